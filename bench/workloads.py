@@ -1,0 +1,57 @@
+"""The data that the benchmarks run on."""
+
+import gzip
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+FASHION = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
+
+
+def mixture(n: int, d: int, clusters: int, dtype: type = np.float32, seed: int = 0) -> np.ndarray:
+    """Overlapping Gaussian clusters of uneven size, with a falling spectrum, randomly rotated."""
+    rng = np.random.default_rng(seed)
+    scales = 1 / np.sqrt(np.arange(1, d + 1))
+    centers = rng.standard_normal((clusters, d))
+    members = rng.choice(clusters, n, p=rng.dirichlet(np.full(clusters, 2.0)))
+    rows = centers.astype(dtype)[members] + 0.7 * rng.standard_normal((n, d), dtype=dtype)
+    rotation = np.linalg.qr(rng.standard_normal((d, d)))[0]
+    return rows @ (scales[:, None] * rotation).astype(dtype)
+
+
+def photograph() -> np.ndarray:
+    from sklearn.datasets import load_sample_image
+
+    return load_sample_image("china.jpg").reshape(-1, 3).astype(np.float32) / 255
+
+
+@cache
+def fashion_mnist() -> np.ndarray:
+    """The training images, from Debian's dataset-fashion-mnist or the folder in $FASHION_MNIST."""
+    pixels = gzip.decompress((FASHION / "train-images-idx3-ubyte.gz").read_bytes())
+    return np.frombuffer(pixels, np.uint8, offset=16).reshape(-1, 784).astype(np.float32) / 255
+
+
+def noise() -> np.ndarray:
+    return np.random.default_rng(0).random((200_000, 32), np.float32)
+
+
+class Workload(NamedTuple):
+    name: str
+    make: Callable[[], np.ndarray]
+    k: int
+
+
+WORKLOADS = [
+    Workload("photo 273,280 x 3, k=64", photograph, 64),
+    Workload("mixture 1,000,000 x 16 (float64), k=10", lambda: mixture(10**6, 16, 30, np.float64), 10),
+    Workload("mixture 200,000 x 64, k=256", lambda: mixture(200_000, 64, 300), 256),
+    Workload("noise 200,000 x 32, k=64", noise, 64),
+    Workload("Fashion-MNIST 60,000 x 784, k=10", fashion_mnist, 10),
+    Workload("Fashion-MNIST 60,000 x 784, k=256", fashion_mnist, 256),
+    Workload("mixture 100,000 x 384, k=1024", lambda: mixture(100_000, 384, 2000), 1024),
+]

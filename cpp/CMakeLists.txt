@@ -1,0 +1,99 @@
+include(GNUInstallDirs)
+include_directories(. include)
+find_package(Threads REQUIRED)
+
+# simd: one object for each instruction set.
+function(add_kernels target)
+  add_library(nearmean_${target} OBJECT simd/kernels.cpp)
+  target_compile_definitions(nearmean_${target} PRIVATE NEARMEAN_TARGET=${target})
+  target_compile_options(nearmean_${target} PRIVATE ${ARGN})
+  if(NOT MSVC) # -O3 only makes the kernels larger
+    target_compile_options(nearmean_${target} PRIVATE $<$<CONFIG:Release>:-O2>)
+  endif()
+  set(objects ${objects} $<TARGET_OBJECTS:nearmean_${target}> PARENT_SCOPE)
+  set(targets ${targets} NEARMEAN_HAS_${target} PARENT_SCOPE)
+endfunction()
+
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__x86_64__ "" NEARMEAN_X86_64)
+check_cxx_symbol_exists(__aarch64__ "" NEARMEAN_AARCH64)
+if(NEARMEAN_PORTABLE_BYTES)
+  add_kernels(baseline -DNEARMEAN_PORTABLE_BYTES=${NEARMEAN_PORTABLE_BYTES})
+elseif(NEARMEAN_AARCH64)
+  add_kernels(baseline -DNEARMEAN_PORTABLE_BYTES=16)
+  add_kernels(neon)
+else()
+  add_kernels(baseline)
+  if(NEARMEAN_X86_64)
+    set(avx2 -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
+    add_kernels(avx2 ${avx2})
+    add_kernels(avx512 ${avx2} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
+  endif()
+endif()
+
+# score: needs neither threads of its own nor Python.
+add_library(nearmean_scoring OBJECT
+  simd/dispatch.cpp
+  score/bad_row.cpp score/bytes.cpp score/frame.cpp score/layout.cpp score/model.cpp
+  score/model_file.cpp score/screen.cpp score/source.cpp score/vocabulary.cpp)
+target_compile_definitions(nearmean_scoring PRIVATE ${targets})
+list(APPEND objects $<TARGET_OBJECTS:nearmean_scoring>)
+
+function(export_library target name)
+  add_library(nearmean::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  target_include_directories(${target} INTERFACE
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  if(NOT SKBUILD)
+    install(TARGETS ${target} EXPORT nearmean)
+  endif()
+endfunction()
+
+if(NEARMEAN_FIT)
+  add_library(nearmean_core STATIC ${objects}
+    runtime/cpu_limit.cpp runtime/team.cpp
+    batch/columns.cpp batch/distances.cpp batch/predict.cpp
+    fit/assigner.cpp fit/coverage.cpp fit/dataset.cpp fit/fit.cpp fit/grouping.cpp fit/lloyd.cpp
+    fit/means.cpp fit/medians.cpp fit/modes.cpp fit/partition.cpp fit/row_costs.cpp fit/seeding.cpp)
+  target_compile_features(nearmean_core PUBLIC cxx_std_17)
+  target_link_libraries(nearmean_core PRIVATE Threads::Threads)
+  # Two copies of libomp in one process crash on macOS and Windows, and other wheels bring one.
+  if(NEARMEAN_OPENMP AND NOT APPLE AND NOT WIN32)
+    find_package(OpenMP COMPONENTS CXX)
+  endif()
+  if(OpenMP_CXX_FOUND)
+    target_link_libraries(nearmean_core PRIVATE OpenMP::OpenMP_CXX)
+  endif()
+  export_library(nearmean_core core)
+endif()
+
+if(SKBUILD)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 CONFIG REQUIRED)
+  pybind11_add_module(_core NO_EXTRAS
+    bindings/columns.cpp bindings/convert.cpp bindings/fit.cpp bindings/model.cpp
+    bindings/module.cpp bindings/predict_one.cpp bindings/space.cpp)
+  target_link_libraries(_core PRIVATE nearmean_core)
+  target_compile_definitions(_core PRIVATE NEARMEAN_VERSION="${PROJECT_VERSION}"
+    NEARMEAN_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+  install(TARGETS _core DESTINATION nearmean)
+  return()
+endif()
+
+add_library(nearmean_score SHARED ${objects} score/c_api.cpp)
+set_target_properties(nearmean_score PROPERTIES
+  OUTPUT_NAME nearmean VERSION ${PROJECT_VERSION} SOVERSION 0 DEFINE_SYMBOL NEARMEAN_EXPORTS)
+target_link_libraries(nearmean_score PRIVATE Threads::Threads)
+if(NOT APPLE AND NOT WIN32)
+  target_link_options(nearmean_score PRIVATE -Wl,--gc-sections)
+endif()
+export_library(nearmean_score score)
+
+include(CMakePackageConfigHelpers)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/nearmean)
+configure_file(nearmeanConfig.cmake.in nearmeanConfig.cmake @ONLY)
+write_basic_package_version_file(nearmeanConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(DIRECTORY include/ TYPE INCLUDE)
+install(EXPORT nearmean NAMESPACE nearmean:: FILE nearmeanTargets.cmake DESTINATION ${package_dir})
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/nearmeanConfig.cmake
+  ${CMAKE_CURRENT_BINARY_DIR}/nearmeanConfigVersion.cmake DESTINATION ${package_dir})

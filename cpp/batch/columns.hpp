@@ -1,0 +1,33 @@
+// Facts about columns, for the Python layer to fit scales and vocabularies from.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "nearmean/execution.hpp"
+#include "nearmean/table.hpp"
+
+namespace nearmean {
+
+// Of the values that are not NaN, in rows of positive weight.
+struct ColumnSummary {
+  double weight;
+  double missing;  // the weight of the NaNs
+  double least;
+  double greatest;
+  double mean;
+  double deviation;
+};
+
+std::vector<ColumnSummary> summarize_columns(const Table& table, const double* weights,
+                                             const Execution& execution);
+
+// For each column of integers: which of -1 to 254 it holds and, last, whether it holds any other.
+using SmallValues = std::array<uint8_t, 257>;
+std::vector<SmallValues> find_small_values(const Strip& strip, int64_t rows, const Execution& execution);
+
+// Numbers the distinct byte strings of one column. Returns the first row of each.
+std::vector<int64_t> number_distinct(const Strip& column, int64_t rows, size_t item_size,
+                                     int32_t* codes, const Execution& execution);
+
+}  // namespace nearmean

@@ -1,0 +1,135 @@
+#include "batch/distances.hpp"
+
+#include <cmath>
+
+#include "score/model_state.hpp"
+
+namespace nearmean {
+namespace {
+
+template <typename Body>
+void with_entries(DistanceMatrix matrix, Body body) {
+  if (matrix.single) body(static_cast<float*>(matrix.data));
+  else body(static_cast<double*>(matrix.data));
+}
+
+void write_distances(const Source& source, const Centers& centers, DistanceMatrix out, bool squared,
+                     bool sharpen, const Execution& execution) {
+  if (source.rows() == 0 || centers.count == 0) return;
+  const Layout& layout = source.layout();
+  const Targets targets(layout, centers, out.single && source.single(), squared);
+  const double work = static_cast<double>(source.rows()) * (layout.row_work(centers.count) + centers.count);
+  Crew crew(execution, work);
+
+  // With many targets, a task takes a share of them, so that a few rows still make many tasks.
+  const int block_rows = std::min(source.block_rows(1), centers.count > 64 ? 128 : kMostBlockRows);
+  const int64_t share = sharpen ? centers.count : round_up(1 + (1 << 19) / (layout.width() + 32), simd::kMaxPanel);
+  const int64_t shares = ceil_div(centers.count, share);
+  crew.team.run(ceil_div(source.rows(), block_rows) * shares, work, [&](int64_t task, int worker) {
+    const Block block = block_of(crew, source, block_rows, task / shares, worker);
+    const simd::Rows rows = block.read();
+    DistanceMatrix part = out;
+    with_entries(out, [&](auto* entries) { part.data = entries + block.first * centers.count; });
+    const int64_t first = task % shares * share;
+    targets.write(block, rows, static_cast<int>(first),
+                  static_cast<int>(std::min<int64_t>(first + share, centers.count)), part, centers.count);
+    if (sharpen) targets.sharpen_nearest(rows, part);
+  });
+}
+
+}  // namespace
+
+Targets::Targets(const Layout& layout, const Centers& centers, bool single, bool squared)
+    : layout_(layout), centers_(centers), frame_(layout, centers) {
+  const simd::FrameView frame = frame_.view();
+  const bool counts = frame_.lossless() && frame.cost_unit == 1;
+  tiled_ = layout.geometry.words == 0 || counts;
+  single = counts || (single && frame.shift32 != nullptr && std::abs(std::ilogb(frame.cost_unit)) < 60);
+  // The share of a row's norm below which a cost may have lost more than a few digits.
+  const double trusted = frame.form == simd::Form::dot       ? (single ? 0x1p-4 : 0x1p-10)
+                         : frame.form == simd::Form::squares ? (single ? 0x1p-11 : 0x1p-24)
+                                                             : (single ? 0x1p-6 : 0x1p-12);
+  const bool root = layout.space.metric == Metric::euclidean && !squared;
+  view_ = {layout.geometry, frame, centers.view(), single, nullptr, nullptr, trusted, root,
+           layout.cost_scale()};
+  if (tiled_ && single) pack<float>();
+  if (tiled_ && !single) pack<double>();
+}
+
+template <typename T>
+void Targets::pack() {
+  const int64_t lanes = int64_t{2} * layout_.kernels.lanes * sizeof(float) / sizeof(T);
+  const int64_t padded = round_up(centers_.count, lanes);
+  auto* panels = reinterpret_cast<T*>(panels_.reserve(padded * layout_.width()));
+  auto* bias = reinterpret_cast<T*>(bias_.reserve(padded));
+  for (int64_t slot = 0; slot < padded; ++slot) {
+    const auto target = static_cast<int>(std::min<int64_t>(slot, centers_.count - 1));
+    T* out = panels + slot / lanes * lanes * layout_.width() + slot % lanes;
+    const double norm = frame_.write(centers_, target, out, lanes);
+    bias[slot] = view_.frame.form == simd::Form::dot ? static_cast<T>(norm) : 0;
+  }
+  view_.panels = panels;
+  view_.bias = bias;
+}
+
+double Targets::exact_distance(const simd::Rows& rows, int row, int target) const {
+  double cost = 0;
+  const simd::CenterView one{centers_.values_of(target), centers_.words_of(target), 1};
+  layout_.kernels.row_costs(layout_.geometry, rows, row, one, &cost);
+  return view_.root ? std::sqrt(cost * view_.scale) : cost * view_.scale;
+}
+
+void Targets::write(const Block& block, const simd::Rows& rows, int first, int last,
+                    DistanceMatrix out, int64_t stride) const {
+  if (tiled_) {
+    float* scratch = block.workspace.scratch.reserve(2 * simd::distances_scratch(layout_.geometry, rows.count));
+    if (!layout_.kernels.distances(view_, rows, first, last, out.data, out.single, stride, scratch)) {
+      block.source.reject();
+    }
+    return;
+  }
+  with_entries(out, [&](auto* entries) {
+    for (int row = 0; row < rows.count; ++row) {
+      for (int target = first; target < last; ++target) {
+        const double distance = exact_distance(rows, row, target);
+        if (!std::isfinite(distance)) block.source.reject();
+        entries[row * stride + target] = static_cast<std::decay_t<decltype(*entries)>>(distance);
+      }
+    }
+  });
+}
+
+void Targets::sharpen_nearest(const simd::Rows& rows, DistanceMatrix out) const {
+  if (layout_.geometry.words > 0) return;  // already exact
+  with_entries(out, [&](auto* entries) {
+    using T = std::decay_t<decltype(*entries)>;
+    const int count = centers_.count;
+    for (int row = 0; row < rows.count; ++row, entries += count) {
+      T least = HUGE_VALF;
+      T second = HUGE_VALF;
+      for (int target = 0; target < count; ++target) {
+        second = std::min(second, std::max(least, entries[target]));
+        least = std::min(least, entries[target]);
+      }
+      const T limit = least * static_cast<T>(view_.single ? 1 + 0x1p-12 : 1 + 0x1p-30);
+      for (int target = 0; second <= limit && target < count; ++target) {
+        if (entries[target] <= limit) entries[target] = static_cast<T>(exact_distance(rows, row, target));
+      }
+    }
+  });
+}
+
+void transform(const Model& model, const Table& table, DistanceMatrix out, bool squared,
+               const Execution& execution) {
+  const Scorer& scorer = model.state().scorer_for(table);
+  write_distances(Source(scorer.layout, table), scorer.centers, out, squared, true, execution);
+}
+
+void pairwise_distances(const Space& space, const Table& rows, const Table& targets,
+                        DistanceMatrix out, bool squared, const Execution& execution) {
+  const Layout layout(space, Layout::packing_for(space, rows));
+  const Centers centers = Source(layout, targets, &rows == &targets ? "X" : "Y").read_centers();
+  write_distances(Source(layout, rows), centers, out, squared, false, execution);
+}
+
+}  // namespace nearmean

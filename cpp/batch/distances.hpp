@@ -1,0 +1,38 @@
+// Distances from the rows of a source to a set of targets.
+#pragma once
+
+#include "batch/pass.hpp"
+#include "nearmean/batch.hpp"
+#include "score/frame.hpp"
+
+namespace nearmean {
+
+class Targets {
+ public:
+  // Keeps references. `single` allows float32 arithmetic, for float32 rows and results.
+  Targets(const Layout& layout, const Centers& centers, bool single, bool squared);
+
+  // Writes the distances from a whole block's rows to targets first..last, where `first` is a
+  // multiple of simd::kMaxPanel. `out` points at the block's distance to target 0.
+  void write(const Block& block, const simd::Rows& rows, int first, int last, DistanceMatrix out,
+             int64_t stride) const;
+
+  // Computes exactly each distance that is within the tiles' error of its row's least, so that
+  // the matrix agrees with the labels.
+  void sharpen_nearest(const simd::Rows& rows, DistanceMatrix out) const;
+
+ private:
+  template <typename T>
+  void pack();
+  [[nodiscard]] double exact_distance(const simd::Rows& rows, int row, int target) const;
+
+  const Layout& layout_;
+  const Centers& centers_;
+  const Frame frame_;
+  Buffer<double> panels_;
+  Buffer<double> bias_;
+  simd::TargetView view_;
+  bool tiled_;
+};
+
+}  // namespace nearmean

@@ -1,0 +1,57 @@
+// A pass over a source's rows, a block to a task.
+#pragma once
+
+#include <algorithm>
+
+#include "runtime/team.hpp"
+#include "score/source.hpp"
+
+namespace nearmean {
+
+// One worker's memory, reused from block to block.
+struct Workspace {
+  Staging staging;
+  Buffer<float> scratch;
+};
+
+// The threads of one call, with their workspaces.
+struct Crew {
+  Crew(const Execution& execution, double pass_work) : team(execution, pass_work), workspaces(team) {}
+
+  Team team;
+  PerWorker<Workspace> workspaces;
+};
+
+struct Block {
+  const Source& source;
+  int64_t number;
+  int64_t first;
+  int count;
+  int worker;
+  Workspace& workspace;
+
+  [[nodiscard]] simd::Rows read() const { return read(every_row(), count); }
+  [[nodiscard]] simd::Rows read(const int32_t* index, int size) const {
+    return source.read(first, index, size, workspace.staging);
+  }
+};
+
+inline Block block_of(Crew& crew, const Source& source, int block_rows, int64_t number, int worker) {
+  const int64_t first = number * block_rows;
+  const auto count = static_cast<int>(std::min<int64_t>(block_rows, source.rows() - first));
+  return {source, number, first, count, worker, crew.workspaces[worker]};
+}
+
+template <typename Body>
+void for_each_block(Crew& crew, const Source& source, int block_rows, double row_work, Body body) {
+  crew.team.run(ceil_div(source.rows(), block_rows), row_work * static_cast<double>(source.rows()),
+                [&](int64_t number, int worker) {
+                  body(block_of(crew, source, block_rows, number, worker));
+                });
+}
+
+// Writes each row's nearest centre, and its cost there unless `costs` is null.
+void label_rows(Crew& crew, const Source& source, const simd::ScreenView& screen, int32_t* labels,
+                double* costs);
+
+}  // namespace nearmean

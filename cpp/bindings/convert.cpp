@@ -1,0 +1,131 @@
+#include "bindings/convert.hpp"
+
+#include "score/vocabulary.hpp"
+
+namespace nearmean::bindings {
+namespace {
+
+std::optional<CategoryView> integer_of(PyObject* value) {
+  int overflow = 0;
+  const long long small = PyLong_AsLongLongAndOverflow(value, &overflow);
+  if (overflow == 0) return integer_category(small);
+  const unsigned long long large = PyLong_AsUnsignedLongLong(value);
+  if (PyErr_Occurred() == nullptr) return integer_category(large, false);
+  PyErr_Clear();
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Dtype> dtype_of(const py::array& array) {
+  const auto* descriptor = py::detail::array_descriptor_proxy(py::detail::array_proxy(array.ptr())->descr);
+  if (descriptor->byteorder == '>') return std::nullopt;
+  switch (descriptor->type) {  // clang-format off
+    case 'f': return Dtype::f32;
+    case 'd': return Dtype::f64;
+    case 'b': return Dtype::i8;
+    case 'B': case '?': return Dtype::u8;
+    case 'h': return Dtype::i16;
+    case 'H': return Dtype::u16;
+    case 'i': return Dtype::i32;
+    case 'I': return Dtype::u32;
+    case 'l': return sizeof(long) == 8 ? Dtype::i64 : Dtype::i32;
+    case 'L': return sizeof(long) == 8 ? Dtype::u64 : Dtype::u32;
+    case 'q': return Dtype::i64;
+    case 'Q': return Dtype::u64;
+    default: return std::nullopt;
+  }  // clang-format on
+}
+
+Strip strip_of(const py::array& array) {
+  const std::optional<Dtype> type = dtype_of(array);
+  if (!type || array.ndim() < 1 || array.ndim() > 2 || (array.ndim() == 2 && array.shape(1) > 1 << 24)) {
+    throw py::value_error("expected a vector or matrix of numbers, with at most 16,777,216 columns");
+  }
+  if (array.ndim() == 1) return {array.data(), *type, array.strides(0), 0, 1};
+  return {array.data(), *type, array.strides(0), array.strides(1), static_cast<int>(array.shape(1))};
+}
+
+BoundTable::BoundTable(int64_t rows, std::vector<py::array> number_arrays, std::vector<Coded> code_arrays)
+    : numbers(std::move(number_arrays)), codes(std::move(code_arrays)) {
+  table.rows = rows;
+  const auto checked = [rows](const py::array& array) {
+    const Strip strip = strip_of(array);
+    if (array.shape(0) != rows || strip.columns == 0) throw py::value_error("columns differ in length");
+    return strip;
+  };
+  for (const py::array& array : numbers) table.numbers.push_back(checked(array));
+  for (const auto& [raw, base, lookup] : codes) {
+    table.codes.push_back({checked(raw), base, lookup.data(), lookup.size()});
+  }
+}
+
+BoundModel::BoundModel(Model fitted) : model(std::move(fitted)), names(names_of(model.space())) {}
+
+Execution execution_with(int threads) {
+  return {threads, [] {
+            const py::gil_scoped_acquire gil;
+            if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+          }};
+}
+
+const double* weights_for(const Weights& weights, int64_t rows) {
+  if (weights && weights->size() != rows) throw py::value_error("sample_weight needs one value for each row");
+  return weights ? weights->data() : nullptr;
+}
+
+std::optional<CategoryView> category_of(PyObject* value) {
+  if (PyFloat_CheckExact(value)) return real_category(PyFloat_AS_DOUBLE(value));
+  if (PyUnicode_Check(value)) return text_category(py::handle(value).cast<std::string_view>());
+  if (PyLong_Check(value) && !PyBool_Check(value)) return integer_of(value);
+
+  const std::string_view type = Py_TYPE(value)->tp_name;
+  const auto ends_with = [&](std::string_view end) {
+    return type.size() >= end.size() && type.substr(type.size() - end.size()) == end;
+  };
+  if (value == Py_None || ends_with("NAType") || ends_with("NaTType")) return CategoryView{};
+  if (PyBool_Check(value) || type == "numpy.bool" || type == "numpy.bool_") {
+    return CategoryView{CategoryKind::boolean, static_cast<double>(PyObject_IsTrue(value)), 0, {}};
+  }
+  if (PyBytes_Check(value)) {
+    const auto text = py::handle(value).cast<std::string_view>();
+    return py::str(text.data(), text.size()) ? std::optional(text_category(text)) : std::nullopt;
+  }
+  if (type.rfind("numpy.int", 0) == 0 || type.rfind("numpy.uint", 0) == 0 || ends_with("longlong")) {
+    return integer_of(py::int_(py::reinterpret_borrow<py::object>(value)).ptr());
+  }
+  if (PyFloat_Check(value) || type.rfind("numpy.float", 0) == 0 || ends_with(".longdouble") || ends_with("Decimal")) {
+    return real_category(py::float_(py::reinterpret_borrow<py::object>(value)));
+  }
+  return std::nullopt;
+}
+
+CategoryView require_category(PyObject* value, const Space& space, size_t feature) {
+  if (const std::optional<CategoryView> category = category_of(value)) return *category;
+  throw py::type_error(space.describe(feature) + " holds a value of type " + Py_TYPE(value)->tp_name +
+                       "; the argument must be a string, a boolean or a number of up to 64 bits");
+}
+
+py::object object_of(const Category& category) {
+  switch (category.kind) {
+    case CategoryKind::boolean:
+      return py::bool_(category.number != 0);
+    case CategoryKind::integer:
+      return py::int_(py::object(py::float_(category.number))) + py::int_(category.residue);
+    case CategoryKind::real:
+      return py::float_(category.number);
+    case CategoryKind::text:
+      return py::str(category.text);
+    default:
+      return py::none();
+  }
+}
+
+py::object names_of(const Space& space) {
+  if (!space.named) return py::none();
+  py::tuple names(space.features.size());
+  for (size_t i = 0; i < space.features.size(); ++i) names[i] = py::str(space.features[i].name);
+  return std::move(names);
+}
+
+}  // namespace nearmean::bindings

@@ -1,0 +1,68 @@
+// Python objects as the core's types, and back.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <optional>
+
+#include "nearmean/execution.hpp"
+#include "nearmean/model.hpp"
+#include "nearmean/table.hpp"
+
+namespace py = pybind11;
+
+namespace nearmean::bindings {
+
+template <typename T>
+using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
+using Weights = std::optional<Array<double>>;
+
+// Nothing if the array's values are not native numbers or booleans.
+std::optional<Dtype> dtype_of(const py::array& array);
+// A matrix, or a vector as one column.
+Strip strip_of(const py::array& array);
+
+// A table, and the arrays that keep it alive.
+struct BoundTable {
+  using Coded = std::tuple<py::array, int64_t, Array<int32_t>>;  // raw values, base and lookup
+  BoundTable(int64_t rows, std::vector<py::array> number_arrays, std::vector<Coded> code_arrays);
+
+  std::vector<py::array> numbers;
+  std::vector<Coded> codes;
+  Table table;
+};
+
+struct BoundModel {
+  explicit BoundModel(Model fitted);
+
+  Model model;
+  py::object names;  // a tuple, or None
+};
+
+// Threads as asked, with Ctrl-C honoured. For use while the GIL is released.
+Execution execution_with(int threads);
+
+const double* weights_for(const Weights& weights, int64_t rows);
+
+// Text stays valid while the object lives. Nothing for a type that cannot be a category.
+std::optional<CategoryView> category_of(PyObject* value);
+// The same, or a TypeError that names the feature.
+CategoryView require_category(PyObject* value, const Space& space, size_t feature);
+py::object object_of(const Category& category);
+
+py::object names_of(const Space& space);
+
+template <typename T>
+py::array_t<T> array_of(const std::vector<T>& values) {
+  return py::array_t<T>(static_cast<py::ssize_t>(values.size()), values.data());
+}
+
+void bind_columns(py::module_& module);
+void bind_space(py::module_& module);
+void bind_model(py::module_& module);
+void bind_predict_one(const py::object& model_class);
+void bind_fit(py::module_& module);
+
+}  // namespace nearmean::bindings

@@ -1,0 +1,105 @@
+#include <pybind11/stl/filesystem.h>
+
+#include "bindings/convert.hpp"
+#include "nearmean/batch.hpp"
+#include "nearmean/model_file.hpp"
+#include "score/model_state.hpp"
+
+namespace nearmean::bindings {
+namespace {
+
+// Taking the GIL back can cost milliseconds, so a call of a few microseconds keeps it.
+template <typename Body>
+void without_gil_if_long(const Model& model, int64_t rows, Body body) {
+  std::optional<py::gil_scoped_release> released;
+  const double work = model.state().compact.layout.row_work(model.centers().count);
+  if (static_cast<double>(rows) * work > 10e3) released.emplace();
+  body();
+}
+
+py::array_t<int32_t> labels_of(const Model& model, const Table& table, double* costs, int threads) {
+  py::array_t<int32_t> labels(table.rows);
+  int32_t* const out = labels.mutable_data();
+  without_gil_if_long(model, table.rows, [&] { predict(model, table, out, costs, execution_with(threads)); });
+  return labels;
+}
+
+// The short way for a plain matrix of numbers. None for anything else.
+py::object predict_matrix(const BoundModel& self, py::handle rows, int threads) {
+  if (Py_TYPE(rows.ptr()) != py::detail::npy_api::get().PyArray_Type_) return py::none();
+  const auto matrix = py::reinterpret_borrow<py::array>(rows);
+  const Layout& layout = self.model.state().compact.layout;
+  if (matrix.ndim() != 2 || !layout.fields.empty() || matrix.shape(1) != layout.geometry.dims || !dtype_of(matrix)) {
+    return py::none();
+  }
+  return labels_of(self.model, {matrix.shape(0), {strip_of(matrix)}, {}}, nullptr, threads);
+}
+
+std::pair<py::array, DistanceMatrix> new_matrix(int64_t rows, int64_t columns, bool single) {
+  py::array matrix(single ? py::dtype::of<float>() : py::dtype::of<double>(), std::vector<py::ssize_t>{rows, columns});
+  return {matrix, {matrix.mutable_data(), single}};
+}
+
+py::array distances_to_centers(const BoundModel& self, const BoundTable& rows, bool single, int threads) {
+  const auto matrix = new_matrix(rows.table.rows, self.model.centers().count, single);
+  without_gil_if_long(self.model, rows.table.rows, [&] {
+    transform(self.model, rows.table, matrix.second, false, execution_with(threads));
+  });
+  return matrix.first;
+}
+
+py::array distances_between(const Space& space, const BoundTable& rows, const BoundTable& targets,
+                            bool squared, int threads) {
+  const auto matrix = new_matrix(rows.table.rows, targets.table.rows, space.single);
+  {
+    const py::gil_scoped_release released;
+    pairwise_distances(space, rows.table, targets.table, matrix.second, squared, execution_with(threads));
+  }
+  return matrix.first;
+}
+
+BoundModel load_file(const std::filesystem::path& path) {
+  try {
+    return BoundModel(load(path));
+  } catch (const std::system_error& error) {
+    py::set_error(PyExc_OSError, py::make_tuple(error.code().default_error_condition().value(),
+                                                error.code().message(), py::str(py::cast(path))));
+    throw py::error_already_set();
+  }
+}
+
+}  // namespace
+
+void bind_model(py::module_& module) {
+  py::class_<BoundModel> model(module, "Model");
+  model.def(py::init<const BoundModel&>())
+      .def_property_readonly("_space", [](const BoundModel& self) -> const Space& { return self.model.space(); })
+      .def_property_readonly("n_clusters", [](const BoundModel& self) { return self.model.centers().count; },
+                             "The number of centres.")
+      .def_readonly("feature_names", &BoundModel::names, "The names of the fitted columns, or None.")
+      .def("_center_table",
+           [](const BoundModel& self) {
+             return py::make_tuple(array_of(self.model.centers().numbers), array_of(self.model.centers().codes));
+           })
+      .def("_predict_matrix", predict_matrix)
+      .def("_predict", [](const BoundModel& self, const BoundTable& rows,
+                          int threads) { return labels_of(self.model, rows.table, nullptr, threads); })
+      .def("_assign",
+           [](const BoundModel& self, const BoundTable& rows, int threads) {
+             py::array_t<double> costs(rows.table.rows);
+             return py::make_tuple(labels_of(self.model, rows.table, costs.mutable_data(), threads), costs);
+           })
+      .def("_transform", distances_to_centers)
+      .def("to_bytes", [](const BoundModel& self) { return py::bytes(to_bytes(self.model)); },
+           "The contents of the model's file.");
+  bind_predict_one(model);
+
+  module.def("model_from_centers", [](const Space& space, const BoundTable& centers) {
+    return BoundModel(Model::from_centers(space, centers.table));
+  });
+  module.def("model_from_bytes", [](const py::bytes& bytes) { return BoundModel(from_bytes(bytes)); });
+  module.def("load", load_file);
+  module.def("pairwise_distances", distances_between);
+}
+
+}  // namespace nearmean::bindings

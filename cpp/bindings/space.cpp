@@ -1,0 +1,108 @@
+#include <map>
+
+#include "bindings/convert.hpp"
+#include "score/bad_row.hpp"
+#include "score/vocabulary.hpp"
+
+namespace nearmean::bindings {
+namespace {
+
+constexpr const char* kMetricNames[] = {"euclidean", "cosine", "manhattan", "hamming"};
+
+Metric metric_named(std::string_view name) {
+  const auto* found = std::find(std::begin(kMetricNames), std::end(kMetricNames), name);
+  if (found == std::end(kMetricNames)) throw py::value_error("unknown metric");
+  return static_cast<Metric>(found - std::begin(kMetricNames));
+}
+
+Space make_space(std::string_view metric, int columns, bool single,
+                 const std::optional<std::vector<std::string>>& names,
+                 const std::map<size_t, py::list>& categories, const std::optional<Array<double>>& numbers) {
+  Space space = Space::numeric(columns, metric_named(metric));
+  space.single = single;
+  space.named = names.has_value();
+  if (numbers && numbers->size() != py::ssize_t{3} * columns) throw py::value_error("expected 3 rows");
+  for (int j = 0; j < columns; ++j) {
+    Feature& feature = space.features[j];
+    if (names) feature.name = names->at(j);
+    if (!numbers) continue;
+    feature.factor = numbers->data()[j];
+    feature.offset = numbers->data()[columns + j];
+    feature.fill = numbers->data()[2 * columns + j];
+  }
+  for (const auto& [index, levels] : categories) {
+    Feature& feature = space.features.at(index);
+    feature.categorical = true;
+    for (const py::handle level : levels) {
+      const CategoryView value = require_category(level.ptr(), space, index);
+      feature.vocabulary.push_back({value.kind, value.number, value.residue, std::string(value.text)});
+    }
+    if (feature.vocabulary.empty()) feature.vocabulary.emplace_back();
+    make_vocabulary(feature.vocabulary);
+  }
+  return space;
+}
+
+py::array_t<int32_t> codes_of(const Space& space, size_t feature, const py::list& levels, const char* table) {
+  const std::vector<Category>& vocabulary = space.features.at(feature).vocabulary;
+  if (vocabulary.empty()) throw py::value_error("the feature is not categorical");
+  std::vector<int32_t> codes;
+  for (const py::handle level : levels) {
+    codes.push_back(code_of(vocabulary, require_category(level.ptr(), space, feature)));
+    if (codes.back() == kWrongTypeCode) {
+      throw py::value_error(describe(space, {RowFault::Kind::wrong_type, -1, feature}, table).text +
+                            (" (got " + std::string(py::repr(level)) + ")"));
+    }
+  }
+  return array_of(codes);
+}
+
+auto each_feature(double Feature::* member) {
+  return [member](const Space& space) {
+    std::vector<double> values;
+    for (const Feature& feature : space.features) values.push_back(feature.*member);
+    return array_of(values);
+  };
+}
+
+}  // namespace
+
+void bind_space(py::module_& module) {
+  py::class_<Space>(module, "Space")
+      .def(py::init(&make_space))
+      .def_property_readonly("metric", [](const Space& space) { return kMetricNames[static_cast<int>(space.metric)]; })
+      .def_readonly("single", &Space::single)
+      .def_property_readonly("n_features", [](const Space& space) { return space.features.size(); })
+      .def_property_readonly("names", names_of)
+      .def_property_readonly("categorical",
+                             [](const Space& space) {
+                               std::vector<size_t> indexes;
+                               for (size_t i = 0; i < space.features.size(); ++i) {
+                                 if (space.features[i].categorical) indexes.push_back(i);
+                               }
+                               return indexes;
+                             })
+      .def_property_readonly("factors", each_feature(&Feature::factor))
+      .def_property_readonly("offsets", each_feature(&Feature::offset))
+      .def_property_readonly("fills", each_feature(&Feature::fill))
+      .def("vocabulary",
+           [](const Space& space, size_t feature) {
+             py::list levels;
+             for (const Category& category : space.features.at(feature).vocabulary) levels.append(object_of(category));
+             return levels;
+           })
+      .def("categories",
+           [](const Space& space, size_t feature, const std::vector<size_t>& codes) {
+             py::list levels;
+             for (const size_t code : codes) levels.append(object_of(space.features.at(feature).vocabulary.at(code)));
+             return levels;
+           })
+      .def("with_factors",
+           [](Space space, const Array<double>& factors) {
+             for (size_t i = 0; i < space.features.size(); ++i) space.features[i].factor = factors.at(i);
+             return space;
+           })
+      .def("codes", codes_of);
+}
+
+}  // namespace nearmean::bindings

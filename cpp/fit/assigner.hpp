@@ -1,0 +1,38 @@
+// Keeps every row at its nearest centre as the centres move, skipping what bounds rule out.
+#pragma once
+
+#include <vector>
+
+#include "fit/grouping.hpp"
+#include "fit/partition.hpp"
+#include "score/screen.hpp"
+
+namespace nearmean {
+
+class Assigner {
+ public:
+  Assigner(Crew& crew, Partition& partition, const Centers& centers);
+
+  // Reports that a centre moved by this cost. Threads may report different centres at once.
+  void center_moved(int center, double cost);
+  // Reports that a row was given another label.
+  void forget(int64_t row);
+  // Runs one step of the partition.
+  void assign();
+
+ private:
+  [[nodiscard]] simd::Assignment bounds_of(int64_t block) const;
+  simd::Drift summarize_drift(const simd::ScreenView& screen);
+
+  Crew& crew_;
+  Partition& partition_;
+  const int clusters_;
+  const Grouping grouping_;
+  Screen screen_;
+  Buffer<float> bounds_;  // for each block, the upper bounds and then each group's lower bounds
+  std::vector<float> drift_;
+  std::vector<float> group_drift_;
+  std::vector<float> rival_drift_;
+};
+
+}  // namespace nearmean

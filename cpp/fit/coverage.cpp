@@ -1,0 +1,117 @@
+#include "fit/coverage.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "score/screen.hpp"
+
+namespace nearmean {
+
+Coverage::Coverage(Crew& crew, const Dataset& data, const Centers& seeds)
+    : crew_(crew),
+      data_(data),
+      block_rows_(std::min(data.source.block_rows(1), 512)),
+      blocks_(ceil_div(data.rows(), block_rows_)),
+      costs_(data.rows()),
+      block_sums_(static_cast<size_t>(blocks_)),
+      running_(block_sums_.size()),
+      improvements_(block_sums_.size()),
+      found_(crew.team) {
+  label_rows(crew, data.source, Screen(data.layout(), data.frame, seeds).view(), nullptr, costs_.data());
+  for_each_block(crew, data.source, block_rows_, 1, [&](const Block& block) { sum_block(block.number); });
+  sum_blocks();
+  if (!std::isfinite(total())) data.source.reject();
+}
+
+void Coverage::sum_block(int64_t block) {
+  const int64_t last = std::min((block + 1) * block_rows_, data_.rows());
+  const double* costs = costs_.data();
+  double sums[4] = {};
+  int64_t row = block * block_rows_;
+  for (; row + 4 <= last; row += 4) {
+    for (int lane = 0; lane < 4; ++lane) sums[lane] += data_.weight(row + lane) * costs[row + lane];
+  }
+  for (; row < last; ++row) sums[0] += data_.weight(row) * costs[row];
+  block_sums_[block] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+void Coverage::sum_blocks() {
+  std::partial_sum(block_sums_.begin(), block_sums_.end(), running_.begin());
+}
+
+int64_t Coverage::draw(Random& random) const {
+  const double target = std::min(random.uniform() * total(), std::nextafter(total(), 0.0));
+  const int64_t block = std::upper_bound(running_.begin(), running_.end(), target) - running_.begin();
+  double left = target - (block == 0 ? 0 : running_[block - 1]);
+  const int64_t last = std::min((block + 1) * block_rows_, data_.rows());
+  int64_t drawn = block * block_rows_;
+  for (int64_t row = drawn; row < last && left >= 0; ++row) {
+    const double share = data_.weight(row) * costs_[row];
+    drawn = share > 0 ? row : drawn;
+    left -= share;
+  }
+  return drawn;
+}
+
+void Coverage::find_improvements(const Centers& candidates) {
+  const Layout& layout = data_.layout();
+  const Screen screen(layout, data_.frame, candidates);
+  const simd::ScreenView view = screen.view();
+  const int count = candidates.count;
+  savings_.resize(static_cast<size_t>(blocks_ * count));
+  for_each_block(crew_, data_.source, block_rows_, 2 * layout.row_work(count), [&](const Block& block) {
+    simd::Improvement* found = found_[block.worker].reserve(int64_t{block_rows_} * count);
+    float* scratch = block.workspace.scratch.reserve(simd::assign_scratch(layout.geometry, count));
+    const int size = layout.kernels.improvements(view, block.read(), costs() + block.first, found, scratch);
+    improvements_[block.number].assign(found, found + size);
+    apply(block.number, -1, count);
+  });
+}
+
+void Coverage::apply(int64_t block, int candidate, int candidates) {
+  const int64_t first = block * block_rows_;
+  double* costs = costs_.data() + first;
+  const std::vector<simd::Improvement>& pairs = improvements_[block];
+  double* savings = savings_.data() + block * candidates;
+  if (candidate >= 0) {
+    bool changed = false;
+    for (const simd::Improvement& pair : pairs) {
+      if (pair.center != candidate || pair.cost >= costs[pair.row]) continue;
+      costs[pair.row] = pair.cost;
+      changed = true;
+    }
+    if (!changed) return;
+  }
+  std::fill_n(savings, candidates, 0.0);
+  for (const simd::Improvement& pair : pairs) {
+    const double saved = costs[pair.row] - std::min(costs[pair.row], pair.cost);
+    savings[pair.center] += data_.weight(first + pair.row) * saved;
+  }
+}
+
+std::vector<int64_t> Coverage::add_best(const std::vector<int64_t>& candidates, int count) {
+  const auto size = static_cast<int>(candidates.size());
+  find_improvements(data_.source.read_centers(candidates));
+  double work = 0;
+  for (const auto& pairs : improvements_) work += 3 * static_cast<double>(pairs.size());
+
+  std::vector<int64_t> added;
+  std::vector<double> totals(candidates.size());
+  while (static_cast<int>(added.size()) < count) {
+    std::fill(totals.begin(), totals.end(), 0.0);
+    for (int64_t block = 0; block < blocks_; ++block) {
+      for (int i = 0; i < size; ++i) totals[i] += savings_[block * size + i];
+    }
+    // Rounding must not break a tie, or the choice would depend on the data's units.
+    int best = 0;
+    for (int i = 1; i < size; ++i) best = totals[i] > totals[best] * (1 + 1e-10) ? i : best;
+    if (!(totals[best] > 0)) break;
+    added.push_back(candidates[best]);
+    crew_.team.run(blocks_, work, [&](int64_t block, int) { apply(block, best, size); });
+  }
+  for_each_block(crew_, data_.source, block_rows_, 0.5, [&](const Block& block) { sum_block(block.number); });
+  sum_blocks();
+  return added;
+}
+
+}  // namespace nearmean

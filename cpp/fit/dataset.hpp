@@ -1,0 +1,50 @@
+// The rows to be clustered, with their weights.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "batch/pass.hpp"
+#include "runtime/random.hpp"
+#include "score/frame.hpp"
+
+namespace nearmean {
+
+struct Dataset {
+  Source source;
+  const Frame& frame;
+  const double* weights;  // null: all 1
+
+  [[nodiscard]] const Layout& layout() const { return source.layout(); }
+  [[nodiscard]] int64_t rows() const { return source.rows(); }
+  [[nodiscard]] double weight(int64_t row) const { return weights == nullptr ? 1 : weights[row]; }
+};
+
+// The source with its codes packed once, and its numbers converted once if they are few.
+Source cached(Crew& crew, const Source& source);
+
+// A frame around some evenly spaced rows.
+Frame frame_of(const Source& source);
+
+// A copy of some rows, weighted so that their cost estimates that of all rows.
+class Sample {
+ public:
+  // Draws about `size` rows. Given each row's cost at some centres, half of the draws go by cost,
+  // so that small, distant clusters are not missed (Bachem, Lucic and Krause 2018).
+  Sample(Crew& crew, const Dataset& all, const double* costs, int64_t size, Random random);
+  Sample(const Sample&) = delete;
+  Sample& operator=(const Sample&) = delete;
+
+  [[nodiscard]] const Dataset& data() const { return data_; }
+  [[nodiscard]] int64_t original_row(int64_t row) const { return rows_[static_cast<size_t>(row)]; }
+
+ private:
+  std::vector<int64_t> rows_;
+  std::vector<double> weights_;
+  Dataset data_;
+};
+
+// The sum of weight * value over all rows, in an order fixed by the data. Null values count as 1.
+double weighted_sum(Crew& crew, const Dataset& data, const double* values);
+
+}  // namespace nearmean

@@ -1,0 +1,91 @@
+#include "fit/grouping.hpp"
+
+#include <cmath>
+#include <cstdlib>
+#include <numeric>
+
+namespace nearmean {
+namespace {
+
+// With labels, moves and scratch, this keeps a fit within half its input, 32 bytes a row and 64 MB.
+int64_t affordable_groups(const Source& source) {
+  const int64_t bytes = std::min(source.input_bytes() * 2 / 5, int64_t{1} << 30) + (int64_t{16} << 20);
+  return 2 + bytes / (4 * source.rows());
+}
+
+// Halves a set of centres across the line between two that are far apart, and so on down.
+class Splitter {
+ public:
+  Splitter(const Layout& layout, const Centers& centers, int group_size)
+      : layout_(layout), centers_(centers), group_size_(group_size), side_(static_cast<size_t>(centers.count)) {}
+
+  void split(int32_t* first, int32_t* last) {
+    const int64_t groups = ceil_div(last - first, group_size_);
+    if (groups < 2) return;
+    const auto by_side = [&](int32_t a, int32_t b) { return side_[a] < side_[b]; };
+    int32_t* const middle = first + groups / 2 * group_size_;
+    Centers poles(layout_.geometry, 2);
+    poles.set(0, centers_.as_rows(), *first);
+    poles.set(1, centers_.as_rows(), *(last - 1));
+    for (int round = 0; round < kRounds; ++round) {
+      for (const int32_t* center = first; center != last; ++center) {
+        double costs[2];
+        layout_.kernels.row_costs(layout_.geometry, centers_.as_rows(), *center, poles.view(), costs);
+        side_[*center] = std::isnan(costs[0] - costs[1]) ? 0 : costs[0] - costs[1];
+      }
+      std::sort(first, last, by_side);
+      place_pole(poles, 0, first, middle, *first);
+      place_pole(poles, 1, middle, last, *(last - 1));
+    }
+    split(first, middle);
+    split(middle, last);
+  }
+
+ private:
+  static constexpr int kRounds = 3;
+
+  // The mean of a half's numbers, with the categories of its outermost centre.
+  void place_pole(Centers& poles, int pole, const int32_t* first, const int32_t* last, int outermost) const {
+    poles.set(pole, centers_.as_rows(), outermost);
+    double* mean = poles.values_of(pole);
+    std::fill_n(mean, poles.dims, 0.0);
+    const double share = 1 / static_cast<double>(last - first);
+    for (; first != last; ++first) {
+      const double* values = centers_.values_of(*first);
+      for (int j = 0; j < poles.dims; ++j) mean[j] += values[j] * share;
+    }
+  }
+
+  const Layout& layout_;
+  const Centers& centers_;
+  const int group_size_;
+  std::vector<double> side_;
+};
+
+}  // namespace
+
+Grouping choose_grouping(const Source& source, int clusters) {
+  const Layout& layout = source.layout();
+  const int lanes = layout.kernels.lanes;
+  const int64_t affordable = affordable_groups(source);
+  const auto sized = [&](int64_t size, bool searched) {
+    return Grouping{static_cast<int>(ceil_div(clusters, size)), static_cast<int>(size), searched};
+  };
+  if (const char* e = std::getenv("NM_GROUP")) { int v = atoi(e); return v > 0 ? sized(v, true) : v == 0 ? sized(clusters, false) : sized(-v, false); }
+  // Narrow rows make a group's distances cheaper than its bookkeeping, so their groups are wider.
+  const int64_t worthwhile = 256 / (layout.width() + 4);
+  const int64_t size = round_up(std::max({int64_t{1}, worthwhile, ceil_div(clusters, affordable)}), lanes);
+  if (clusters >= 4 * size) return sized(size, true);
+  // Wide rows cost more to read than a bound for every centre.
+  if (layout.width() >= 8 * clusters && clusters <= affordable) return sized(1, false);
+  return sized(clusters, false);
+}
+
+std::vector<int32_t> order_by_groups(const Dataset& data, const Centers& centers, int group_size) {
+  std::vector<int32_t> order(static_cast<size_t>(centers.count));
+  std::iota(order.begin(), order.end(), 0);
+  Splitter(data.layout(), centers, group_size).split(order.data(), order.data() + order.size());
+  return order;
+}
+
+}  // namespace nearmean

@@ -1,0 +1,21 @@
+// How centres share lower bounds. The choice changes the speed of a fit, never its result.
+#pragma once
+
+#include <vector>
+
+#include "fit/dataset.hpp"
+
+namespace nearmean {
+
+struct Grouping {
+  int count;
+  int size;       // centres in a group
+  bool searched;  // a stale row meets only the groups whose bound fails, not every centre
+};
+
+Grouping choose_grouping(const Source& source, int clusters);
+
+// The centres in an order such that each run of `group_size` lies close together.
+std::vector<int32_t> order_by_groups(const Dataset& data, const Centers& centers, int group_size);
+
+}  // namespace nearmean

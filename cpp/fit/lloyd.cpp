@@ -1,0 +1,156 @@
+#include "fit/lloyd.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "fit/medians.hpp"
+#include "fit/modes.hpp"
+#include "fit/row_costs.hpp"
+
+namespace nearmean {
+
+Lloyd::Lloyd(Crew& crew, const Dataset& data, Centers start)
+    : crew_(crew),
+      data_(data),
+      centers_(std::move(start)),
+      next_(centers_),
+      partition_(data, centers_.count),
+      assigner_(crew, partition_, centers_),
+      misplaced_(static_cast<size_t>(centers_.count)),
+      cluster_costs_(misplaced_.size(), -1) {
+  const simd::Geometry& geometry = data.layout().geometry;
+  if (geometry.dims > 0 && geometry.absolute) {
+    rules_.push_back(std::make_unique<Medians>(crew, partition_));
+  } else if (geometry.dims > 0) {
+    auto means = std::make_unique<Means>(crew, partition_);
+    means_ = means.get();
+    rules_.push_back(std::move(means));
+  }
+  if (geometry.words > 0) rules_.push_back(std::make_unique<Modes>(crew, partition_));
+  assign();
+}
+
+void Lloyd::run(const Stopping& stopping, const std::function<void(int64_t, double)>& report) {
+  const double least_shift = stopping.tolerance == 0 ? 0 : stopping.tolerance * mean_variance();
+  for (int iteration = 1;; ++iteration) {
+    const int64_t moved = partition_.moved();
+    refill_empty_clusters();
+    const double shift = place_centers();
+    assign();
+    const bool last = shift <= least_shift || iteration >= stopping.max_iterations;
+    if (last) occupy_empty_clusters();
+    if (report) report(moved, cost());
+    if (last) return;
+  }
+}
+
+void Lloyd::assign() {
+  assigner_.assign();
+  absorb();
+}
+
+void Lloyd::absorb() {
+  for (const auto& rule : rules_) rule->absorb(centers_);
+  for (size_t cluster = 0; cluster < misplaced_.size(); ++cluster) {
+    if (partition_.changed()[cluster] == 0) continue;
+    misplaced_[cluster] = 1;
+    cluster_costs_[cluster] = -1;
+  }
+}
+
+double Lloyd::place_centers() {
+  std::vector<int> clusters;
+  for (int cluster = 0; cluster < centers_.count; ++cluster) {
+    if (misplaced_[cluster] != 0 && partition_.sizes()[cluster] > 0) clusters.push_back(cluster);
+    misplaced_[cluster] = 0;
+  }
+  if (clusters.empty()) return 0;
+  for (const auto& rule : rules_) rule->place(clusters, next_);
+  return commit_centers(clusters);
+}
+
+double Lloyd::commit_centers(const std::vector<int>& clusters) {
+  const Layout& layout = data_.layout();
+  simd::Geometry squares = layout.geometry;
+  squares.absolute = false;
+  std::vector<double> shifts(clusters.size());
+  const auto count = static_cast<int64_t>(clusters.size());
+  crew_.team.run(count, static_cast<double>(count) * (30 + 2 * layout.width()), [&](int64_t i, int) {
+    const int cluster = clusters[i];
+    const simd::CenterView old{centers_.values_of(cluster), centers_.words_of(cluster), 1};
+    double cost = 0;
+    layout.kernels.row_costs(layout.geometry, next_.as_rows(), cluster, old, &cost);
+    shifts[i] = cost;
+    if (layout.geometry.absolute) layout.kernels.row_costs(squares, next_.as_rows(), cluster, old, &shifts[i]);
+    if (cost > 0 && !std::equal(old.words, old.words + centers_.width, next_.words_of(cluster))) shifts[i] = HUGE_VAL;
+    centers_.set(cluster, next_.as_rows(), cluster);
+    assigner_.center_moved(cluster, cost);
+    cluster_costs_[cluster] = -1;
+  });
+  return std::accumulate(shifts.begin(), shifts.end(), 0.0);
+}
+
+// As in scikit-learn, the rows farthest from their centres move to the empty clusters.
+void Lloyd::refill_empty_clusters() {
+  const std::vector<int> empty = partition_.empty_clusters();
+  if (empty.empty()) return;
+  const std::vector<int64_t> rows = farthest_rows(crew_, partition_, centers_, empty.size(), 2);
+  std::vector<int64_t> sizes = partition_.sizes();
+  partition_.begin_step();
+  size_t filled = 0;
+  for (const int64_t row : rows) {
+    if (--sizes[partition_.labels[row]] < 1) continue;
+    partition_.move(row, empty[filled++]);
+    assigner_.forget(row);
+  }
+  partition_.end_step(crew_);
+  absorb();
+}
+
+// The last assignment may have emptied a cluster. Each round puts a centre on one more distinct
+// row, which no later round moves, so there are at most k rounds.
+void Lloyd::occupy_empty_clusters() {
+  for (int round = 0; round <= centers_.count; ++round) {
+    std::vector<int> empty = partition_.empty_clusters();
+    if (empty.empty()) return;
+    std::vector<int64_t> rows = farthest_rows(crew_, partition_, centers_, empty.size(), 1);
+    const bool exhausted = rows.empty();
+    if (exhausted) {  // the spare centres repeat a row, rather than stay where no data is
+      int64_t row = 0;
+      while (data_.weight(row) == 0) ++row;
+      rows.assign(empty.size(), row);
+    }
+    empty.resize(rows.size());
+    const Centers found = data_.source.read_centers(rows);
+    for (int i = 0; i < found.count; ++i) next_.set(empty[i], found.as_rows(), i);
+    commit_centers(empty);
+    assign();
+    if (exhausted) return;
+  }
+}
+
+double Lloyd::cost() {
+  double total = 0;
+  if (means_ != nullptr && centers_.width == 0) {
+    const auto stale = std::count(cluster_costs_.begin(), cluster_costs_.end(), -1);
+    crew_.team.run(centers_.count, static_cast<double>(stale) * (10 + 0.5 * centers_.dims), [&](int64_t cluster, int) {
+      if (cluster_costs_[cluster] >= 0) return;
+      cluster_costs_[cluster] = means_->cost(static_cast<int>(cluster), centers_.values_of(cluster));
+    });
+    total = std::accumulate(cluster_costs_.begin(), cluster_costs_.end(), 0.0);
+  } else {
+    total = total_cost(crew_, partition_, centers_);
+  }
+  if (!std::isfinite(total)) data_.source.reject();
+  return total * data_.layout().cost_scale();
+}
+
+double Lloyd::mean_variance() {
+  if (means_ != nullptr) return means_->mean_variance();
+  if (centers_.dims == 0) return 0;
+  Means means(crew_, partition_);
+  means.absorb(centers_);
+  return means.mean_variance();
+}
+
+}  // namespace nearmean

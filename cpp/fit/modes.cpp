@@ -1,0 +1,142 @@
+#include "fit/modes.hpp"
+
+namespace nearmean {
+namespace {
+
+constexpr int kWordsInTally = 8;
+
+std::vector<Tally> tallies_of(const Layout& layout) {
+  std::vector<Tally> tallies;
+  for (int word = 0; word < layout.geometry.words; word += kWordsInTally) {
+    tallies.emplace_back(layout, word, word + kWordsInTally);
+  }
+  return tallies;
+}
+
+// The weight of the rows whose nibble has this value in this bit.
+double weight_with_bit(const double* nibbles, int bit, uint32_t value) {
+  double total = 0;
+  for (uint32_t nibble = 0; nibble < 16; ++nibble) total += (nibble >> bit & 1) == value ? nibbles[nibble] : 0;
+  return total;
+}
+
+}  // namespace
+
+Tally::Tally(const Layout& layout, int first_word, int last_word) {
+  for (size_t f = 0; f < layout.fields.size(); ++f) {
+    const Field& field = layout.fields[f];
+    if (field.word < first_word || field.word >= last_word) continue;
+    const bool bit = field.bits == 1;
+    const int shift = bit ? field.shift / 4 * 4 : field.shift;
+    const auto shared = std::find_if(slots_.begin(), slots_.end(), [&](const Slot& slot) {
+      return slot.word == field.word && slot.shift == shift;
+    });
+    if (shared != slots_.end()) {
+      ++shared->bits;
+      continue;
+    }
+    const auto values = static_cast<uint32_t>(bit ? 16 : field.cardinality + 1);
+    slots_.push_back({field.word, shift, bit ? 15 : field.mask(), values, size_, bit ? 1 : 0,
+                      layout.space.features[layout.categorical_features[f]].factor});
+    size_ += values;
+  }
+}
+
+void Tally::add(const Dataset& data, const int64_t* rows, int64_t count, double* counts) const {
+  const int64_t width = data.layout().geometry.words;
+  const uint32_t* all = data.source.stored_words();
+  constexpr int64_t kAhead = 8;
+  for (int64_t i = 0; i < count; ++i) {
+    if (rows != nullptr && i + kAhead < count) __builtin_prefetch(all + rows[i + kAhead] * width + slots_[0].word);
+    const int64_t row = rows == nullptr ? i : rows[i];
+    const double weight = data.weight(row);
+    for (const Slot& slot : slots_) counts[slot.offset + slot.value(all + row * width)] += weight;
+  }
+}
+
+void Tally::take_modes(const Dataset& data, const int64_t* rows, int64_t count, double* counts,
+                       uint32_t* center) const {
+  const int64_t width = data.layout().geometry.words;
+  const uint32_t* all = data.source.stored_words();
+  for (const Slot& slot : slots_) {
+    double* const weights = counts + slot.offset;
+    const uint32_t present = slot.value(center);
+    uint32_t mode = present;
+    if (slot.bits > 0) {
+      for (int bit = 0; bit < slot.bits; ++bit) {
+        const uint32_t value = present >> bit & 1;
+        if (weight_with_bit(weights, bit, value ^ 1) > weight_with_bit(weights, bit, value)) mode ^= 1U << bit;
+      }
+      std::fill_n(weights, slot.values, 0.0);
+    } else {
+      // With more categories than rows, it is quicker to visit the rows.
+      double heaviest = weights[present];
+      for (int64_t i = 0; i < std::min<int64_t>(count, slot.values); ++i) {
+        const uint32_t value = count < slot.values ? slot.value(all + rows[i] * width) : static_cast<uint32_t>(i);
+        if (weights[value] > heaviest || (weights[value] == heaviest && mode != present && value < mode)) {
+          heaviest = weights[value];
+          mode = value;
+        }
+        weights[value] = 0;
+      }
+    }
+    center[slot.word] ^= (present ^ mode) << slot.shift;
+  }
+}
+
+void Tally::weigh(double* counts) const {
+  for (const Slot& slot : slots_) {
+    double* const weights = counts + slot.offset;
+    double shared[16] = {};
+    for (uint32_t nibble = 0; nibble < 16; ++nibble) {
+      for (int bit = 0; bit < slot.bits; ++bit) shared[nibble] += weight_with_bit(weights, bit, nibble >> bit & 1);
+    }
+    for (uint32_t value = 0; value < slot.values; ++value) {
+      weights[value] = slot.weight * (slot.bits > 0 ? shared[value] : weights[value]);
+    }
+  }
+}
+
+double Tally::density(const uint32_t* row, const double* counts) const {
+  double total = 0;
+  for (const Slot& slot : slots_) total += counts[slot.offset + slot.value(row)];
+  return total;
+}
+
+Modes::Modes(Crew& crew, Partition& partition)
+    : crew_(crew), partition_(partition), tallies_(tallies_of(partition.data.layout())), counts_(crew.team) {}
+
+void Modes::place(const std::vector<int>& clusters, Centers& centers) {
+  const Members& members = partition_.members();
+  double work = 0;
+  for (const int cluster : clusters) work += 3 * static_cast<double>(partition_.sizes()[cluster]) * centers.width;
+  const auto tasks = static_cast<int64_t>(clusters.size() * tallies_.size());
+  crew_.team.run(tasks, work, [&](int64_t task, int worker) {
+    const int cluster = clusters[static_cast<size_t>(task) / tallies_.size()];
+    const Tally& tally = tallies_[static_cast<size_t>(task) % tallies_.size()];
+    std::vector<double>& counts = counts_[worker];
+    counts.resize(std::max(counts.size(), static_cast<size_t>(tally.size()) + 16));
+    const int64_t size = partition_.sizes()[cluster];
+    tally.add(partition_.data, members.of(cluster), size, counts.data());
+    tally.take_modes(partition_.data, members.of(cluster), size, counts.data(), centers.words_of(cluster));
+  });
+}
+
+Buffer<double> category_density(Crew& crew, const Dataset& data) {
+  const int64_t width = data.layout().geometry.words;
+  Buffer<double> density(data.rows());
+  std::fill_n(density.data(), data.rows(), 0.0);
+  for (const Tally& tally : tallies_of(data.layout())) {
+    std::vector<double> counts(static_cast<size_t>(tally.size()));
+    tally.add(data, nullptr, data.rows(), counts.data());
+    tally.weigh(counts.data());
+    for_each_block(crew, data.source, kMostBlockRows, 3.0 * kWordsInTally, [&](const Block& block) {
+      for (int64_t row = block.first; row < block.first + block.count; ++row) {
+        density[row] += tally.density(data.source.stored_words() + row * width, counts.data());
+      }
+    });
+  }
+  return density;
+}
+
+}  // namespace nearmean

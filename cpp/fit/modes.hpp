@@ -1,0 +1,59 @@
+// Weighted modes, counted afresh in the clusters that changed.
+#pragma once
+
+#include "fit/center_rule.hpp"
+
+namespace nearmean {
+
+// Counts the values of a few words' fields over some rows. One-bit fields are counted four at a
+// time, as nibbles.
+class Tally {
+ public:
+  Tally(const Layout& layout, int first_word, int last_word);
+
+  // Adds rows[0..count) of the data, or its first `count` rows if that is null. `counts` starts
+  // as size() zeros.
+  void add(const Dataset& data, const int64_t* rows, int64_t count, double* counts) const;
+  // Moves a centre's fields to their modes, and clears the counts. A tie keeps the present value,
+  // or the loop could cycle; among others, the lowest code wins.
+  void take_modes(const Dataset& data, const int64_t* rows, int64_t count, double* counts,
+                  uint32_t* center) const;
+  // Turns counts into what each value adds to a row's density; then `density` sums those.
+  void weigh(double* counts) const;
+  [[nodiscard]] double density(const uint32_t* row, const double* counts) const;
+
+  [[nodiscard]] int64_t size() const { return size_; }
+
+ private:
+  struct Slot {
+    int word;
+    int shift;
+    uint32_t mask;
+    uint32_t values;
+    int64_t offset;
+    int bits;  // one-bit fields in the nibble, or 0 for a whole field
+    double weight;
+
+    [[nodiscard]] uint32_t value(const uint32_t* words) const { return words[word] >> shift & mask; }
+  };
+  std::vector<Slot> slots_;
+  int64_t size_ = 0;
+};
+
+class Modes final : public CenterRule {
+ public:
+  Modes(Crew& crew, Partition& partition);
+
+  void place(const std::vector<int>& clusters, Centers& centers) override;
+
+ private:
+  Crew& crew_;
+  Partition& partition_;
+  std::vector<Tally> tallies_;
+  PerWorker<std::vector<double>> counts_;
+};
+
+// For each row, the weight of the rows that share each of its categories, summed over features.
+Buffer<double> category_density(Crew& crew, const Dataset& data);
+
+}  // namespace nearmean

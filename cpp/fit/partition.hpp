@@ -1,0 +1,56 @@
+// Which cluster each row is in, and which rows have just moved.
+#pragma once
+
+#include <vector>
+
+#include "fit/dataset.hpp"
+
+namespace nearmean {
+
+// The rows of positive weight in each cluster, in order.
+struct Members {
+  Buffer<int64_t> rows;
+  std::vector<int64_t> starts;
+
+  [[nodiscard]] const int64_t* of(int cluster) const { return rows.data() + starts[cluster]; }
+};
+
+class Partition {
+ public:
+  Partition(const Dataset& data, int clusters);
+
+  const Dataset& data;
+  const int block_rows;
+  const int64_t blocks;
+  Buffer<int32_t> labels;  // padded with zeros to whole vectors
+
+  // A step is a batch of moves. In the first, every row arrives and no moves are listed.
+  [[nodiscard]] bool first_step() const { return steps_ == 1; }
+  void begin_step();
+  [[nodiscard]] simd::Move* moves_in(int64_t block) const { return moves_.data() + block * block_rows; }
+  [[nodiscard]] int moved_in(int64_t block) const { return moved_in_[block]; }
+  void set_moved_in(int64_t block, int count) { moved_in_[block] = count; }
+  void move(int64_t row, int cluster);
+  // Counts the step's moves.
+  void end_step(Crew& crew);
+
+  // These count only rows of positive weight.
+  [[nodiscard]] int64_t moved() const { return moved_; }
+  [[nodiscard]] const std::vector<int64_t>& sizes() const { return sizes_; }
+  [[nodiscard]] std::vector<int> empty_clusters() const;
+  // By cluster: whether the step changed its rows.
+  [[nodiscard]] const std::vector<char>& changed() const { return changed_; }
+  const Members& members();
+
+ private:
+  Buffer<simd::Move> moves_;
+  std::vector<int> moved_in_;
+  std::vector<int64_t> sizes_;
+  std::vector<char> changed_;
+  int64_t moved_ = 0;
+  int64_t steps_ = 0;
+  Members members_;
+  int64_t members_step_ = 0;
+};
+
+}  // namespace nearmean

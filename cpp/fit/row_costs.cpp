@@ -1,0 +1,60 @@
+#include "fit/row_costs.hpp"
+
+#include <map>
+#include <numeric>
+
+namespace nearmean {
+namespace {
+
+template <typename Body>
+void for_each_block_of_costs(Crew& crew, const Partition& partition, const Centers& centers, Body body) {
+  const Layout& layout = partition.data.layout();
+  for_each_block(crew, partition.data.source, partition.block_rows, layout.row_work(4), [&](const Block& block) {
+    double costs[kMostBlockRows];
+    layout.kernels.pair_costs(layout.geometry, block.read(), centers.view(),
+                              partition.labels.data() + block.first, costs);
+    body(block, costs);
+  });
+}
+
+}  // namespace
+
+double total_cost(Crew& crew, const Partition& partition, const Centers& centers) {
+  std::vector<double> sums(static_cast<size_t>(partition.blocks));
+  for_each_block_of_costs(crew, partition, centers, [&](const Block& block, const double* costs) {
+    double sum = 0;
+    for (int i = 0; i < block.count; ++i) sum += partition.data.weight(block.first + i) * costs[i];
+    sums[block.number] = sum;
+  });
+  return std::accumulate(sums.begin(), sums.end(), 0.0);
+}
+
+std::vector<int64_t> farthest_rows(Crew& crew, const Partition& partition, const Centers& centers,
+                                   size_t count, int64_t least_size) {
+  using Key = std::pair<double, int32_t>;  // cost and cluster
+  using Farthest = std::map<Key, int64_t>;
+  const auto offer = [count](Farthest& farthest, Key key, int64_t row) {
+    if (farthest.size() == count && key < farthest.begin()->first) return;
+    int64_t& first_row = farthest.try_emplace(key, row).first->second;
+    first_row = std::min(first_row, row);
+    if (farthest.size() > count) farthest.erase(farthest.begin());
+  };
+  PerWorker<Farthest> found(crew.team);
+  for_each_block_of_costs(crew, partition, centers, [&](const Block& block, const double* costs) {
+    for (int i = 0; i < block.count; ++i) {
+      const int64_t row = block.first + i;
+      const int32_t cluster = partition.labels[row];
+      if (costs[i] > 0 && partition.data.weight(row) > 0 && partition.sizes()[cluster] >= least_size) {
+        offer(found[block.worker], {costs[i], cluster}, row);
+      }
+    }
+  });
+  for (int worker = 1; worker < crew.team.size(); ++worker) {
+    for (const auto& [key, row] : found[worker]) offer(found[0], key, row);
+  }
+  std::vector<int64_t> rows;
+  for (auto entry = found[0].rbegin(); entry != found[0].rend(); ++entry) rows.push_back(entry->second);
+  return rows;
+}
+
+}  // namespace nearmean

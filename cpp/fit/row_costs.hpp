@@ -1,0 +1,17 @@
+// Passes that measure each row against its own centre, exactly.
+#pragma once
+
+#include <vector>
+
+#include "fit/partition.hpp"
+
+namespace nearmean {
+
+double total_cost(Crew& crew, const Partition& partition, const Centers& centers);
+
+// Up to `count` rows of positive weight and cost, farthest first, from clusters of at least
+// `least_size` rows. Of rows that look like duplicates, only the first is listed.
+std::vector<int64_t> farthest_rows(Crew& crew, const Partition& partition, const Centers& centers,
+                                   size_t count, int64_t least_size);
+
+}  // namespace nearmean

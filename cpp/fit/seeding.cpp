@@ -1,0 +1,138 @@
+#include "fit/seeding.hpp"
+
+#include <cmath>
+#include <queue>
+#include <unordered_set>
+
+#include "fit/coverage.hpp"
+#include "fit/modes.hpp"
+
+namespace nearmean {
+namespace {
+
+using RowList = std::vector<int64_t>;
+
+constexpr int kTrials = 12;         // candidates for each seed
+constexpr int kMostSeedsAtOnce = 8;
+constexpr int kRoughSeeds = 6;
+constexpr int64_t kRoughRows = 512;
+
+int size_of(const RowList& rows) { return static_cast<int>(rows.size()); }
+
+// Weighted draws without replacement: the rows with the smallest exponential keys.
+RowList draw_rows(const Dataset& data, int count, Random& random) {
+  if (data.weights == nullptr && count == 1) return {random.below(data.rows())};
+  const Random keys = random.fork();
+  std::priority_queue<std::pair<double, int64_t>> smallest;
+  for (int64_t row = 0; row < data.rows(); ++row) {
+    const double weight = data.weight(row);
+    const double uniform = keys.uniform_at(row);
+    const bool full = static_cast<int>(smallest.size()) == count;
+    if (weight == 0 || (full && uniform > smallest.top().first * weight)) continue;  // -log(1-u) >= u
+    smallest.emplace(-std::log1p(-uniform) / weight, row);
+    if (full) smallest.pop();
+  }
+  RowList rows;
+  for (; !smallest.empty(); smallest.pop()) rows.push_back(smallest.top().second);
+  return rows;
+}
+
+// Greedy k-means++ (Arthur and Vassilvitskii 2007). Once there are many seeds they seldom compete
+// for rows, so one pass over the data serves the trials of several.
+RowList add_greedily(Crew& crew, const Dataset& data, const Centers& seeds, int wanted, Random& random) {
+  RowList added;
+  Coverage coverage(crew, data, seeds);
+  for (int have = seeds.count; have < wanted && coverage.total() > 0;) {
+    const int batch = std::clamp(have / 8, 1, std::min(kMostSeedsAtOnce, wanted - have));
+    RowList candidates(static_cast<size_t>(kTrials * batch));
+    for (int64_t& candidate : candidates) candidate = coverage.draw(random);
+    const RowList best = coverage.add_best(candidates, batch);
+    if (best.empty()) break;
+    added.insert(added.end(), best.begin(), best.end());
+    have += size_of(best);
+  }
+  return added;
+}
+
+RowList greedy_seeds(Crew& crew, const Dataset& data, int count, Random& random) {
+  RowList seeds = draw_rows(data, 1, random);
+  const RowList added = add_greedily(crew, data, data.source.read_centers(seeds), count, random);
+  seeds.insert(seeds.end(), added.begin(), added.end());
+  return seeds;
+}
+
+RowList in_original(const Sample& sample, RowList rows) {
+  for (int64_t& row : rows) row = sample.original_row(row);
+  return rows;
+}
+
+// Every trial costs a distance for each row, so large inputs are seeded from a sample.
+RowList kmeans_plusplus_seeds(Crew& crew, const Dataset& data, int count, Random& random) {
+  const int64_t size = std::clamp<int64_t>(data.rows() / 16, std::max<int64_t>(2048, int64_t{24} * count),
+                                           std::max<int64_t>(8192, int64_t{128} * count));
+  if (data.rows() <= 2 * size) return greedy_seeds(crew, data, count, random);
+
+  const Sample uniform(crew, data, nullptr, kRoughRows, random.fork());
+  const RowList rough = in_original(uniform, greedy_seeds(crew, uniform.data(), kRoughSeeds, random));
+  RowList seeds;
+  // A second round runs only if the sample had too few distinct rows.
+  while (size_of(seeds) < count) {
+    const Centers known = data.source.read_centers(seeds.empty() ? rough : seeds);
+    const Coverage coverage(crew, data, known);
+    const Sample sample(crew, data, coverage.costs(), size, random.fork());
+    const RowList added =
+        in_original(sample, seeds.empty() ? greedy_seeds(crew, sample.data(), count, random)
+                                          : add_greedily(crew, sample.data(), known, count, random));
+    if (added.empty()) break;
+    seeds.insert(seeds.end(), added.begin(), added.end());
+  }
+  return seeds;
+}
+
+// Cao, Liang and Bai (2009): the row with the most common categories, then each time the row with
+// the largest product of that density and the distance to its nearest seed.
+RowList cao_seeds(Crew& crew, const Dataset& data, int count) {
+  const Buffer<double> density = category_density(crew, data);
+  const auto best_row = [&](const double* costs) {
+    int64_t best = 0;
+    double highest = -1;
+    for (int64_t row = 0; row < data.rows(); ++row) {
+      const double score = costs == nullptr ? density[row] : density[row] * costs[row];
+      if (score > highest && data.weight(row) > 0) {
+        highest = score;
+        best = row;
+      }
+    }
+    return best;
+  };
+  RowList seeds{best_row(nullptr)};
+  Coverage coverage(crew, data, data.source.read_centers(seeds));
+  while (size_of(seeds) < count) {
+    const RowList added = coverage.add_best({best_row(coverage.costs())}, 1);
+    if (added.empty()) break;
+    seeds.push_back(added[0]);
+  }
+  return seeds;
+}
+
+// Adds unused rows, those of positive weight first.
+void fill_up(const Dataset& data, int count, RowList& seeds) {
+  std::unordered_set<int64_t> used(seeds.begin(), seeds.end());
+  for (const bool any_weight : {false, true}) {
+    for (int64_t row = 0; row < data.rows() && size_of(seeds) < count; ++row) {
+      if ((any_weight || data.weight(row) > 0) && used.insert(row).second) seeds.push_back(row);
+    }
+  }
+}
+
+}  // namespace
+
+RowList choose_seeds(Crew& crew, const Dataset& data, Init init, int count, Random& random) {
+  RowList seeds = init == Init::random ? draw_rows(data, count, random)
+                  : init == Init::cao  ? cao_seeds(crew, data, count)
+                                       : kmeans_plusplus_seeds(crew, data, count, random);
+  if (size_of(seeds) < count) fill_up(data, count, seeds);
+  return seeds;
+}
+
+}  // namespace nearmean

@@ -1,0 +1,44 @@
+// A view of the caller's data. Nothing here is copied, owned or written.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace nearmean {
+
+enum class Dtype : uint8_t { f32, f64, i8, u8, i16, u16, i32, u32, i64, u64 };
+
+// Columns of one type, in any memory order. Strides are in bytes.
+struct Strip {
+  const void* data;
+  Dtype type;
+  int64_t row_stride;
+  int64_t column_stride;
+  int columns;
+};
+
+constexpr int32_t kUnknownCode = -1;
+
+// A categorical column: its integer r stands for entry lookup[r - base] of the vocabulary.
+struct CodeColumn {
+  Strip raw;
+  int64_t base;
+  const int32_t* lookup;
+  int64_t lookup_size;
+};
+
+// The numeric and the categorical features of a Space, each kind in the Space's order.
+struct Table {
+  int64_t rows = 0;
+  std::vector<Strip> numbers;
+  std::vector<CodeColumn> codes;
+
+  static Table row_major(const float* data, int64_t rows, int columns) {
+    return {rows, {{data, Dtype::f32, int64_t{4} * columns, 4, columns}}, {}};
+  }
+  static Table row_major(const double* data, int64_t rows, int columns) {
+    return {rows, {{data, Dtype::f64, int64_t{8} * columns, 8, columns}}, {}};
+  }
+};
+
+}  // namespace nearmean

@@ -1,0 +1,54 @@
+// Aligned memory that is not cleared, so that pages are first touched by the thread using them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <new>
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+namespace nearmean {
+
+template <typename T>
+class Buffer {
+ public:
+  Buffer() = default;
+  explicit Buffer(int64_t size) { reserve(size); }
+
+  // Makes room for `size` elements. Growing loses the contents.
+  T* reserve(int64_t size) {
+    if (size <= size_) return data();
+    const size_t bytes = sizeof(T) * static_cast<size_t>(size);
+    size_ = 0;
+    memory_.reset();
+    memory_.reset(new std::byte[bytes + kAlignment]);
+    size_ = size;
+#ifdef MADV_HUGEPAGE
+    // Faulting in small pages costs as much as a pass over the data.
+    constexpr size_t kPage = 4096;
+    if (bytes >= size_t{4} << 20) madvise(aligned(kPage), bytes - kPage, MADV_HUGEPAGE);
+#endif
+    return data();
+  }
+
+  [[nodiscard]] T* data() const { return static_cast<T*>(aligned(kAlignment)); }
+  T& operator[](int64_t i) const { return data()[i]; }
+
+ private:
+  static constexpr size_t kAlignment = 64;
+
+  [[nodiscard]] void* aligned(size_t to) const {
+    return memory_.get() + (-reinterpret_cast<uintptr_t>(memory_.get()) & (to - 1));
+  }
+
+  std::unique_ptr<std::byte[]> memory_;
+  int64_t size_ = 0;
+};
+
+constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+constexpr int64_t round_up(int64_t a, int64_t b) { return ceil_div(a, b) * b; }
+
+}  // namespace nearmean

@@ -1,0 +1,120 @@
+#include "score/frame.hpp"
+
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+#include <cstring>
+
+#include "runtime/buffer.hpp"
+
+namespace nearmean {
+namespace {
+
+// Points span about 2^20 in the frame: 2^35 is left for outliers, and 2^65 for fine detail.
+constexpr int kSpanExponent = 20;
+constexpr int kMedianPoints = 15;
+// Up to here, direct differences cost about as much as dot products, and lose far fewer digits.
+constexpr int kMostDirectDims = 4;
+
+float to_single(double value) {
+  return static_cast<float>(std::clamp<double>(value, -FLT_MAX, FLT_MAX));
+}
+
+// A median, because one outlier would drag a mean away from all the other rows.
+double middle(const Centers& points, int dim) {
+  double sample[kMedianPoints];
+  int size = 0;
+  const int wanted = std::min(points.count, kMedianPoints);
+  for (int i = 0; i < wanted; ++i) {
+    const double value = points.values_of(int64_t{i} * points.count / wanted)[dim];
+    if (std::isfinite(value)) sample[size++] = value;
+  }
+  std::nth_element(sample, sample + size / 2, sample + size);
+  return size == 0 ? 0 : sample[size / 2];
+}
+
+}  // namespace
+
+Frame::Frame(const Layout& layout, const Centers& points)
+    : layout_(layout),
+      form_(layout.geometry.absolute                 ? simd::Form::absolute
+            : layout.geometry.dims > kMostDirectDims ? simd::Form::dot
+                                                     : simd::Form::squares) {
+  const simd::Geometry& geometry = layout.geometry;
+  const auto padded = static_cast<size_t>(round_up(geometry.dims + 1, simd::kMaxLanes));
+  shift_.resize(padded);
+  gain_.resize(padded);
+  shift32_.resize(padded);
+  gain32_.resize(padded);
+
+  for (int j = 0; j < geometry.dims; ++j) shift_[j] = middle(points, j);
+  double span = 0;
+  for (int i = 0; i < points.count; ++i) {
+    for (int j = 0; j < geometry.dims; ++j) {
+      const double reach = std::abs(points.values_of(i)[j] - shift_[j]) * layout.factor(j);
+      if (reach > span && reach < HUGE_VAL) span = reach;
+    }
+  }
+  const double heaviest = geometry.run_count == 0 ? 0 : geometry.runs[geometry.run_count - 1].weight;
+  span = std::max(span, geometry.absolute ? heaviest : std::sqrt(heaviest));
+  // The cap keeps float64's own underflow within the screen's allowance for underflow.
+  const double unit = span == 0 ? 1 : std::ldexp(1, std::clamp(kSpanExponent - std::ilogb(span), -400, 400));
+  cost_unit_ = geometry.absolute ? unit : unit * unit;
+  lossless_ = geometry.dims == 0 && geometry.runs[0].weight == heaviest && heaviest > 0x1p-400 &&
+              heaviest < 0x1p400;
+  if (lossless_) cost_unit_ = 1 / heaviest;
+
+  for (int j = 0; j < geometry.dims; ++j) {
+    gain_[j] = layout.factor(j) * unit;
+    gain32_[j] = to_single(gain_[j]);
+    shift32_[j] = to_single(shift_[j]);
+    if (std::abs(shift32_[j] - shift_[j]) * layout.factor(j) <= span / 16) shift_[j] = shift32_[j];
+    fits_single_ = fits_single_ && shift_[j] == shift32_[j] &&
+                   (gain_[j] == 0 || (gain_[j] > 0x1p-120 && gain_[j] < 0x1p120));
+  }
+}
+
+// With u = 2^-24, a row y and a centre at distance D: rounding both into the frame moves D by at
+// most 5u|y| + uD. A sum of m terms is off by mu times the sum of their magnitudes, which for the
+// dot form is at most (2|y| + D)^2 <= 5|y|^2 + 5D^2. For the squares form,
+// 2D * 5u|y| <= 2^-14 D^2 + 2^-29 |y|^2. The margins are doubled to cover their own rounding.
+simd::FrameView Frame::view() const {
+  constexpr float kRounding = 0x1p-24F;
+  const float sum_error = static_cast<float>(layout_.width() + 12) * kRounding;
+  const float slack = form_ == simd::Form::dot       ? 5 * sum_error * (1 + 16 * sum_error)
+                      : form_ == simd::Form::squares ? 0x1p-28F
+                                                     : 8 * kRounding;
+  const float margin = form_ == simd::Form::dot       ? 10 * sum_error
+                       : form_ == simd::Form::squares ? 0x1p-13F + 2 * sum_error
+                                                      : 2 * sum_error;
+  return {form_,          shift_.data(), gain_.data(), fits_single_ ? shift32_.data() : nullptr,
+          gain32_.data(), cost_unit_,    slack,        margin};
+}
+
+float Frame::radius(double cost) const {
+  const double framed = cost * cost_unit_;
+  const double radius = (form_ == simd::Form::absolute ? framed : std::sqrt(framed)) * (1 + 0x1p-20);
+  return radius < FLT_MAX ? static_cast<float>(radius) + 0x1p-100F : HUGE_VALF;
+}
+
+template <typename T>
+double Frame::write(const Centers& centers, int center, T* out, int64_t stride) const {
+  const double* values = centers.values_of(center);
+  const T multiplier = form_ == simd::Form::dot ? -2 : 1;
+  const bool absolute = form_ == simd::Form::absolute;
+  double norms[2] = {};
+  for (int j = 0; j < centers.dims; ++j) {
+    const auto value = static_cast<T>((values[j] - shift_[j]) * gain_[j]);
+    out[j * stride] = value * multiplier;
+    norms[0] += absolute ? std::abs(value) : double{value} * value;
+    std::swap(norms[0], norms[1]);
+  }
+  for (int w = 0; w < centers.width; ++w) {
+    std::memcpy(out + (centers.dims + w) * stride, centers.words_of(center) + w, sizeof(uint32_t));
+  }
+  return norms[0] + norms[1];
+}
+template double Frame::write(const Centers&, int, float*, int64_t) const;
+template double Frame::write(const Centers&, int, double*, int64_t) const;
+
+}  // namespace nearmean

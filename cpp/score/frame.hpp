@@ -1,0 +1,37 @@
+// The shift and scale that let float32 stand in for the data, and the error that this brings.
+#pragma once
+
+#include <vector>
+
+#include "score/layout.hpp"
+
+namespace nearmean {
+
+class Frame {
+ public:
+  // Centred on `points`, which should be typical of the rows. A poor frame is slow, never wrong.
+  Frame(const Layout& layout, const Centers& points);
+
+  [[nodiscard]] simd::FrameView view() const;
+  // Whether screened costs are the true ones, as they are for counts of equal weight.
+  [[nodiscard]] bool lossless() const { return lossless_; }
+  // A true cost as a radius in the frame, rounded up.
+  [[nodiscard]] float radius(double cost) const;
+
+  // Writes a centre's features `stride` apart, as tiles take them. Returns its norm.
+  template <typename T>
+  double write(const Centers& centers, int center, T* out, int64_t stride) const;
+
+ private:
+  const Layout& layout_;
+  simd::Form form_;
+  std::vector<double> shift_;
+  std::vector<double> gain_;
+  std::vector<float> shift32_;
+  std::vector<float> gain32_;
+  double cost_unit_ = 1;
+  bool fits_single_ = true;
+  bool lossless_ = false;
+};
+
+}  // namespace nearmean

@@ -1,0 +1,170 @@
+#include "score/layout.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <stdexcept>
+
+namespace nearmean {
+namespace {
+
+constexpr size_t kMostFeatures = size_t{1} << 24;
+constexpr int kFewestPackedBits = 8;  // fewer two-valued features do not repay a run of their own
+
+double sum_of_squares(const double* vector, int size, double scale) {
+  double sums[8] = {};
+  int j = 0;
+  for (; j + 8 <= size; j += 8) {
+    for (int lane = 0; lane < 8; ++lane) {
+      sums[lane] += (vector[j + lane] * scale) * (vector[j + lane] * scale);
+    }
+  }
+  for (; j < size; ++j) sums[0] += (vector[j] * scale) * (vector[j] * scale);
+  return std::accumulate(sums, sums + 8, 0.0);
+}
+
+}  // namespace
+
+bool normalize(double* vector, int size) {
+  double scale = 1;
+  double squares = sum_of_squares(vector, size, scale);
+  if (squares < 0x1p-900 || squares > 0x1p900) {
+    scale = squares < 1 ? 0x1p600 : 0x1p-600;
+    squares = sum_of_squares(vector, size, scale);
+  }
+  if (!(squares > 0 && std::isfinite(squares))) return false;
+  const double inverse = 1 / std::sqrt(squares);
+  for (int j = 0; j < size; ++j) vector[j] = vector[j] * scale * inverse;
+  return true;
+}
+
+void Centers::set(int center, const simd::Rows& rows, int row) {
+  const int64_t start = row * rows.stride;
+  if (rows.single) {
+    std::copy_n(static_cast<const float*>(rows.values) + start, dims, values_of(center));
+  } else {
+    std::copy_n(static_cast<const double*>(rows.values) + start, dims, values_of(center));
+  }
+  std::copy_n(rows.words + int64_t{row} * width, width, words_of(center));
+}
+
+Layout::Packing Layout::packing_for(const Space& space, const Table& table) {
+  auto column = table.codes.begin();
+  for (const Feature& feature : space.features) {
+    if (!feature.categorical || column == table.codes.end()) continue;
+    const int32_t* end = column->lookup + column->lookup_size;
+    if (feature.vocabulary.size() <= 2 && std::find(column->lookup, end, kUnknownCode) != end) return Packing::roomy;
+    ++column;
+  }
+  return Packing::compact;
+}
+
+Layout::Layout(const Space& space, Packing packing) : space(space) {
+  if (space.features.empty() || space.features.size() > kMostFeatures) {
+    throw std::invalid_argument("the number of features must be from 1 to 16,777,216");
+  }
+  for (size_t i = 0; i < space.features.size(); ++i) {
+    const Feature& feature = space.features[i];
+    if (!(feature.factor >= 0 && std::isfinite(feature.factor) && std::isfinite(feature.offset)) ||
+        std::isinf(feature.fill)) {
+      throw std::invalid_argument(space.describe(i) + " has a scale or weight that is out of range");
+    }
+    if (feature.categorical ? cosine() : space.metric == Metric::hamming) {
+      throw std::invalid_argument(space.describe(i) + " is of a kind that the metric cannot take");
+    }
+    (feature.categorical ? categorical_features : numeric_features).push_back(i);
+    if (feature.categorical) continue;
+    factors.push_back(feature.factor);
+    offsets.push_back(feature.offset);
+    fills.push_back(feature.fill);
+  }
+  if (std::all_of(fills.begin(), fills.end(), [](double fill) { return std::isnan(fill); })) {
+    fills.clear();
+  }
+  const bool scaled = std::any_of(factors.begin(), factors.end(), [](double f) { return f != 1; });
+  geometry.dims = static_cast<int>(numeric_features.size());
+  geometry.absolute = space.metric == Metric::manhattan || space.metric == Metric::hamming;
+  geometry.factors = scaled && !cosine() ? factors.data() : nullptr;
+  lay_out_fields(packing);
+}
+
+// Fields of one weight lie together, narrowest first.
+void Layout::lay_out_fields(Packing packing) {
+  const auto weight = [&](size_t i) { return space.features[categorical_features[i]].factor; };
+  for (const size_t feature : categorical_features) {
+    const auto size = static_cast<int32_t>(space.features[feature].vocabulary.size());
+    fields.push_back({0, 0, size <= 0xFF ? 8 : size <= 0xFFFF ? 16 : 32, size});
+  }
+  std::vector<size_t> order(fields.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end(), [&](size_t a, size_t b) {
+    return std::make_tuple(weight(a), fields[a].cardinality, a) <
+           std::make_tuple(weight(b), fields[b].cardinality, b);
+  });
+  for (size_t first = 0, last = 0; first < order.size() && packing == Packing::compact;
+       first = std::max(last, first + 1)) {
+    for (last = first; last < order.size() && weight(order[last]) == weight(order[first]) &&
+                       fields[order[last]].cardinality <= 2;) {
+      ++last;
+    }
+    for (size_t i = first; i < last && last - first >= kFewestPackedBits; ++i) fields[order[i]].bits = 1;
+  }
+  int used = 32;
+  for (const size_t i : order) {
+    Field& field = fields[i];
+    if (runs_.empty() || runs_.back().bits != field.bits || runs_.back().weight != weight(i)) {
+      runs_.push_back({field.bits, 0, weight(i)});
+      used = 32;
+    }
+    if (used == 32) {
+      ++runs_.back().words;
+      ++geometry.words;
+      used = 0;
+    }
+    field.word = geometry.words - 1;
+    field.shift = used;
+    used += field.bits;
+  }
+  geometry.runs = runs_.data();
+  geometry.run_count = static_cast<int>(runs_.size());
+}
+
+template <typename T>
+void Layout::prepare(T* row) const {
+  const int dims = geometry.dims;
+  if (!fills.empty()) {
+    const double* fill = fills.data();
+    for (int j = 0; j < dims; ++j) row[j] = std::isnan(row[j]) ? static_cast<T>(fill[j]) : row[j];
+  }
+  if constexpr (sizeof(T) == sizeof(double)) {
+    if (!cosine()) return;
+    const double* offset = offsets.data();
+    const double* factor = factors.data();
+    for (int j = 0; j < dims; ++j) row[j] = (row[j] - offset[j]) * factor[j];
+    if (!normalize(row, dims)) row[0] = std::nan("");
+  }
+}
+template void Layout::prepare(float*) const;
+template void Layout::prepare(double*) const;
+
+Centers Layout::pack(const CenterTable& table) const {
+  Centers centers(geometry, table.count);
+  centers.values = table.numbers;
+  const int32_t* code = table.codes.data();
+  for (int center = 0; center < table.count; ++center) {
+    for (const Field& field : fields) field.set(centers.words_of(center), static_cast<uint32_t>(*code++));
+  }
+  return centers;
+}
+
+CenterTable Layout::unpack(const Centers& centers) const {
+  CenterTable table{centers.count, centers.values, {}};
+  for (int center = 0; center < centers.count; ++center) {
+    for (const Field& field : fields) {
+      table.codes.push_back(static_cast<int32_t>(field.get(centers.words_of(center))));
+    }
+  }
+  return table;
+}
+
+}  // namespace nearmean

@@ -1,0 +1,109 @@
+// A Space as the kernels see it: numbers first, then category codes packed into words.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "nearmean/model.hpp"
+#include "nearmean/space.hpp"
+#include "simd/dispatch.hpp"
+
+namespace nearmean {
+
+// Where a categorical feature's code lies. Its cardinality is the code of an unknown category.
+struct Field {
+  int word;
+  int shift;
+  int bits;
+  int32_t cardinality;
+
+  [[nodiscard]] uint32_t mask() const { return ~0U >> (32 - bits); }
+  [[nodiscard]] uint32_t get(const uint32_t* words) const { return words[word] >> shift & mask(); }
+  void set(uint32_t* words, uint32_t code) const {
+    words[word] = (words[word] & ~(mask() << shift)) | code << shift;
+  }
+};
+
+// Centres, or any other rows held in full precision.
+struct Centers {
+  int count = 0;
+  int dims = 0;
+  int width = 0;  // words in a centre
+  std::vector<double> values;
+  std::vector<uint32_t> words;
+
+  Centers() = default;
+  Centers(const simd::Geometry& geometry, int size)
+      : count(size),
+        dims(geometry.dims),
+        width(geometry.words),
+        values(static_cast<size_t>(size) * static_cast<size_t>(dims)),
+        words(static_cast<size_t>(size) * static_cast<size_t>(width)) {}
+
+  double* values_of(int64_t center) { return values.data() + center * dims; }
+  uint32_t* words_of(int64_t center) { return words.data() + center * width; }
+  [[nodiscard]] const double* values_of(int64_t center) const { return values.data() + center * dims; }
+  [[nodiscard]] const uint32_t* words_of(int64_t center) const { return words.data() + center * width; }
+
+  void set(int center, const simd::Rows& rows, int row);
+  [[nodiscard]] simd::CenterView view() const { return {values.data(), words.data(), count}; }
+  [[nodiscard]] simd::Rows as_rows(const int32_t* index = nullptr, int size = 0) const {
+    return {values.data(), dims, false, words.data(), index, size};
+  }
+};
+
+class Layout {
+ public:
+  // Only the compact packing puts two-valued features in single bits, which leave no room for an
+  // unknown category. Both give the same costs.
+  enum class Packing : uint8_t { compact, roomy };
+
+  // The tightest packing that has room for every code of the table.
+  static Packing packing_for(const Space& space, const Table& table);
+
+  // Keeps a reference to the space. Throws std::invalid_argument if it is inconsistent.
+  explicit Layout(const Space& space, Packing packing = Packing::compact);
+  Layout(const Layout&) = delete;
+  Layout& operator=(const Layout&) = delete;
+
+  const Space& space;
+  const simd::Kernels& kernels = simd::kernels();
+  simd::Geometry geometry{};
+  std::vector<size_t> numeric_features;
+  std::vector<size_t> categorical_features;
+  std::vector<Field> fields;  // by categorical feature
+  std::vector<double> factors;
+  std::vector<double> offsets;
+  std::vector<double> fills;  // empty if no feature has one
+
+  [[nodiscard]] int width() const { return geometry.dims + geometry.words; }
+  [[nodiscard]] bool cosine() const { return space.metric == Metric::cosine; }
+  // Between unit vectors, half the squared distance is 1 - cosine.
+  [[nodiscard]] double cost_scale() const { return cosine() ? 0.5 : 1; }
+  [[nodiscard]] double factor(int dim) const {
+    return geometry.factors == nullptr ? 1 : geometry.factors[dim];
+  }
+  // Whether rows must be changed before kernels read them.
+  [[nodiscard]] bool prepares_rows() const { return cosine() || !fills.empty(); }
+  // Fills gaps, and for cosine scales the row to unit length. A zero row becomes NaN.
+  template <typename T>
+  void prepare(T* row) const;
+
+  [[nodiscard]] Centers pack(const CenterTable& table) const;
+  [[nodiscard]] CenterTable unpack(const Centers& centers) const;
+
+  // Nanoseconds to score one row against `centers` centres, roughly.
+  [[nodiscard]] double row_work(int centers) const {
+    return 4 + 0.15 * width() + centers * (width() + 4.0) / 40;
+  }
+
+ private:
+  void lay_out_fields(Packing packing);
+
+  std::vector<simd::Run> runs_;
+};
+
+// Scales to unit length. Returns false, and changes nothing, for a zero or non-finite vector.
+bool normalize(double* vector, int size);
+
+}  // namespace nearmean

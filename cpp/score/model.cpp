@@ -1,0 +1,72 @@
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+#include "score/model_state.hpp"
+#include "score/source.hpp"
+#include "score/vocabulary.hpp"
+
+namespace nearmean {
+namespace {
+
+bool is_sound(const std::vector<Category>& vocabulary) {
+  for (size_t i = 0; i < vocabulary.size(); ++i) {
+    const Category& category = vocabulary[i];
+    if (category.kind == CategoryKind::real ? std::isnan(category.number) : !std::isfinite(category.number)) return false;
+    if (i > 0 && compare(view_of(vocabulary[i - 1]), view_of(category)) >= 0) return false;
+  }
+  return true;
+}
+
+CenterTable checked(const Space& space, CenterTable centers) {
+  std::vector<size_t> cardinalities;
+  for (const Feature& feature : space.features) {
+    if (feature.categorical) cardinalities.push_back(feature.vocabulary.size());
+    if (!is_sound(feature.vocabulary)) throw std::invalid_argument("a vocabulary is out of order");
+  }
+  const auto count = static_cast<size_t>(std::max(centers.count, 0));
+  if (count == 0 || centers.codes.size() != count * cardinalities.size() ||
+      centers.numbers.size() != count * (space.features.size() - cardinalities.size())) {
+    throw std::invalid_argument("a model needs at least one centre, with a value for each feature");
+  }
+  for (const double number : centers.numbers) {
+    if (!std::isfinite(number)) throw std::invalid_argument("a centre is not finite");
+  }
+  for (size_t i = 0; i < centers.codes.size(); ++i) {
+    if (static_cast<size_t>(centers.codes[i]) >= cardinalities[i % cardinalities.size()]) {
+      throw std::invalid_argument("a centre has a category that is not in the vocabulary");
+    }
+  }
+  return centers;
+}
+
+}  // namespace
+
+Model::State::State(Space model_space, CenterTable model_centers)
+    : space(std::move(model_space)),
+      centers(checked(space, std::move(model_centers))),
+      compact(space, centers, Layout::Packing::compact),
+ reads_in_place(compact.layout.fields.empty() && !compact.layout.prepares_rows()) {
+  const std::vector<Field>& fields = compact.layout.fields;
+  if (std::any_of(fields.begin(), fields.end(), [](const Field& field) { return field.bits == 1; })) {
+    roomy.emplace(space, centers, Layout::Packing::roomy);
+  }
+  if (row_scorer().layout.width() > kStackRow) spare.reserve(row_scorer().layout.width());
+}
+
+const Scorer& Model::State::scorer_for(const Table& table) const {
+  return roomy && Layout::packing_for(space, table) == Layout::Packing::roomy ? *roomy : compact;
+}
+
+Model::Model(Space space, CenterTable centers)
+    : state_(std::make_shared<const State>(std::move(space), std::move(centers))) {}
+
+Model Model::from_centers(const Space& space, const Table& centers) {
+  const Layout layout(space);
+  return {space, layout.unpack(Source(layout, centers, "centers").read_centers())};
+}
+
+const Space& Model::space() const { return state_->space; }
+const CenterTable& Model::centers() const { return state_->centers; }
+
+}  // namespace nearmean

@@ -1,0 +1,50 @@
+// What a Model works out once, so that scoring has nothing to prepare.
+#pragma once
+
+#include <mutex>
+#include <optional>
+
+#include "nearmean/model.hpp"
+#include "nearmean/table.hpp"
+#include "score/screen.hpp"
+
+namespace nearmean {
+
+// The centres in one packing.
+struct Scorer {
+  Scorer(const Space& space, const CenterTable& table, Layout::Packing packing)
+      : layout(space, packing),
+        centers(layout.pack(table)),
+        frame(layout, centers),
+        screen(layout, frame, centers),
+        view(screen.view()) {}
+
+  const Layout layout;
+  const Centers centers;
+  const Frame frame;
+  const Screen screen;
+  const simd::ScreenView view;
+};
+
+struct Model::State {
+  State(Space model_space, CenterTable model_centers);
+
+  // The packing that has room for every code of the table.
+  [[nodiscard]] const Scorer& scorer_for(const Table& table) const;
+
+  // The packing for single rows, whose codes are not known in advance.
+  [[nodiscard]] const Scorer& row_scorer() const { return roomy ? *roomy : compact; }
+
+  const Space space;
+  const CenterTable centers;
+  const Scorer compact;
+  std::optional<Scorer> roomy;  // only if it differs
+  const bool reads_in_place;    // rows are numbers that need no preparing
+
+  // Room for a single row that is too wide for the stack.
+  static constexpr int kStackRow = 4096;
+  Buffer<double> spare;
+  mutable std::mutex spare_lock;
+};
+
+}  // namespace nearmean

@@ -1,0 +1,197 @@
+#include "score/source.hpp"
+
+#include <array>
+#include <cmath>
+#include <numeric>
+#include <stdexcept>
+#include <string>
+
+#include "score/bad_row.hpp"
+#include "score/strip.hpp"
+
+namespace nearmean {
+namespace {
+
+constexpr std::array<int32_t, kMostBlockRows> count_up() {
+  std::array<int32_t, kMostBlockRows> numbers{};
+  for (int i = 0; i < kMostBlockRows; ++i) numbers[i] = i;
+  return numbers;
+}
+
+template <typename T>
+void stage(const Layout& layout, const Table& table, int64_t first, const int32_t* index, int count,
+           T* out) {
+  const int64_t dims = layout.geometry.dims;
+  convert_strips(
+      table.numbers.data(), 0, layout.geometry.dims, count, [=](int i) { return first + index[i]; },
+      [=](int i) { return out + index[i] * dims; }, 1);
+  for (int i = 0; i < count && layout.prepares_rows(); ++i) {
+    if (i == 0 || index[i] != index[i - 1]) layout.prepare(out + index[i] * dims);
+  }
+}
+
+}  // namespace
+
+const int32_t* every_row() {
+  static constexpr std::array<int32_t, kMostBlockRows> kNumbers = count_up();
+  return kNumbers.data();
+}
+
+Source::Source(const Layout& layout, const Table& table, const char* name)
+    : layout_(&layout), table_(&table), name_(name), rows_(table.rows) {
+  int64_t columns = 0;
+  for (const Strip& strip : table.numbers) {
+    columns += strip.columns;
+    single_ = single_ && (strip.type == Dtype::f32 || size_of(strip.type) < 4);
+  }
+  if (table.rows < 0 || columns != layout.geometry.dims || table.codes.size() != layout.fields.size()) {
+    throw std::invalid_argument(std::string(name) + " does not have the features of the model");
+  }
+  for (const double fill : layout.fills) {
+    single_ = single_ && (std::isnan(fill) || static_cast<float>(fill) == fill);
+  }
+  single_ = single_ && !layout.cosine();
+
+  if (table.numbers.size() != 1 || layout.prepares_rows()) return;
+  const Strip& strip = table.numbers[0];
+  const int64_t size = size_of(strip.type);
+  if ((strip.type == Dtype::f32 || strip.type == Dtype::f64) &&
+      (strip.column_stride == size || strip.columns == 1) && strip.row_stride % size == 0 &&
+      reinterpret_cast<uintptr_t>(strip.data) % size == 0) {
+    values_ = address_of(strip, 0, 0);
+    stride_ = strip.row_stride;
+  }
+}
+
+int64_t Source::input_bytes() const {
+  int64_t bytes = int64_t{4} * layout_->geometry.words;
+  for (const Strip& strip : table_->numbers) bytes += strip.columns * size_of(strip.type);
+  return bytes * rows_;
+}
+
+int Source::block_rows(int centers) const {
+  constexpr int64_t kBlockBytes = int64_t{2} << 20;
+  constexpr double kBlockWork = 10e6;
+  int size = kMostBlockRows;
+  while (size > simd::kMaxPanel &&
+         (size * int64_t{4} * layout_->width() > kBlockBytes ||
+          size * layout_->row_work(centers) > kBlockWork || size * int64_t{4} > rows_)) {
+    size /= 2;
+  }
+  return size;
+}
+
+simd::Rows Source::read(int64_t first, const int32_t* index, int count, Staging& staging) const {
+  const simd::Geometry& geometry = layout_->geometry;
+  simd::Rows rows{nullptr, geometry.dims, single_, nullptr, index, count};
+  if (count == 0) return rows;
+  const int64_t span = round_up(index[count - 1] + 1, 64);
+  if (values_ != nullptr) {
+    rows.values = values_ + first * stride_;
+    rows.stride = stride_ / (single_ ? 4 : 8);
+  } else if (geometry.dims > 0) {
+    double* room = staging.values.reserve(span * geometry.dims);
+    if (single_) stage(*layout_, *table_, first, index, count, reinterpret_cast<float*>(room));
+    else stage(*layout_, *table_, first, index, count, room);
+    rows.values = room;
+  }
+  if (stored_words_) {
+    rows.words = stored_words_->data() + first * geometry.words;
+  } else if (geometry.words > 0) {
+    rows.words = staging.words.reserve(span * geometry.words);
+    pack_words(first, index, count, staging.words.data());
+  }
+  return rows;
+}
+
+void Source::pack_words(int64_t first, const int32_t* index, int count, uint32_t* out) const {
+  const int64_t words = layout_->geometry.words;
+  constexpr int kRowsAtOnce = 128;  // so that row-major input stays in the cache between columns
+  for (; count > 0; count -= kRowsAtOnce, index += kRowsAtOnce) {
+    const int size = std::min(count, kRowsAtOnce);
+    for (int i = 0; i < size; ++i) std::fill_n(out + index[i] * words, words, 0U);
+    for (size_t f = 0; f < layout_->fields.size(); ++f) {
+      const Field field = layout_->fields[f];
+      const CodeColumn column = table_->codes[f];
+      const std::byte* const start = address_of(column.raw, first, 0);
+      const uint32_t largest = std::min(static_cast<uint32_t>(field.cardinality), field.mask());
+      with_type(column.raw.type, [&](auto zero) {
+        for (int i = 0; i < size; ++i) {
+          const auto raw = static_cast<int64_t>(value_at<decltype(zero)>(start + index[i] * column.raw.row_stride));
+          const uint64_t slot = static_cast<uint64_t>(raw) - static_cast<uint64_t>(column.base);
+          if (slot >= static_cast<uint64_t>(column.lookup_size)) {
+            throw std::invalid_argument(layout_->space.describe(layout_->categorical_features[f]) +
+                                        " holds a code that is outside its dictionary");
+          }
+          const uint32_t code = std::min(static_cast<uint32_t>(column.lookup[slot]), largest);
+          out[index[i] * words + field.word] |= code << field.shift;
+        }
+      });
+    }
+    if (count <= kRowsAtOnce) break;
+  }
+}
+
+Centers Source::read_centers(const std::vector<int64_t>& rows) const {
+  Centers centers(layout_->geometry, static_cast<int>(rows.size()));
+  Staging staging;
+  for (int center = 0; center < centers.count; ++center) {
+    centers.set(center, read(rows[center], every_row(), 1, staging), 0);
+  }
+  return centers;
+}
+
+Centers Source::read_centers() const {
+  if (rows_ > INT32_MAX - kMostBlockRows) {
+    throw std::invalid_argument(std::string(name_) + " has too many rows");
+  }
+  std::vector<int64_t> all(static_cast<size_t>(rows_));
+  std::iota(all.begin(), all.end(), 0);
+  Centers centers = read_centers(all);
+  for (const double value : centers.values) {
+    if (!std::isfinite(value)) reject();
+  }
+  return centers;
+}
+
+void Source::read_columns(const int64_t* rows, int count, int first, int last, double* out,
+                          int64_t stride) const {
+  const Strip stored{values_, single_ ? Dtype::f32 : Dtype::f64, stride_, single_ ? 4 : 8,
+                     layout_->geometry.dims};
+  convert_strips(
+      values_ != nullptr ? &stored : table_->numbers.data(), first, last, count,
+      [=](int i) { return rows[i]; }, [=](int i) { return out + i; }, stride);
+  for (int j = first; j < last && !layout_->fills.empty(); ++j) {
+    double* column = out + (j - first) * stride;
+    std::replace_if(column, column + count, [](double x) { return std::isnan(x); }, layout_->fills[j]);
+  }
+}
+
+Source Source::over(int64_t rows, Buffer<std::byte> values, Buffer<uint32_t> words) const {
+  Source stored = *this;
+  stored.rows_ = rows;
+  stored.stored_words_ = std::make_shared<Buffer<uint32_t>>(std::move(words));
+  if (values.data() != nullptr) {
+    stored.stored_values_ = std::make_shared<Buffer<std::byte>>(std::move(values));
+    stored.values_ = stored.stored_values_->data();
+    stored.stride_ = number_bytes();
+  }
+  return stored;
+}
+
+void Source::reject() const {
+  const int dims = layout_->geometry.dims;
+  std::vector<double> values(static_cast<size_t>(dims));
+  Extreme largest;
+  for (int64_t row = 0; row < table_->rows && dims > 0; ++row) {
+    convert_strips(
+        table_->numbers.data(), 0, dims, 1, [=](int) { return row; },
+        [&](int) { return values.data(); }, 1);
+    if (const RowFault fault = find_fault(*layout_, [&](int j) { return values[j]; }, row, largest)) {
+      throw std::invalid_argument(describe(layout_->space, fault, name_).text);
+    }
+  }
+  throw std::invalid_argument(describe(layout_->space, largest.fault, name_).text);
+}
+
+}  // namespace nearmean

@@ -1,0 +1,73 @@
+// Hands a table's rows to the kernels a block at a time: in place if it can, else converted.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "nearmean/table.hpp"
+#include "runtime/buffer.hpp"
+#include "score/layout.hpp"
+
+namespace nearmean {
+
+constexpr int kMostBlockRows = 1024;
+
+// 0, 1, 2, ...: the index of a whole block.
+const int32_t* every_row();
+
+// One worker's room for converted rows.
+struct Staging {
+  Buffer<double> values;
+  Buffer<uint32_t> words;
+};
+
+class Source {
+ public:
+  // Keeps references to both. `name` is what messages call the table.
+  Source(const Layout& layout, const Table& table, const char* name = "X");
+
+  [[nodiscard]] const Layout& layout() const { return *layout_; }
+  [[nodiscard]] int64_t rows() const { return rows_; }
+  [[nodiscard]] bool single() const { return single_; }
+  [[nodiscard]] bool numbers_in_place() const { return values_ != nullptr || layout_->geometry.dims == 0; }
+  [[nodiscard]] int64_t input_bytes() const;
+  // Bytes of one row's numbers as the kernels read them.
+  [[nodiscard]] int64_t number_bytes() const { return layout_->geometry.dims * int64_t{single_ ? 4 : 8}; }
+
+  // Rows in a block: a power of two, small enough for the cache and for a quick Ctrl-C.
+  [[nodiscard]] int block_rows(int centers) const;
+
+  // Rows first + index[i], where index never falls and stays below kMostBlockRows.
+  simd::Rows read(int64_t first, const int32_t* index, int count, Staging& staging) const;
+  [[nodiscard]] Centers read_centers(const std::vector<int64_t>& rows) const;
+  // Every row, checked.
+  [[nodiscard]] Centers read_centers() const;
+  // Writes columns first..last of the listed rows, one column every `stride` values. Not cosine.
+  void read_columns(const int64_t* rows, int count, int first, int last, double* out,
+                    int64_t stride) const;
+
+  // A source over rows that were read and stored. If `values` is empty, only the words were.
+  [[nodiscard]] Source over(int64_t rows, Buffer<std::byte> values, Buffer<uint32_t> words) const;
+
+  // The words of every row, in a source that has stored them.
+  [[nodiscard]] const uint32_t* stored_words() const { return stored_words_->data(); }
+
+  // Throws std::invalid_argument for the first bad value. For use once a cost is not finite.
+  [[noreturn]] void reject() const;
+
+ private:
+  void pack_words(int64_t first, const int32_t* index, int count, uint32_t* out) const;
+
+  const Layout* layout_;
+  const Table* table_;
+  const char* name_;
+  int64_t rows_;
+  bool single_ = true;
+  const std::byte* values_ = nullptr;  // if the numbers can be read in place
+  int64_t stride_ = 0;                 // of those rows, in bytes
+  std::shared_ptr<Buffer<std::byte>> stored_values_;
+  std::shared_ptr<Buffer<uint32_t>> stored_words_;
+};
+
+}  // namespace nearmean

@@ -1,0 +1,167 @@
+// The cost that decides every label: float64 direct differences, with no fused operations.
+#pragma once
+
+#include "simd/kernels.hpp"
+#include "simd/vector.hpp"
+
+namespace nearmean::simd {
+namespace {
+
+// Sums term(j) over j < count in an order that ignores the vector width: eight running sums,
+// added as a tree, then the tail. NumPy sums up to 128 values in the same order.
+template <typename VectorTerm, typename ScalarTerm>
+NEARMEAN_INLINE double ordered_sum(int count, VectorTerm vector_term, ScalarTerm scalar_term) {
+  constexpr int kWidth = kLanesOf<double>;
+  constexpr int kVectors = 8 / kWidth;
+  double total = 0;
+  int j = 0;
+  if (count >= 8) {
+    Doubles sums[kVectors];
+    NEARMEAN_UNROLL
+    for (int v = 0; v < kVectors; ++v) sums[v] = vector_term(v * kWidth);
+    for (j = 8; j + 8 <= count; j += 8) {
+      NEARMEAN_UNROLL
+      for (int v = 0; v < kVectors; ++v) sums[v] += vector_term(j + v * kWidth);
+    }
+    const auto pair = [&](int i) NEARMEAN_LAMBDA {
+      return sums[i / kWidth][i % kWidth] + sums[i / kWidth][i % kWidth + 1];
+    };
+    total = (pair(0) + pair(2)) + (pair(4) + pair(6));
+  }
+  for (; j < count; ++j) total += scalar_term(j);
+  return total;
+}
+
+NEARMEAN_INLINE int differing_fields(uint32_t difference, int bits) {
+  if (bits == 1) return __builtin_popcount(difference);
+  // Adding all ones below a field's top bit carries into it unless the field is zero.
+  const uint32_t low = bits == 8 ? 0x7F7F7F7FU : bits == 16 ? 0x7FFF7FFFU : 0x7FFFFFFFU;
+  return __builtin_popcount((((difference & low) + low) | difference) & ~low);
+}
+
+// Counts are pooled while the weight stays the same, so the packing cannot change the rounding.
+NEARMEAN_OUTLINE double mismatch_cost(const Geometry& geometry, const uint32_t* a,
+                                      const uint32_t* b) {
+  double total = 0;
+  int count = 0;
+  for (int r = 0; r < geometry.run_count; ++r) {
+    const Run& run = geometry.runs[r];
+    for (int w = 0; w < run.words; ++w) count += differing_fields(*a++ ^ *b++, run.bits);
+    if (r + 1 == geometry.run_count || geometry.runs[r + 1].weight != run.weight) {
+      total += run.weight * count;
+      count = 0;
+    }
+  }
+  return total;
+}
+
+template <typename In>
+NEARMEAN_INLINE const In* row_values(const Rows& rows, int row) {
+  return static_cast<const In*>(rows.values) + row * rows.stride;
+}
+
+template <typename In, bool Absolute, bool Scaled>
+struct ExactCost {
+  const Geometry geometry;
+  const Rows rows;
+  const CenterView centers;
+
+  template <typename T>
+  static NEARMEAN_INLINE T penalty(T difference) {
+    return Absolute ? magnitude(difference) : difference * difference;
+  }
+
+  NEARMEAN_INLINE double operator()(int row, int center) const {
+    const In* x = row_values<In>(rows, row);
+    const double* c = centers.values + int64_t{center} * geometry.dims;
+    const double* f = geometry.factors;
+    const double numeric = ordered_sum(
+        geometry.dims,
+        [=](int j) NEARMEAN_LAMBDA {
+          const Doubles difference = load_doubles(x + j) - load(c + j);
+          return penalty(Scaled ? difference * load(f + j) : difference);
+        },
+        [=](int j) NEARMEAN_LAMBDA { return penalty(Scaled ? (x[j] - c[j]) * f[j] : x[j] - c[j]); });
+    if (__builtin_expect(geometry.words == 0, 1)) return numeric;
+    return numeric + mismatch_cost(geometry, rows.words + int64_t{row} * geometry.words,
+                                   centers.words + int64_t{center} * geometry.words);
+  }
+};
+
+// Calls body(cost) with the cost function for these rows, so that its loops hold no dispatch.
+template <bool... Known, typename Body>
+NEARMEAN_INLINE auto with_exact_cost(const Geometry& geometry, const Rows& rows,
+                                     const CenterView& centers, Body body) {
+  if constexpr (sizeof...(Known) == 2) {
+    return rows.single ? body(ExactCost<float, Known...>{geometry, rows, centers})
+                       : body(ExactCost<double, Known...>{geometry, rows, centers});
+  } else {
+    const bool next = sizeof...(Known) == 0 ? geometry.absolute : geometry.factors != nullptr;
+    return next ? with_exact_cost<Known..., true>(geometry, rows, centers, body)
+                : with_exact_cost<Known..., false>(geometry, rows, centers, body);
+  }
+}
+
+NEARMEAN_OUTLINE double exact_cost(const Geometry& geometry, const Rows& rows, int row,
+                                   const CenterView& centers, int center) {
+  return with_exact_cost(geometry, rows, centers,
+                         [=](const auto& cost) NEARMEAN_LAMBDA { return cost(row, center); });
+}
+
+// Rows picked by bounds are scattered, so the processor cannot guess which one comes next.
+NEARMEAN_INLINE void prefetch_row(const Rows& rows, int i, int dims) {
+  if (i >= rows.count) return;
+  const int size = rows.single ? 4 : 8;
+  const char* start = static_cast<const char*>(rows.values) + rows.index[i] * rows.stride * size;
+  const int bytes = lesser(dims, 64) * size;
+  for (int offset = 0; offset < bytes + 63; offset += 64) {
+    __builtin_prefetch(start + lesser(offset, bytes));
+  }
+}
+constexpr int kPrefetchRows = 4;
+
+void pair_costs(const Geometry& geometry, const Rows& rows, const CenterView& centers,
+                const int32_t* labels, double* costs) {
+  with_exact_cost(geometry, rows, centers, [&](const auto& cost) {
+    for (int i = 0; i < rows.count; ++i) {
+      if (geometry.dims >= 8) prefetch_row(rows, i + kPrefetchRows, geometry.dims);
+      costs[rows.index[i]] = cost(rows.index[i], labels[rows.index[i]]);
+    }
+  });
+}
+
+void row_costs(const Geometry& geometry, const Rows& rows, int row, const CenterView& centers,
+               double* costs) {
+  with_exact_cost(geometry, rows, centers, [&](const auto& cost) {
+    for (int center = 0; center < centers.count; ++center) costs[center] = cost(row, center);
+  });
+}
+
+// The nearest of the centres offered, in any order. The lowest index wins a tie.
+struct Nearest {
+  double cost = __builtin_inf();
+  int center = -1;
+
+  NEARMEAN_INLINE void offer(double other_cost, int other) {
+    if (other_cost < cost || (other_cost == cost && other < center)) {
+      cost = other_cost;
+      center = other;
+    }
+  }
+};
+
+int nearest(const Geometry& geometry, const Rows& rows, int row, const CenterView& centers) {
+  return with_exact_cost(geometry, rows, centers, [&](const auto& cost) {
+    double least = __builtin_inf();
+    int label = -1;
+    for (int center = 0; center < centers.count; ++center) {
+      const double candidate = cost(row, center);
+      label = candidate < least ? center : label;
+      least = lesser(candidate, least);
+    }
+    return label;
+  });
+}
+
+}  // namespace
+}  // namespace nearmean::simd

@@ -1,0 +1,68 @@
+// For seeding: which candidate centres would lower which rows' costs.
+#pragma once
+
+#include "simd/assign.hpp"
+
+namespace nearmean::simd {
+namespace {
+
+template <Form F>
+int list_candidates(const ScreenView& screen, const Rows& rows, const double* costs,
+                    Improvement* out, float* scratch) {
+  Panel panel{scratch};
+  auto* const masks = reinterpret_cast<uint32_t*>(scratch + padded_width(screen.geometry) * kPanel);
+  int size = 0;
+  for (int first = 0; first < rows.count; first += kPanel) {
+    panel.pack(screen, rows, first);
+    Floats limits[2];
+    uint32_t unscreened = 0;
+    for (int half = 0; half < 2; ++half) {
+      const int32_t* index = panel.index + half * kLanes;
+      const Floats present = narrow(gather(costs, index) * screen.frame.cost_unit,
+                                    gather(costs, index + kLanes / 2) * screen.frame.cost_unit);
+      // Interval::least_cost solved for the screened cost, with a second margin for the rounding.
+      const Interval<F> interval(screen.frame, panel.norms[half]);
+      limits[half] = present * (1 + 3 * interval.margin) - interval.below;
+      unscreened |= lane_bits(~(panel.norms[half] < kLargestNorm)) << half * kLanes;
+    }
+    sweep_centers<F>(screen, scratch, [&](int position, int half, Floats cost) NEARMEAN_LAMBDA {
+      const uint32_t bits = lane_bits(cost <= limits[half]);
+      masks[position] = half == 0 ? bits : masks[position] | bits << kLanes;
+    });
+    const uint32_t present = first_bits(panel.count);
+    for (int position = 0; position < screen.centers.count; ++position) {
+      for_each_bit((masks[position] | unscreened) & present, [&](int lane) NEARMEAN_LAMBDA {
+        out[size++] = {panel.index[lane], screen.center_at[position], 0};
+      });
+    }
+  }
+  return size;
+}
+
+int improvements(const ScreenView& screen, const Rows& rows, const double* costs, Improvement* out,
+                 float* scratch) {
+  int listed = 0;
+  if (can_screen(screen, rows)) {
+    listed = with_form(screen.frame.form, [&](auto tag) {
+      return list_candidates<decltype(tag)::kForm>(screen, rows, costs, out, scratch);
+    });
+  } else {
+    for (int i = 0; i < rows.count; ++i) {
+      for (int center = 0; center < screen.centers.count; ++center) {
+        out[listed++] = {rows.index[i], center, 0};
+      }
+    }
+  }
+  return with_exact_cost(screen.geometry, rows, screen.centers, [&](const auto& cost) {
+    int kept = 0;
+    for (int i = 0; i < listed; ++i) {
+      const Improvement pair{out[i].row, out[i].center, cost(out[i].row, out[i].center)};
+      out[kept] = pair;
+      kept += static_cast<int>(pair.cost < costs[pair.row]);
+    }
+    return kept;
+  });
+}
+
+}  // namespace
+}  // namespace nearmean::simd

@@ -1,0 +1,175 @@
+// The plain data that kernels work on, and the table of kernels for one instruction set.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace nearmean::simd {
+
+constexpr int kMaxLanes = 16;              // floats in the widest vector
+constexpr int kMaxPanel = 2 * kMaxLanes;   // rows that the widest kernel takes at once
+constexpr int kTileItems = 6;              // centres that meet a panel of rows in registers
+constexpr float kLargestNorm = 0x1p110F;   // the screen overflows past this
+
+// Consecutive 32-bit words of category codes, whose fields share a width and a weight.
+struct Run {
+  int bits;
+  int words;
+  double weight;
+};
+
+// The cost of a row at a centre: the squares or magnitudes of (x - c) * factor over `dims`
+// numbers, plus the weights of the fields that differ in `words` words.
+struct Geometry {
+  int dims;
+  int words;
+  bool absolute;
+  const double* factors;  // null: all 1
+  const Run* runs;
+  int run_count;
+};
+
+// Rows index[0..count) of a block. Every per-row array beside it is indexed by index[i] too.
+struct Rows {
+  const void* values;
+  int64_t stride;
+  bool single;  // float, else double
+  const uint32_t* words;
+  const int32_t* index;
+  int count;
+};
+
+struct CenterView {
+  const double* values;
+  const uint32_t* words;
+  int count;
+};
+
+enum class Form : uint8_t { dot, squares, absolute };
+
+// Maps values to (x - shift) * gain, where they are small enough for float32 arithmetic.
+// The arrays are padded with zeros to whole vectors.
+struct FrameView {
+  Form form;
+  const double* shift;
+  const double* gain;
+  const float* shift32;  // null if float32 cannot hold the frame
+  const float* gain32;
+  double cost_unit;  // a cost in the frame is the true cost times this
+  // A screened cost is within `slack` * the row's norm, and `margin` * itself, of the true one.
+  float slack;
+  float margin;
+};
+
+// Centres in the frame, in an order that puts near ones in one group.
+struct ScreenView {
+  Geometry geometry;
+  FrameView frame;
+  CenterView centers;
+  bool usable;    // false: some centre is outside the frame, so every row is scored exactly
+  bool lossless;  // screened costs are the true costs, so ties need no second look
+  const float* tiles;   // [position / kTileItems][feature][position % kTileItems]
+  const float* panels;  // [position / lanes][feature][position % lanes]
+  const float* bias;    // by position: the centre's share of the cost; infinite for padding
+  const int32_t* center_at;
+  const int32_t* position_of;
+};
+
+struct Move {
+  int32_t row;
+  int32_t from;
+};
+
+// What is known of each row of a block. Bounds are radii in the frame: the square root of a
+// squared cost, or an absolute cost itself. Both obey the triangle inequality.
+struct Assignment {
+  int32_t* labels;
+  float* upper;  // to the row's centre; null: keep no bounds
+  float* lower;  // [group][row]: to every other centre of the group
+  int stride;
+  int groups;
+  int group_size;
+  Move* moves;  // null: the old labels mean nothing
+  int moved;
+};
+
+// How far the centres have moved since the bounds were set.
+struct Drift {
+  const float* by_center;
+  const float* by_group;
+  const float* by_rivals;  // by centre: the largest drift of any other
+};
+
+struct Improvement {
+  int32_t row;
+  int32_t center;
+  double cost;
+};
+
+// A row that enters (weight > 0) or leaves a cluster's sums.
+struct Term {
+  int32_t cluster;
+  double weight;
+};
+
+// A cluster's sums are `dims` weighted offsets from its anchor, followed by these.
+enum Moment : uint8_t { kWeight, kSquares, kWeightChurn, kSquaresChurn, kMoments };
+
+// Targets of a distance matrix in the frame, as float or double.
+struct TargetView {
+  Geometry geometry;
+  FrameView frame;
+  CenterView centers;
+  bool single;
+  const void* panels;  // [target / width][feature][target % width]; width is two vectors
+  const void* bias;
+  double trusted;  // a cost below this share of the row's norm is computed again, exactly
+  bool root;       // write the square root of the cost
+  double scale;    // applied to the cost first
+};
+
+// Kernels that return bool return false if a row has no finite cost.
+struct Kernels {
+  const char* name;
+  int lanes;
+
+  // The assignment rule itself: float64 direct differences, in the same order on every target.
+  void (*pair_costs)(const Geometry&, const Rows&, const CenterView&, const int32_t* labels,
+                     double* costs);
+  void (*row_costs)(const Geometry&, const Rows&, int row, const CenterView&, double* costs);
+  int (*nearest)(const Geometry&, const Rows&, int row, const CenterView&);  // -1: no finite cost
+
+  // Labels rows against all centres.
+  bool (*assign)(const ScreenView&, const Rows&, Assignment&, float* scratch);
+  // Loosens the bounds of `count` rows, and lists those that no longer prove their label.
+  int (*stale_rows)(const Drift&, int count, Assignment&, int32_t* stale);
+  // Labels rows against only the groups that their bounds cannot rule out.
+  bool (*reassign)(const ScreenView&, const Rows&, Assignment&, float* scratch);
+  // Lists the pairs whose exact cost is below the row's present cost.
+  int (*improvements)(const ScreenView&, const Rows&, const double* costs, Improvement*,
+                      float* scratch);
+
+  void (*accumulate)(const Geometry&, const Rows&, const Term*, const double* anchors,
+                     double* sums);
+  // Writes the distances from rows 0..count to targets first..last; `first` starts a panel.
+  bool (*distances)(const TargetView&, const Rows&, int first, int last, void* out, bool single,
+                    int64_t out_stride, void* scratch);
+};
+
+// Floats in a row of scratch: whole vectors, and off the strides that collide in the cache.
+static constexpr int64_t padded_width(const Geometry& geometry) {
+  return ((geometry.dims + geometry.words + kMaxLanes - 1) / kMaxLanes | 1) * int64_t{kMaxLanes};
+}
+
+// Floats of scratch for `assign` and `improvements`, for `reassign`, and doubles for `distances`.
+static constexpr int64_t assign_scratch(const Geometry& geometry, int centers) {
+  return (padded_width(geometry) + centers + kTileItems) * kMaxPanel;
+}
+static constexpr int64_t reassign_scratch(const Geometry& geometry, int rows, int group_size) {
+  return (padded_width(geometry) + 8) * (rows + kMaxPanel) + int64_t{group_size} * kMaxLanes;
+}
+static constexpr int64_t distances_scratch(const Geometry& geometry, int rows) {
+  return (padded_width(geometry) + 1) * (rows + kTileItems);
+}
+
+}  // namespace nearmean::simd

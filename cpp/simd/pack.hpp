@@ -1,0 +1,146 @@
+// Rows brought into the frame, side by side in lanes or one after another.
+#pragma once
+
+#include "simd/exact.hpp"
+#include "simd/transpose.hpp"
+
+namespace nearmean::simd {
+namespace {
+
+constexpr int kPanel = 2 * kLanes;
+
+// One vector of a row in the frame, from feature j. Unless it is Whole, only `count` are read.
+template <typename Out, bool Whole, typename In>
+NEARMEAN_INLINE Vec<Out> framed(const FrameView& frame, const In* row, int j, int count) {
+  if constexpr (sizeof(In) == 4 && sizeof(Out) == 4) {
+    const Floats x = Whole ? load(row + j) : load_first(row + j, count);
+    return (x - load(frame.shift32 + j)) * load(frame.gain32 + j);
+  } else if constexpr (sizeof(Out) == 4) {
+    constexpr int kHalf = kLanes / 2;
+    return narrow(framed<double, Whole>(frame, row, j, count),
+                  Whole || count > kHalf
+                      ? framed<double, Whole>(frame, row, j + kHalf, count - kHalf)
+                      : Doubles{});
+  } else {
+    In part[kLanesOf<In>];
+    if constexpr (!Whole) store(part, load_first(row + j, count));
+    return (load_doubles(Whole ? row + j : part) - load(frame.shift + j)) * load(frame.gain + j);
+  }
+}
+
+template <typename V>
+NEARMEAN_INLINE V add_to_norm(bool absolute, V value, V norm) {
+  return absolute ? norm + magnitude(value) : multiply_add(value, value, norm);
+}
+
+template <typename In>
+NEARMEAN_INLINE Floats pack_lanes(const ScreenView& screen, const Rows& rows, const int32_t* index,
+                                  float* panel) {
+  const FrameView frame = screen.frame;
+  const int dims = screen.geometry.dims;
+  const bool absolute = screen.geometry.absolute;
+  const In* source[kLanes];
+  for (int lane = 0; lane < kLanes; ++lane) source[lane] = row_values<In>(rows, index[lane]);
+
+  Floats norms[2] = {};
+  Floats block[kLanes];
+  const auto emit = [&](int j, int count) NEARMEAN_LAMBDA {
+    transpose(block);
+    NEARMEAN_UNROLL
+    for (int i = 0; i < kLanes; ++i) {
+      if (i >= count) break;
+      store(panel + int64_t{j + i} * kPanel, block[i]);
+      norms[i % 2] = add_to_norm(absolute, block[i], norms[i % 2]);
+    }
+  };
+  int j = 0;
+  for (; j + kLanes <= dims; j += kLanes) {
+    NEARMEAN_UNROLL
+    for (int i = 0; i < kLanes; ++i) block[i] = framed<float, true>(frame, source[i], j, kLanes);
+    emit(j, kLanes);
+  }
+  if (j < dims) {
+    NEARMEAN_UNROLL
+    for (int i = 0; i < kLanes; ++i) block[i] = framed<float, false>(frame, source[i], j, dims - j);
+    emit(j, dims - j);
+  }
+  return norms[0] + norms[1];
+}
+
+NEARMEAN_INLINE void pack_word_lanes(const Geometry& geometry, const Rows& rows,
+                                     const int32_t* index, float* panel) {
+  for (int w = 0; w < geometry.words; w += kLanes) {
+    const int count = lesser(kLanes, geometry.words - w);
+    Floats block[kLanes];
+    for (int i = 0; i < kLanes; ++i) {
+      block[i] = (Floats)load_first(rows.words + int64_t{index[i]} * geometry.words + w, count);
+    }
+    transpose(block);
+    for (int i = 0; i < count; ++i) store(panel + int64_t{geometry.dims + w + i} * kPanel, block[i]);
+  }
+}
+
+// Up to kPanel rows as [feature][row]. The last row fills the lanes that are left over.
+struct Panel {
+  float* values;
+  int count = 0;
+  int32_t index[kPanel] = {};
+  Floats norms[2] = {};
+
+  NEARMEAN_OUTLINE void pack(const ScreenView& screen, const Rows& rows, int first) {
+    count = lesser(kPanel, rows.count - first);
+    if (count == kPanel) {
+      __builtin_memcpy(index, rows.index + first, sizeof index);
+    } else {
+      for (int i = 0; i < kPanel; ++i) index[i] = rows.index[first + lesser(i, count - 1)];
+    }
+    for (int half = 0; half < 2; ++half) {
+      const int32_t* lanes = index + half * kLanes;
+      float* out = values + half * kLanes;
+      norms[half] = rows.single ? pack_lanes<float>(screen, rows, lanes, out)
+                                : pack_lanes<double>(screen, rows, lanes, out);
+      pack_word_lanes(screen.geometry, rows, lanes, out);
+    }
+    if (screen.geometry.dims < 8) return;
+    for (int i = 0; i < kPanel; ++i) prefetch_row(rows, first + kPanel + i, screen.geometry.dims);
+  }
+};
+
+template <typename Out, typename In>
+NEARMEAN_INLINE Out pack_values(const Geometry& geometry, const FrameView& frame, const In* row,
+                                Out* out) {
+  constexpr int kWidth = kLanesOf<Out>;
+  const int dims = geometry.dims;
+  const bool absolute = geometry.absolute;
+  Vec<Out> norm{};
+  Vec<Out> other_norm{};
+  const auto emit = [&](int j, Vec<Out> value) NEARMEAN_LAMBDA {
+    store(out + j, value);
+    const Vec<Out> sum = add_to_norm(absolute, value, other_norm);  // alternate, to hide latency
+    other_norm = norm;
+    norm = sum;
+  };
+  int j = 0;
+  for (; j + kWidth <= dims; j += kWidth) emit(j, framed<Out, true>(frame, row, j, kWidth));
+  if (j < dims) emit(j, framed<Out, false>(frame, row, j, dims - j));
+  norm += other_norm;
+  Out total = 0;
+  for (int lane = 0; lane < kWidth / 2; ++lane) total += norm[lane] + norm[lane + kWidth / 2];
+  return total;
+}
+
+// Writes one row's values, then its words, and returns its norm.
+template <typename Out>
+NEARMEAN_OUTLINE Out pack_row(const Geometry& geometry, FrameView frame, const Rows& rows, int row,
+                              Out* out) {
+  const Out norm = rows.single ? pack_values(geometry, frame, row_values<float>(rows, row), out)
+                               : pack_values(geometry, frame, row_values<double>(rows, row), out);
+  if (geometry.words > 0) {
+    __builtin_memcpy(out + geometry.dims, rows.words + int64_t{row} * geometry.words,
+                     sizeof(uint32_t) * geometry.words);
+  }
+  return norm;
+}
+
+}  // namespace
+}  // namespace nearmean::simd

@@ -1,0 +1,50 @@
+// Float64 sums of the rows in each cluster, measured from the cluster's anchor.
+#pragma once
+
+#include "simd/exact.hpp"
+
+namespace nearmean::simd {
+namespace {
+
+template <typename In, bool Scaled>
+void accumulate_as(const Geometry& geometry, const Rows& rows, const Term* terms,
+                   const double* anchors, double* all_sums) {
+  const int dims = geometry.dims;
+  const double* factors = geometry.factors;
+  for (int i = 0; i < rows.count; ++i) {
+    prefetch_row(rows, i + 2 * kPrefetchRows, dims);
+    const In* x = row_values<In>(rows, rows.index[i]);
+    const double weight = terms[i].weight;
+    const double* anchor = anchors + int64_t{terms[i].cluster} * dims;
+    double* sums = all_sums + int64_t{terms[i].cluster} * (dims + kMoments);
+    const double squares = ordered_sum(
+        dims,
+        [=](int j) NEARMEAN_LAMBDA {
+          Doubles offset = load_doubles(x + j) - load(anchor + j);
+          store(sums + j, load(sums + j) + offset * weight);
+          if (Scaled) offset *= load(factors + j);
+          return offset * offset;
+        },
+        [=](int j) NEARMEAN_LAMBDA {
+          double offset = x[j] - anchor[j];
+          sums[j] += offset * weight;
+          if (Scaled) offset *= factors[j];
+          return offset * offset;
+        });
+    sums[dims + kWeight] += weight;
+    sums[dims + kSquares] += weight * squares;
+    sums[dims + kWeightChurn] += magnitude(weight);
+    sums[dims + kSquaresChurn] += magnitude(weight * squares);
+  }
+}
+
+void accumulate(const Geometry& geometry, const Rows& rows, const Term* terms,
+                const double* anchors, double* sums) {
+  const bool scaled = geometry.factors != nullptr;
+  const auto kernel = rows.single ? (scaled ? accumulate_as<float, true> : accumulate_as<float, false>)
+                                  : (scaled ? accumulate_as<double, true> : accumulate_as<double, false>);
+  kernel(geometry, rows, terms, anchors, sums);
+}
+
+}  // namespace
+}  // namespace nearmean::simd

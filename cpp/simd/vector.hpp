@@ -1,0 +1,242 @@
+// Vectors of the target's native width. The only file that knows an instruction set.
+//
+// Like every header that kernels.cpp includes, it stays in an anonymous namespace and uses no
+// standard-library template: a weak symbol could carry wide instructions into another target.
+#pragma once
+
+#include <cstdint>
+
+#if defined(NEARMEAN_PORTABLE_BYTES)  // tests run any width on any processor this way
+#define NEARMEAN_BYTES NEARMEAN_PORTABLE_BYTES
+#elif defined(__AVX512F__)
+#define NEARMEAN_BYTES 64
+#define NEARMEAN_X86(name) _mm512_##name
+#elif defined(__AVX2__)
+#define NEARMEAN_BYTES 32
+#define NEARMEAN_X86(name) _mm256_##name
+#elif defined(__SSE2__)
+#define NEARMEAN_BYTES 16
+#define NEARMEAN_X86(name) _mm_##name
+#elif defined(__aarch64__)
+#define NEARMEAN_BYTES 16
+#define NEARMEAN_NEON
+#include <arm_neon.h>
+#else
+#define NEARMEAN_BYTES 16
+#endif
+
+#ifdef NEARMEAN_X86
+#pragma GCC diagnostic push  // GCC 12 warns about its own AVX-512 header
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+#include <immintrin.h>
+#pragma GCC diagnostic pop
+#define NEARMEAN_X86_BYTES NEARMEAN_BYTES
+#else
+#define NEARMEAN_X86_BYTES 0
+#endif
+
+#define NEARMEAN_INLINE inline __attribute__((always_inline))
+#define NEARMEAN_LAMBDA __attribute__((always_inline))
+#define NEARMEAN_OUTLINE __attribute__((noinline))
+#define NEARMEAN_UNROLL _Pragma("GCC unroll 16")
+
+namespace nearmean::simd {
+namespace {
+
+template <typename T>
+struct VectorOf {
+  typedef T type __attribute__((vector_size(NEARMEAN_BYTES)));  // NOLINT(modernize-use-using)
+};
+template <typename T>
+using Vec = typename VectorOf<T>::type;
+using Floats = Vec<float>;
+using Doubles = Vec<double>;
+using Ints = Vec<int32_t>;
+using Words = Vec<uint32_t>;
+
+template <typename T>
+constexpr int kLanesOf = NEARMEAN_BYTES / static_cast<int>(sizeof(T));
+constexpr int kLanes = kLanesOf<float>;
+constexpr float kInfinity = __builtin_inff();
+
+template <typename T>
+NEARMEAN_INLINE T lesser(T a, T b) {
+  return a < b ? a : b;
+}
+template <typename T>
+NEARMEAN_INLINE T greater(T a, T b) {
+  return a > b ? a : b;
+}
+
+template <typename T>
+NEARMEAN_INLINE Vec<T> splat(T value) {
+  return value - Vec<T>{};
+}
+
+template <typename T>
+NEARMEAN_INLINE Vec<T> load(const T* from) {
+  Vec<T> vector;
+  __builtin_memcpy(&vector, from, sizeof vector);
+  return vector;
+}
+
+template <typename T>
+NEARMEAN_INLINE void store(T* to, Vec<T> vector) {
+  __builtin_memcpy(to, &vector, sizeof vector);
+}
+
+NEARMEAN_INLINE Ints lane_numbers() {
+  static constexpr int32_t kNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return load(kNumbers);
+}
+
+// The first `count` values, then zeros. Reads nothing past them.
+template <typename T>
+NEARMEAN_INLINE Vec<T> load_first(const T* from, int count) {
+#if NEARMEAN_X86_BYTES >= 32
+  const Ints wanted = lane_numbers() < count * static_cast<int>(sizeof(T) / 4);
+#if NEARMEAN_X86_BYTES == 64
+  return (Vec<T>)_mm512_maskz_loadu_ps(_mm512_movepi32_mask((__m512i)wanted), from);
+#else
+  return (Vec<T>)_mm256_maskload_ps(reinterpret_cast<const float*>(from), (__m256i)wanted);
+#endif
+#else
+  Vec<T> vector{};
+  NEARMEAN_UNROLL
+  for (int lane = 0; lane < kLanesOf<T>; ++lane) {
+    if (lane < count) vector[lane] = from[lane];
+  }
+  return vector;
+#endif
+}
+
+template <typename T>
+NEARMEAN_INLINE Vec<T> gather(const T* table, const int32_t* index) {
+  Vec<T> vector{};
+  NEARMEAN_UNROLL
+  for (int lane = 0; lane < kLanesOf<T>; ++lane) vector[lane] = table[index[lane]];
+  return vector;
+}
+
+NEARMEAN_INLINE Doubles load_doubles(const double* from) { return load(from); }
+NEARMEAN_INLINE Doubles load_doubles(const float* from) {
+#if NEARMEAN_X86_BYTES == 64
+  return _mm512_cvtps_pd(_mm256_loadu_ps(from));
+#elif NEARMEAN_X86_BYTES == 32
+  return _mm256_cvtps_pd(_mm_loadu_ps(from));
+#else
+  Doubles vector{};
+  for (int lane = 0; lane < kLanesOf<double>; ++lane) vector[lane] = from[lane];
+  return vector;
+#endif
+}
+
+NEARMEAN_INLINE Floats narrow(Doubles low, Doubles high) {
+#if NEARMEAN_X86_BYTES == 64
+  return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(low)), _mm512_cvtpd_ps(high), 1);
+#elif NEARMEAN_X86_BYTES == 32
+  return _mm256_set_m128(_mm256_cvtpd_ps(high), _mm256_cvtpd_ps(low));
+#elif NEARMEAN_X86_BYTES == 16
+  return _mm_movelh_ps(_mm_cvtpd_ps(low), _mm_cvtpd_ps(high));
+#else
+  Floats vector{};
+  for (int lane = 0; lane < kLanes / 2; ++lane) {
+    vector[lane] = static_cast<float>(low[lane]);
+    vector[lane + kLanes / 2] = static_cast<float>(high[lane]);
+  }
+  return vector;
+#endif
+}
+
+// a * b + c, fused where the target can. Only screens use it: its rounding differs by target.
+template <typename V>
+NEARMEAN_INLINE V multiply_add(V a, V b, V c) {
+#if NEARMEAN_X86_BYTES >= 32
+  if constexpr (sizeof a[0] == 4) return NEARMEAN_X86(fmadd_ps)(a, b, c);
+  else return NEARMEAN_X86(fmadd_pd)(a, b, c);
+#elif defined(NEARMEAN_NEON)
+  if constexpr (sizeof a[0] == 4) return vfmaq_f32(c, a, b);
+  else return vfmaq_f64(c, a, b);
+#else
+  return a * b + c;
+#endif
+}
+
+#ifdef NEARMEAN_X86
+NEARMEAN_INLINE Floats lesser(Floats a, Floats b) { return NEARMEAN_X86(min_ps)(a, b); }
+NEARMEAN_INLINE Floats greater(Floats a, Floats b) { return NEARMEAN_X86(max_ps)(a, b); }
+#endif
+
+NEARMEAN_INLINE Floats magnitude(Floats a) { return (Floats)((Ints)a & INT32_MAX); }
+NEARMEAN_INLINE Doubles magnitude(Doubles a) { return (Doubles)((Vec<int64_t>)a & INT64_MAX); }
+NEARMEAN_INLINE double magnitude(double a) { return __builtin_fabs(a); }
+
+template <typename V>
+NEARMEAN_INLINE V square_root(V a) {
+#ifdef NEARMEAN_X86
+  if constexpr (sizeof a[0] == 4) return NEARMEAN_X86(sqrt_ps)(a);
+  else return NEARMEAN_X86(sqrt_pd)(a);
+#elif defined(NEARMEAN_NEON)
+  if constexpr (sizeof a[0] == 4) return vsqrtq_f32(a);
+  else return vsqrtq_f64(a);
+#else
+  for (unsigned lane = 0; lane < sizeof a / sizeof a[0]; ++lane) a[lane] = __builtin_sqrt(a[lane]);
+  return a;
+#endif
+}
+
+// One bit for each 32-bit lane of a comparison's result.
+NEARMEAN_INLINE uint32_t lane_bits(Ints mask) {
+#if NEARMEAN_X86_BYTES == 64
+  return _mm512_movepi32_mask((__m512i)mask);
+#elif defined(NEARMEAN_X86)
+  return static_cast<uint32_t>(NEARMEAN_X86(movemask_ps)((Floats)mask));
+#else
+  const Ints weighted = mask & (splat(1) << lane_numbers());
+  uint32_t bits = 0;
+  for (int lane = 0; lane < kLanes; ++lane) bits |= static_cast<uint32_t>(weighted[lane]);
+  return bits;
+#endif
+}
+
+NEARMEAN_INLINE uint32_t first_bits(int count) {
+  return count >= 32 ? ~0U : (1U << greater(count, 0)) - 1;
+}
+
+template <typename Visit>
+NEARMEAN_INLINE void for_each_bit(uint32_t bits, Visit visit) {
+  for (; bits != 0; bits &= bits - 1) visit(__builtin_ctz(bits));
+}
+
+struct SetLanes {
+  int32_t lanes[256][8] = {};
+  int32_t count[256] = {};
+  constexpr SetLanes() {
+    for (int bits = 0; bits < 256; ++bits) {
+      for (int lane = 0; lane < 8; ++lane) {
+        if (bits >> lane & 1) lanes[bits][count[bits]++] = lane;
+      }
+    }
+  }
+};
+
+// Appends first + lane for each set bit, without branches. Writes up to one vector past the end.
+NEARMEAN_INLINE int append_lanes(uint32_t bits, int first, int32_t* list, int size) {
+  static constexpr SetLanes kSet;
+  constexpr int kStep = kLanes < 8 ? kLanes : 8;
+  typedef int32_t Step __attribute__((vector_size(4 * kStep)));  // NOLINT(modernize-use-using)
+  for (int lane = 0; lane < kLanes; lane += kStep) {
+    Step rows;
+    __builtin_memcpy(&rows, kSet.lanes[bits >> lane & 255], sizeof rows);
+    rows += first + lane;
+    __builtin_memcpy(list + size, &rows, sizeof rows);
+    size += kSet.count[bits >> lane & 255];
+  }
+  return size;
+}
+
+}  // namespace
+}  // namespace nearmean::simd

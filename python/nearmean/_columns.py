@@ -1,0 +1,255 @@
+"""The user's table, whatever its form, as columns of numbers or of categories."""
+
+import sys
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from . import _core
+from ._types import Array, Floats, TableLike
+
+Kind: TypeAlias = Literal["number", "boolean", "text", "category", "unsupported"]
+
+
+class Dictionary(NamedTuple):
+    """A column as integers, where ``base + slots[i]`` stands for ``levels[i]``."""
+
+    raw: Array
+    base: int
+    slots: Array
+    levels: list[Any]
+
+    @classmethod
+    def numbered(cls, codes: Array, levels: list[Any], base: int = 0) -> "Dictionary":
+        """From codes that count the levels from ``base``. Keeps them in the narrowest type."""
+        narrowest = np.int8 if len(levels) < 2**7 else np.int16 if len(levels) < 2**15 else np.int32
+        if codes.itemsize > np.dtype(narrowest).itemsize:
+            codes = codes.astype(narrowest)
+        return cls(codes, base, np.arange(len(levels)), levels)
+
+    def counts(self, weights: Floats | None = None) -> Floats:
+        """The weight of the rows that hold each level."""
+        size = int(self.slots.max(initial=0)) + 1
+        totals = np.zeros(size)
+        step = max(2**18, size)  # bincount widens its input, so it gets a piece at a time
+        for start in range(0, len(self.raw), step):
+            rows = slice(start, start + step)
+            offsets = self.raw[rows].astype(np.intp) - self.base
+            totals += np.bincount(offsets, None if weights is None else weights[rows], size)
+        return totals[self.slots]
+
+    def without_unused(self) -> "Dictionary":
+        used = np.flatnonzero(self.counts())
+        return self._replace(slots=self.slots[used], levels=[self.levels[i] for i in used])
+
+    def lookup(self, codes: Array) -> tuple[Array, int, Array]:
+        """The core's form of the column, given the code of each level."""
+        table = np.zeros(self.slots.max(initial=0) + 1, np.int32)
+        table[self.slots] = codes
+        return self.raw, self.base, table
+
+
+def array_dictionaries(matrix: Array, threads: int = 0) -> list[Dictionary]:
+    """A dictionary for each column. Booleans and small integers are used where they lie."""
+    small = _core.small_values(matrix, threads) if matrix.dtype.kind in "biu" else None
+    dictionaries = []
+    for index, column in enumerate(matrix.T):
+        if small is not None and not small[index, -1]:
+            slots = np.flatnonzero(small[index])
+            levels = (slots - 1).astype(matrix.dtype).tolist()
+            dictionaries.append(Dictionary(column, -1, slots, levels))
+        else:
+            codes, firsts = _core.factorize(column)
+            dictionaries.append(Dictionary.numbered(codes, column[firsts].tolist()))
+    return dictionaries
+
+
+def is_missing(value: object) -> bool:
+    if isinstance(value, float | np.floating):
+        return bool(value != value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def kind_of_objects(values: Array) -> Kind:
+    types = set(map(type, values))
+    if any(issubclass(each, str | bytes) for each in types):
+        return "text"
+    if any(hasattr(each, "isoformat") or "timedelta" in each.__name__.lower() or each is np.datetime64
+           for each in types if each.__name__ != "NaTType"):
+        return "unsupported"
+    if types & {bool, np.bool_} and all(isinstance(v, bool | np.bool_) or is_missing(v) for v in values):
+        return "boolean"
+    return "number"
+
+
+def readable(numbers: Array) -> Array:
+    """The same numbers in a type that the core reads: nearly always the array itself."""
+    if numbers.dtype.char in "eg":
+        return numbers.astype(np.float32 if numbers.dtype.char == "e" else np.float64)
+    return numbers if numbers.dtype.isnative else numbers.astype(numbers.dtype.newbyteorder("="))
+
+
+class Columns(ABC):
+    """A table that is read a column at a time, and never written."""
+
+    def __init__(self, title: str, n_rows: int, n_columns: int, labels: Sequence[Any] | None) -> None:
+        self.title = title
+        self.n_rows = n_rows
+        self.n_columns = n_columns
+        self.labels = labels
+        self.names = None if labels is None else [str(label) for label in labels]
+        if self.names is not None and len(set(self.names)) < n_columns:
+            repeated = Counter(self.names).most_common(1)[0][0]
+            raise ValueError(f"{title} has more than one column named {repeated!r}")
+
+    @abstractmethod
+    def kind(self, index: int) -> Kind: ...
+
+    @abstractmethod
+    def type_name(self, index: int) -> str: ...
+
+    @abstractmethod
+    def _numbers(self, index: int) -> Array: ...
+
+    @abstractmethod
+    def _dictionary(self, index: int) -> Dictionary: ...
+
+    def describe(self, index: int) -> str:
+        return f"column {index}" if self.names is None else f"column {self.names[index]!r}"
+
+    def position(self, key: object, parameter: str) -> int:
+        """The column that a parameter refers to, by name or else by position."""
+        if self.names is not None and str(key) in self.names:
+            return self.names.index(str(key))
+        if isinstance(key, int | np.integer) and not isinstance(key, bool) and -self.n_columns <= key < self.n_columns:
+            return int(key) % self.n_columns
+        raise ValueError(f"{parameter} refers to column {key!r}, which {self.title} does not have")
+
+    def numbers(self, index: int) -> Array:
+        """One numeric column, with NaN in its gaps."""
+        kind = self.kind(index)
+        if kind == "unsupported":
+            raise self.unsupported(index)
+        if kind in ("text", "category"):
+            if self.n_rows == 0 or all(map(is_missing, self.dictionary(index).levels)):
+                return np.full(self.n_rows, np.nan)
+            raise ValueError(
+                f"{self.describe(index)} of {self.title} holds {'strings' if kind == 'text' else 'categories'}, "
+                "but must be numeric: convert it, drop it, or fit KPrototypes on mixed columns"
+            )
+        values = self._numbers(index)
+        if values.dtype != object:
+            return readable(values)
+        try:
+            return np.fromiter((np.nan if is_missing(v) else float(v) for v in values), float, len(values))
+        except (TypeError, ValueError, OverflowError) as error:
+            raise TypeError(f"{self.describe(index)} of {self.title}: {error}") from None
+
+    def strips(self, indexes: Sequence[int]) -> list[Array]:
+        """Those numeric columns, as vectors or as matrices of several."""
+        return [self.numbers(index) for index in indexes]
+
+    def dictionary(self, index: int) -> Dictionary:
+        if self.kind(index) == "unsupported":
+            raise self.unsupported(index)
+        return self._dictionary(index)
+
+    def dictionaries(self, indexes: Sequence[int], threads: int = 0) -> list[Dictionary]:
+        return [self.dictionary(index) for index in indexes]
+
+    def unsupported(self, index: int) -> ValueError:
+        name = self.type_name(index)
+        return ValueError(
+            ("Complex data not supported: " if "complex" in name else "")
+            + f"{self.describe(index)} of {self.title} has the unsupported type {name}; "
+            "drop it, or convert it to numbers (a date to days, say) or to text"
+        )
+
+
+class ArrayColumns(Columns):
+    def __init__(self, matrix: Array, title: str, labels: Sequence[Any] | None = None) -> None:
+        super().__init__(title, matrix.shape[0], matrix.shape[1], labels)
+        self.numeric = matrix.dtype.kind in "biuf"
+        self.matrix = readable(matrix) if self.numeric else matrix
+        self._kinds: dict[int, Kind] = {}
+
+    def kind(self, index: int) -> Kind:
+        letter = self.matrix.dtype.kind
+        if letter != "O":
+            return "boolean" if letter == "b" else "number" if self.numeric else "text" if letter in "US" else "unsupported"
+        if index not in self._kinds:
+            self._kinds[index] = kind_of_objects(self.matrix[:, index])
+        return self._kinds[index]
+
+    def type_name(self, index: int) -> str:
+        return "date or time" if self.matrix.dtype == object else str(self.matrix.dtype)
+
+    def _numbers(self, index: int) -> Array:
+        return self.matrix[:, index]
+
+    def _dictionary(self, index: int) -> Dictionary:
+        return array_dictionaries(self.matrix[:, index : index + 1])[0]
+
+    def strips(self, indexes: Sequence[int]) -> list[Array]:
+        if self.numeric and indexes == range(self.n_columns):
+            return [self.matrix]
+        return super().strips(indexes)
+
+    def dictionaries(self, indexes: Sequence[int], threads: int = 0) -> list[Dictionary]:
+        if self.numeric and len(indexes) == self.n_columns:
+            every = array_dictionaries(self.matrix, threads)
+            return [every[index] for index in indexes]
+        return super().dictionaries(indexes)
+
+
+def _as_matrix(X: TableLike, title: str, keep_types: bool) -> Array:
+    if isinstance(X, np.ndarray):
+        matrix = np.asarray(X)
+        if hasattr(X, "mask") and np.any(X.mask):
+            as_objects = keep_types or matrix.dtype.kind not in "biuf"
+            matrix = np.where(X.mask, np.array(None) if as_objects else np.nan, matrix)
+    else:
+        try:
+            matrix = np.asarray(X)
+        except ValueError:
+            raise ValueError(f"the rows of {title} must all have the same length") from None
+        # NumPy would turn the numbers in a mixed list into text, or its integers into floats.
+        if isinstance(X, list | tuple) and matrix.dtype.kind in ("USif" if keep_types else "US"):
+            matrix = np.array(X, dtype=object)
+    return matrix.astype(object) if matrix.dtype.kind == "T" else matrix
+
+
+def read_columns(X: TableLike, title: str = "X", *, keep_types: bool = False) -> Columns:
+    """Wrap a table without copying it. ``keep_types`` keeps a list's booleans and integers."""
+    if isinstance(X, Columns):
+        return X
+    if not isinstance(X, np.ndarray | list | tuple):
+        sparse = sys.modules.get("scipy.sparse")
+        if sparse is not None and sparse.issparse(X):
+            raise TypeError(f"{title} is sparse, but dense data is required here: use {title}.toarray()")
+        if hasattr(X, "columns") or hasattr(X, "schema"):
+            from ._frames import read_frame
+
+            return read_frame(X, title)
+    matrix = _as_matrix(X, title, keep_types)
+    if matrix.dtype.names and matrix.ndim == 1:
+        from ._frames import RecordColumns
+
+        return RecordColumns(matrix, title)
+    if matrix.ndim != 2:
+        raise ValueError(
+            f"{title} must be a 2D table of rows and columns, got shape {matrix.shape}. Reshape your "
+            "data with reshape(-1, 1) if it is one column, or reshape(1, -1) if it is one row"
+        )
+    return ArrayColumns(matrix, title)
+
+
+def require_data(columns: Columns) -> Columns:
+    shape = (columns.n_rows, columns.n_columns)
+    for size, what in zip(shape, ("sample(s)", "feature(s)"), strict=True):
+        if size == 0:
+            raise ValueError(f"{columns.title} has 0 {what} (shape={shape}) while a minimum of 1 is required.")
+    return columns

@@ -1,0 +1,66 @@
+"""A table as the core reads it, in the space of a fitted model."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from . import _core
+from ._columns import Columns, Dictionary, read_columns
+from ._types import Array, TableLike
+
+
+def numeric_features(space: _core.Space) -> Sequence[int]:
+    categorical = set(space.categorical)
+    every = range(space.n_features)
+    return [index for index in every if index not in categorical] if categorical else every
+
+
+def is_single(strips: Sequence[Array]) -> bool:
+    """Whether results should be float32, as they are for float32 input."""
+    return bool(strips) and all(strip.dtype == np.float32 for strip in strips)
+
+
+def positions_in(columns: Columns, names: Sequence[str] | None, n_features: int, owner: str) -> Sequence[int]:
+    """Where each fitted feature is: by name if both sides have names, else by position."""
+    if names is not None and columns.names is not None and list(names) != columns.names:
+        positions = {name: index for index, name in enumerate(columns.names)}
+        if absent := [name for name in names if name not in positions]:
+            listed = ", ".join(map(repr, absent[:10])) + (", ..." if len(absent) > 10 else "")
+            raise ValueError(f"{columns.title} is missing columns that {owner} expects: {listed}")
+        return [positions[name] for name in names]
+    if columns.n_columns != n_features:
+        raise ValueError(
+            f"{columns.title} has {columns.n_columns} features, but {owner} is expecting "
+            f"{n_features} features as input"
+        )
+    return range(n_features)
+
+
+def build_table(
+    space: _core.Space, n_rows: int, strips: list[Array], dictionaries: Mapping[int, Dictionary], title: str
+) -> _core.Table:
+    """Categorical features without a dictionary are those of weight 0: any code will do."""
+    codes = []
+    for feature in space.categorical:
+        if dictionary := dictionaries.get(feature):
+            codes.append(dictionary.lookup(space.codes(feature, dictionary.levels, title)))
+        else:
+            codes.append((np.broadcast_to(np.uint8(0), n_rows), 0, np.zeros(1, np.int32)))
+    return _core.Table(n_rows, strips, codes)
+
+
+def encode(
+    space: _core.Space, X: TableLike, *, title: str = "X", owner: str = "the model", threads: int = 0
+) -> _core.Table:
+    categorical = space.categorical
+    if isinstance(X, list | tuple) and not X:
+        X = np.empty((0, space.n_features))
+    columns = read_columns(X, title, keep_types=bool(categorical))
+    positions = positions_in(columns, space.names, space.n_features, owner)
+    if not categorical:
+        return _core.Table(columns.n_rows, columns.strips(positions), [])
+    strips = columns.strips([positions[feature] for feature in numeric_features(space)])
+    factors = space.factors
+    weighted = [feature for feature in categorical if factors[feature] > 0]
+    dictionaries = columns.dictionaries([positions[feature] for feature in weighted], threads)
+    return build_table(space, columns.n_rows, strips, dict(zip(weighted, dictionaries, strict=True)), title)

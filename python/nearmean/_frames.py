@@ -1,0 +1,157 @@
+"""Columns of pandas, polars and Arrow frames, and of NumPy records."""
+
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from ._columns import ArrayColumns, Columns, Dictionary, Kind, array_dictionaries
+from ._types import Array, TableLike
+
+_WIDE = 64  # past this, fetching columns one by one costs more than fetching a matrix
+
+
+def _pandas_dictionary(series: Any) -> Dictionary:
+    if series.dtype == "category":
+        levels = [None, *series.cat.categories.tolist()]
+        return Dictionary.numbered(series.array.codes, levels, base=-1).without_unused()
+    if series.dtype == object:
+        return array_dictionaries(series.to_numpy()[:, None])[0]
+    codes, uniques = series.array.factorize()
+    if codes.min(initial=0) < 0:
+        return Dictionary.numbered(codes, [None, *uniques.tolist()], base=-1)
+    return Dictionary.numbered(codes, uniques.tolist())
+
+
+def _polars_dictionary(series: Any) -> Dictionary:
+    import polars as pl
+
+    uniques = series.unique().drop_nulls()
+    levels = uniques.to_list()
+    if series.dtype == pl.String:
+        codes = series.cast(pl.Enum(uniques)).to_physical()
+    else:
+        physical = uniques.to_physical()
+        codes = series.to_physical().replace_strict(physical, range(len(levels)), return_dtype=pl.Int32) if levels else series.cast(pl.Int32)
+    if series.null_count():
+        codes = codes.cast(pl.Int32).fill_null(len(levels))
+        levels.append(None)
+    return Dictionary.numbered(codes.to_numpy(), levels)
+
+
+def _arrow_dictionary(chunks: Any) -> Dictionary:
+    import pyarrow as pa
+
+    if pa.types.is_null(chunks.type):
+        chunks = chunks.cast(pa.string())
+    encoded = chunks.dictionary_encode().unify_dictionaries().combine_chunks()
+    levels = [*encoded.dictionary.to_pylist(), None]
+    codes = encoded.indices
+    if codes.null_count:
+        codes = codes.cast(pa.int32()).fill_null(len(levels) - 1)
+    return Dictionary.numbered(codes.to_numpy(), levels).without_unused()
+
+
+class FrameColumns(Columns):
+    def __init__(self, frame: nw.DataFrame[Any], title: str) -> None:
+        super().__init__(title, frame.shape[0], frame.shape[1], frame.columns)
+        self.frame = frame
+        self._keys = frame.columns
+        self._series: dict[int, nw.Series[Any]] = {}
+        self._kinds: dict[int, Kind] = {}
+
+    def series(self, index: int) -> nw.Series[Any]:
+        if index not in self._series:
+            self._series[index] = self.frame.get_column(self._keys[index])
+        return self._series[index]
+
+    def kind(self, index: int) -> Kind:
+        if index not in self._kinds:
+            self._kinds[index] = self._find_kind(self.series(index))
+        return self._kinds[index]
+
+    def _find_kind(self, series: nw.Series[Any]) -> Kind:
+        dtype = series.dtype
+        if dtype == nw.String:
+            return "text"
+        if dtype == nw.Boolean:
+            return "boolean"
+        if dtype.is_numeric():
+            return "number"
+        if dtype in (nw.Categorical, nw.Enum):
+            return "category"
+        if dtype not in (nw.Object, nw.Unknown):
+            return "unsupported"
+        if self.frame.implementation.is_pandas_like():
+            return ArrayColumns(np.asarray(series.to_native())[:, None], self.title).kind(0)
+        return "number" if series.null_count() == self.n_rows else "unsupported"
+
+    def type_name(self, index: int) -> str:
+        series = self.series(index)
+        return "date or time" if series.dtype == nw.Object else str(getattr(series.to_native(), "dtype", series.dtype))
+
+    def _is_plain(self, index: int) -> bool:
+        """Whether NumPy holds the column's values exactly, and without an object for each."""
+        series = self.series(index)
+        if isinstance(getattr(series.to_native(), "dtype", None), np.dtype):
+            return True
+        dtype = series.dtype
+        return (dtype.is_float() or dtype.is_integer() or dtype == nw.Boolean) and dtype not in (nw.Int128, nw.UInt128) and not series.null_count()
+
+    def _numbers(self, index: int) -> Array:
+        series = self.series(index)
+        if self._is_plain(index):
+            return np.asarray(series.to_numpy())
+        single = series.dtype == nw.Float32
+        if self.frame.implementation.is_pandas_like():
+            return np.asarray(series.to_native().to_numpy(np.float32 if single else np.float64, na_value=np.nan))
+        return np.asarray((series if single else series.cast(nw.Float64)).to_numpy())
+
+    def _dictionary(self, index: int) -> Dictionary:
+        series = self.series(index)
+        if self._is_plain(index) or series.dtype.is_float():
+            return ArrayColumns(self._numbers(index)[:, None], self.title)._dictionary(0)
+        if self.frame.implementation.is_polars():
+            return _polars_dictionary(series.to_native())
+        if self.frame.implementation.is_pyarrow():
+            return _arrow_dictionary(series.to_native())
+        return _pandas_dictionary(series.to_native())
+
+
+class RecordColumns(Columns):
+    def __init__(self, records: Array, title: str) -> None:
+        names = records.dtype.names or ()
+        super().__init__(title, len(records), len(names), names)
+        self._fields = [ArrayColumns(records[name][:, None], title) for name in names]
+
+    def kind(self, index: int) -> Kind:
+        field = self._fields[index]
+        return field.kind(0) if field.matrix.ndim == 2 else "unsupported"
+
+    def type_name(self, index: int) -> str:
+        return self._fields[index].type_name(0)
+
+    def _numbers(self, index: int) -> Array:
+        return self._fields[index]._numbers(0)
+
+    def _dictionary(self, index: int) -> Dictionary:
+        return self._fields[index]._dictionary(0)
+
+
+def read_frame(X: TableLike, title: str) -> Columns:
+    if type(X).__name__ == "RecordBatch":
+        import pyarrow as pa
+
+        X = pa.Table.from_batches([X])
+    try:
+        frame = nw.from_native(X, eager_only=True)
+    except TypeError:
+        raise TypeError(
+            f"{title} must be an array, a list, or a pandas, polars or Arrow frame in memory, "
+            f"got {type(X).__name__}; collect a lazy frame first"
+        ) from None
+    if frame.shape[1] > _WIDE and frame.implementation.is_pandas():
+        dtypes = set(X.dtypes)
+        if len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "biuf":
+            return ArrayColumns(X.to_numpy(), title, frame.columns)
+    return FrameColumns(frame, title)

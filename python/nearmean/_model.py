@@ -1,0 +1,130 @@
+"""A fitted clustering, and its file."""
+
+import os
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from . import _core
+from ._checks import check_choice, check_sample_weight, check_threads
+from ._columns import read_columns, require_data
+from ._encode import encode, is_single, numeric_features
+from ._types import Array, Labels, TableLike, VectorLike
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+
+class Model(_core.Model):
+    """Centres, with the scaling, weights, fill values and vocabularies needed to score raw rows.
+
+    Get one from an estimator's ``model_``, from :func:`load` or from :meth:`from_centers`. It is
+    immutable, and threads may share it.
+    """
+
+    __slots__ = ()
+
+    @classmethod
+    def from_centers(
+        cls, centers: TableLike, metric: Literal["euclidean", "cosine", "manhattan", "hamming"] = "euclidean"
+    ) -> "Model":
+        """Serve centres, of shape (n_clusters, n_features), that were fitted elsewhere."""
+        from ._space import plain_space
+
+        check_choice("metric", metric, ("euclidean", "cosine", "manhattan", "hamming"))
+        columns = require_data(read_columns(centers, "centers", keep_types=metric == "hamming"))
+        space, (table,) = plain_space(metric, columns)
+        return cls(_core.model_from_centers(space, table))
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Model":
+        """The inverse of ``to_bytes``. Raises ValueError for anything but a whole model."""
+        return cls(_core.model_from_bytes(bytes(memoryview(data))))
+
+    @property
+    def n_features(self) -> int:
+        return self._space.n_features
+
+    @property
+    def metric(self) -> str:
+        """One of "euclidean", "cosine", "manhattan", "hamming" and "mixed"."""
+        space = self._space
+        return "mixed" if space.metric == "euclidean" and space.categorical else space.metric
+
+    @property
+    def centers(self) -> Array:
+        """A new array of shape (n_clusters, n_features), in the units and types of the data."""
+        space = self._space
+        numbers, codes = (part.reshape(self.n_clusters, -1) for part in self._center_table())
+        if space.metric == "cosine":
+            factors = space.factors
+            numbers = numbers / np.where(factors > 0, factors, 1) + space.offsets
+        if not space.categorical:
+            return numbers.astype(np.float32) if space.single else numbers
+        centers = np.empty((self.n_clusters, space.n_features), object)
+        centers[:, numeric_features(space)] = numbers
+        for feature, column in zip(space.categorical, codes.T, strict=True):
+            centers[:, feature] = space.categories(feature, column.tolist())
+        types = set(map(type, centers.flat))
+        if types in ({bool}, {float}) or (types == {int} and centers.max() < 2**63):
+            return centers.astype(types.pop())
+        return centers
+
+    def predict(self, X: TableLike, *, n_threads: int | None = None) -> Labels:
+        """The nearest centre of each row, as an array of shape (n_samples,)."""
+        threads = 0 if n_threads is None else check_threads(n_threads)
+        labels = self._predict_matrix(X, threads)
+        if labels is None:
+            return self._predict(encode(self._space, X, threads=threads), threads)
+        return labels
+
+    def transform(self, X: TableLike, *, n_threads: int | None = None) -> Array:
+        """Distances to the centres, of shape (n_samples, n_clusters), after scaling and weights.
+
+        They are the square root of the cost for Euclidean and mixed models, and else the cost.
+        """
+        threads = check_threads(n_threads)
+        table = encode(self._space, X, threads=threads)
+        return self._transform(table, is_single(table.numbers), threads)
+
+    def score(self, X: TableLike, *, sample_weight: VectorLike = None, n_threads: int | None = None) -> float:
+        """Minus the total cost of the rows at their nearest centres."""
+        threads = check_threads(n_threads)
+        return self._score(encode(self._space, X, threads=threads), sample_weight, threads)
+
+    def _score(self, table: _core.Table, sample_weight: VectorLike, threads: int) -> float:
+        weights = check_sample_weight(sample_weight, table.n_rows)
+        _, costs = self._assign(table, threads)
+        return -float(np.sum(costs if weights is None else costs * weights))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file. If this fails, a file already at ``path`` is left as it was."""
+        from ._atomic import write_atomically
+
+        write_atomically(path, self.to_bytes())
+
+    def to_onnx(self) -> "ModelProto":
+        """An ONNX model from raw rows to ``label`` and ``distances``. Needs ``nearmean[onnx]``."""
+        from ._onnx import to_onnx
+
+        return to_onnx(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model.from_bytes, (self.to_bytes(),)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Model) and self.to_bytes() == other.to_bytes()
+
+    def __hash__(self) -> int:
+        return hash(self.to_bytes())
+
+    def __repr__(self) -> str:
+        return f"Model(metric={self.metric!r}, n_clusters={self.n_clusters}, n_features={self.n_features})"
+
+
+Model.__module__ = "nearmean"  # pickles name the public path
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a model file. It runs no code from the file, and raises ValueError for a damaged one."""
+    return Model(_core.load(path))

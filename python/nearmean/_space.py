@@ -1,0 +1,149 @@
+"""Fits the space in which rows are compared: kinds of column, vocabularies, scales and weights."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from . import _core
+from ._checks import check_choice, check_real
+from ._columns import Columns, Dictionary
+from ._encode import build_table, is_single, positions_in
+from ._scaling import NumericColumns
+from ._text import doubt_about
+from ._types import Array, Categorical, FeatureGroups, FeatureWeights, Floats, Missing, Scale
+from ._weights import column_weights
+
+
+@dataclass
+class SpaceOptions:
+    metric: str
+    scale: Scale = None
+    feature_weights: FeatureWeights = None
+    feature_groups: FeatureGroups = None
+    missing: Missing = "error"
+    categorical: Categorical | None = None  # None: every column must be numeric
+    gamma: float | str = 1.0
+
+
+class FittedSpace(NamedTuple):
+    space: _core.Space
+    table: _core.Table
+    gamma: float = 1.0
+
+
+def plain_space(metric: str, first: Columns, *others: Columns) -> tuple[_core.Space, list[_core.Table]]:
+    """A space without scales or weights that holds all the tables, and those tables."""
+    size, names = first.n_columns, first.names
+    placed = [(each, positions_in(each, names, size, first.title)) for each in (first, *others)]
+    if metric != "hamming":
+        tables = [_core.Table(each.n_rows, each.strips(positions), []) for each, positions in placed]
+        single = all(is_single(table.numbers) for table in tables)
+        return _core.Space(metric, size, single, names, {}, None), tables
+    found = [dict(enumerate(each.dictionaries(positions))) for each, positions in placed]
+    # Categories that only the other tables hold are unknown: a mismatch with every row of the first.
+    space = _core.Space(metric, size, False, names, {j: d.levels for j, d in found[0].items()}, None)
+    return space, [
+        build_table(space, each.n_rows, [], dictionaries, each.title)
+        for (each, _), dictionaries in zip(placed, found, strict=True)
+    ]
+
+
+def _declared(categorical: Categorical, columns: Columns) -> set[int]:
+    if isinstance(categorical, str) and categorical in ("auto", "all"):
+        return set(range(columns.n_columns) if categorical == "all" else ())
+    if isinstance(categorical, str) or not isinstance(categorical, Iterable):
+        raise ValueError(f"categorical must be 'auto', 'all' or a list of columns, got {categorical!r}")
+    keys = list(categorical)
+    if not keys or not all(isinstance(key, bool | np.bool_) for key in keys):
+        return {columns.position(key, "categorical") for key in keys}
+    if len(keys) != columns.n_columns:
+        raise ValueError(f"categorical has {len(keys)} booleans, but X has {columns.n_columns} columns")
+    return {index for index, chosen in enumerate(keys) if chosen}
+
+
+def _read_categories(columns: Columns, options: SpaceOptions, weights: Floats, threads: int) -> dict[int, Dictionary | None]:
+    """The categorical columns. Those that are unfit but have weight 0 map to None."""
+    if options.categorical is None:
+        return {}
+    declared = _declared(options.categorical, columns)
+    mixed = options.metric != "hamming"
+    kinds = [columns.kind(index) for index in range(columns.n_columns)]
+    found: dict[int, Dictionary | None] = {
+        index: None for index, kind in enumerate(kinds) if not mixed or kind != "number" or index in declared
+    }
+    readable = [index for index in found if weights[index] > 0 or kinds[index] != "unsupported"]
+    doubts = []
+    for index, dictionary in zip(readable, columns.dictionaries(readable, threads), strict=True):
+        suspect = kinds[index] == "text" and index not in declared
+        doubt = doubt_about(dictionary, has_numeric_columns=mixed) if suspect else None
+        if doubt is None:
+            found[index] = dictionary
+        elif weights[index] > 0:
+            doubts.append(f"{columns.describe(index)} {doubt}.")
+    if doubts:
+        raise ValueError("\n".join([*doubts, "If such a column really holds categories, name it in categorical=[...]."]))
+    return found
+
+
+def _balanced_gamma(variances: Floats, numeric_shares: Floats, impurities: Floats, category_shares: Floats) -> float:
+    """Makes an average categorical feature cost as much as an average numeric one, at k=1."""
+    means = []
+    for costs, shares in ((variances, numeric_shares), (impurities, category_shares)):
+        counted = (costs > 0) & np.isfinite(costs) & (shares > 0)
+        means.append(np.average(costs[counted], weights=shares[counted]) if counted.any() else 1.0)
+    return float(means[0] / means[1])
+
+
+def _impurity(coded: tuple[Array, int, Array], dictionary: Dictionary | None, weights: Floats | None) -> float:
+    """The share of rows that differ from the mode. Spellings of one category count together."""
+    if dictionary is None:
+        return 0.0
+    counts = np.bincount(coded[2][dictionary.slots], dictionary.counts(weights))
+    return float(1 - counts.max() / counts.sum())
+
+
+def fit_space(columns: Columns, sample_weight: Floats | None, options: SpaceOptions, threads: int) -> FittedSpace:
+    scale = check_choice("scale", options.scale, (None, "standard", "minmax", "robust"))
+    impute = check_choice("missing", options.missing, ("error", "impute")) == "impute"
+    unweighted = options.feature_weights is None and options.feature_groups is None
+    if options.categorical is None and unweighted and scale is None and not impute:
+        space, (table,) = plain_space(options.metric, columns)
+        return FittedSpace(space, table)
+
+    size = columns.n_columns
+    balance = isinstance(options.gamma, str) and options.gamma == "auto"
+    gamma = 1.0 if balance else check_real("gamma", options.gamma)
+    weights, shares = column_weights(options.feature_weights, options.feature_groups, columns)
+    categories = _read_categories(columns, options, weights, threads)
+    numeric: Sequence[int] = [j for j in range(size) if j not in categories] if categories else range(size)
+    strips = columns.strips(numeric)
+    single = is_single(strips)
+
+    factors, offsets, fills = numbers = np.array([weights, np.zeros(size), np.full(size, np.nan)])
+    variances = np.zeros(0)
+    removed = weights[numeric] == 0
+    if strips and (scale or impute or balance or removed.any()):
+        with np.errstate(all="ignore"):  # the core reports bad values, with their row
+            statistics = NumericColumns(strips, sample_weight, threads)
+            if impute and (empty := np.flatnonzero((statistics.summary.weight == 0) & ~removed)).size:
+                raise ValueError(f"{columns.describe(numeric[empty[0]])} has no value to impute from; drop it")
+            statistics.fill(removed | impute, with_median=options.metric == "manhattan", single=single)
+            fills[numeric] = statistics.fills
+            offsets[numeric], factors[numeric] = statistics.scaling(scale) if scale else (0, 1)
+            variances = np.where(statistics.flat(), 0, statistics.moments()[1] * factors[numeric]) ** 2
+    else:
+        factors[numeric] = 1
+    factors[numeric] *= weights[numeric] if options.metric == "manhattan" else np.sqrt(weights[numeric])
+
+    levels = {j: dictionary.levels if dictionary else [] for j, dictionary in categories.items()}
+    space = _core.Space(options.metric, size, single, columns.names, levels, numbers)
+    known = {j: dictionary for j, dictionary in categories.items() if dictionary}
+    table = build_table(space, columns.n_rows, strips, known, columns.title)
+    if balance and categories and strips:
+        impurities = [_impurity(*each, sample_weight) for each in zip(table.codes, categories.values(), strict=True)]
+        shares[weights == 0] = 0
+        gamma = _balanced_gamma(variances, shares[numeric], np.array(impurities), shares[list(categories)])
+    factors[list(categories)] *= gamma
+    return FittedSpace(space.with_factors(factors), table, gamma)
