@@ -27,7 +27,7 @@ else()
   if(NEARMEAN_X86_64)
     set(avx2 -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
     add_kernels(avx2 ${avx2})
-    add_kernels(avx512 ${avx2} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
+    add_kernels(avx512 ${avx2} -mavx512f -mavx512dq -mavx512bw -mavx512vl -mavx512vnni)
   endif()
 endif()
 

@@ -40,7 +40,7 @@ void write_distances(const Source& source, const Centers& centers, DistanceMatri
 }  // namespace
 
 Targets::Targets(const Layout& layout, const Centers& centers, bool single, bool squared)
-    : layout_(layout), centers_(centers), frame_(layout, centers) {
+    : layout_(layout), centers_(centers), frame_(layout, centers, 0) {
   const simd::FrameView frame = frame_.view();
   const bool counts = frame_.lossless() && frame.cost_unit == 1;
   tiled_ = layout.geometry.words == 0 || counts;

@@ -7,15 +7,17 @@ namespace nearmean {
 Assigner::Assigner(Crew& crew, Partition& partition, const Centers& centers)
     : crew_(crew),
       partition_(partition),
-      clusters_(centers.count),
+      centers_(centers),
+ clusters_(centers.count),
       grouping_(choose_grouping(partition.data.source, centers.count)),
       screen_(partition.data.layout(), partition.data.frame, centers,
               grouping_.searched ? order_by_groups(partition.data, centers, grouping_.size)
                                  : std::vector<int32_t>()),
-      bounds_(partition.blocks * partition.block_rows * (grouping_.count + 1)),
+      stride_(partition.block_rows + (grouping_.count > 4 ? simd::kMaxLanes : 0)),
+ bounds_(partition.blocks * stride_ * (grouping_.count + 1)),
       drift_(static_cast<size_t>(clusters_)),
       group_drift_(static_cast<size_t>(grouping_.count)),
-      rival_drift_(drift_.size()) {
+      cluster_drift_(drift_.size()) {
   // Kernels read whole vectors, also past the last row.
   const simd::Assignment last = bounds_of(partition.blocks - 1);
   std::fill_n(last.upper, int64_t{last.stride} * (last.groups + 1), 0.0F);
@@ -23,11 +25,10 @@ Assigner::Assigner(Crew& crew, Partition& partition, const Centers& centers)
 
 simd::Assignment Assigner::bounds_of(int64_t block) const {
   const int rows = partition_.block_rows;
-  float* upper = bounds_.data() + block * rows * (grouping_.count + 1);
+  float* upper = bounds_.data() + block * stride_ * (grouping_.count + 1);
   return {partition_.labels.data() + block * rows,
           upper,
-          upper + rows,
-          rows,
+          upper + stride_, stride_,
           grouping_.count,
           grouping_.size,
           partition_.first_step() ? nullptr : partition_.moves_in(block),
@@ -57,9 +58,49 @@ simd::Drift Assigner::summarize_drift(const simd::ScreenView& screen) {
     largest = std::max(largest, drift_[center]);
   }
   for (int center = 0; center < clusters_; ++center) {
-    rival_drift_[center] = drift_[center] == largest ? second : largest;
+    cluster_drift_[center] = {drift_[center], drift_[center] == largest ? second : largest, 0, 0};
   }
-  return {drift_.data(), group_drift_.data(), rival_drift_.data()};
+  if (grouping_.count == 1) find_neighbours();
+  return {cluster_drift_.data(), group_drift_.data()};
+}
+
+// A centre that is far from a row's own is far from the row, however much it has moved. In few
+// dimensions this confines the effect of a change to the clusters around it.
+void Assigner::find_neighbours() {
+  constexpr int kNeighbours = 6;
+  const Layout& layout = partition_.data.layout();
+  std::vector<int32_t> movers;
+  for (int center = 0; center < clusters_; ++center) {
+    if (drift_[center] > 0) movers.push_back(center);
+  }
+  const auto count = static_cast<int>(movers.size());
+  const double work = static_cast<double>(clusters_) * (100 + count * (5 + 0.2 * layout.width()));
+  if (count == 0 || work > 0.1 * static_cast<double>(partition_.data.rows()) * layout.row_work(clusters_)) return;
+
+  Centers moved(layout.geometry, count);
+  for (int i = 0; i < count; ++i) moved.set(i, centers_.as_rows(), movers[i]);
+  crew_.team.run(clusters_, work, [&](int64_t cluster, int worker) {
+    double* costs = crew_.workspaces[worker].staging.values.reserve(count);
+    layout.kernels.row_costs(layout.geometry, centers_.as_rows(), static_cast<int>(cluster), moved.view(), costs);
+    double nearest[kNeighbours + 2];
+    std::fill_n(nearest, kNeighbours + 2, HUGE_VAL);
+    for (int i = 0; i < count; ++i) {
+      double cost = costs[i];
+      if (cost >= nearest[kNeighbours + 1] || movers[i] == cluster) continue;
+      for (double& kept : nearest) {
+        const double larger = std::max(kept, cost);
+        kept = std::min(kept, cost);
+        cost = larger;
+      }
+    }
+    const Frame& frame = partition_.data.frame;
+    const double limit = nearest[kNeighbours + 1];
+    simd::ClusterDrift& seen = cluster_drift_[cluster];
+    seen.reach = std::min(frame.radius(limit), 0x1p60F) * (1 - 0x1p-18F) - 0x1p-40F;
+    for (int i = 0; i < count; ++i) {
+      if (costs[i] < limit && movers[i] != cluster) seen.neighbours = std::max(seen.neighbours, drift_[movers[i]]);
+    }
+  });
 }
 
 void Assigner::assign() {
@@ -74,7 +115,7 @@ void Assigner::assign() {
   const bool first = partition_.first_step();
   const bool search = grouping_.searched && !first;
   const int64_t scratch = std::max(simd::assign_scratch(layout.geometry, clusters_),
-                                   search ? simd::reassign_scratch(layout.geometry, rows, grouping_.size) : 0);
+                                   search ? simd::reassign_scratch(layout.geometry, stride_, grouping_.size) : 0);
   for_each_block(crew_, source, rows, layout.row_work(clusters_), [&](const Block& block) {
     simd::Assignment bounds = bounds_of(block.number);
     int32_t stale[kMostBlockRows + simd::kMaxLanes];

@@ -23,16 +23,19 @@ class Assigner {
  private:
   [[nodiscard]] simd::Assignment bounds_of(int64_t block) const;
   simd::Drift summarize_drift(const simd::ScreenView& screen);
+  void find_neighbours();
 
   Crew& crew_;
   Partition& partition_;
+  const Centers& centers_;
   const int clusters_;
   const Grouping grouping_;
   Screen screen_;
+  const int stride_;  // between groups: off a power of two, or they would evict each other
   Buffer<float> bounds_;  // for each block, the upper bounds and then each group's lower bounds
   std::vector<float> drift_;
   std::vector<float> group_drift_;
-  std::vector<float> rival_drift_;
+  std::vector<simd::ClusterDrift> cluster_drift_;
 };
 
 }  // namespace nearmean

@@ -24,7 +24,7 @@ struct Dataset {
 Source cached(Crew& crew, const Source& source);
 
 // A frame around some evenly spaced rows.
-Frame frame_of(const Source& source);
+Frame frame_of(const Source& source, int clusters);
 
 // A copy of some rows, weighted so that their cost estimates that of all rows.
 class Sample {

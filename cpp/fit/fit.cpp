@@ -47,7 +47,7 @@ struct Job {
       : layout((check(table, options), space)),
         crew(execution, static_cast<double>(table.rows) * layout.row_work(options.clusters)),
         source(cached(crew, Source(layout, table))),
-        frame(frame_of(source)),
+        frame(frame_of(source, options.clusters)),
         data{source, frame, options.weights},
         random(options.seed) {}
 

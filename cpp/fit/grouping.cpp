@@ -75,7 +75,7 @@ Grouping choose_grouping(const Source& source, int clusters) {
   // Narrow rows make a group's distances cheaper than its bookkeeping, so their groups are wider.
   const int64_t worthwhile = 256 / (layout.width() + 4);
   const int64_t size = round_up(std::max({int64_t{1}, worthwhile, ceil_div(clusters, affordable)}), lanes);
-  if (clusters >= 4 * size) return sized(size, true);
+  if (clusters >= 4 * size && int64_t{clusters} * (layout.width() + 8) >= 8000) return sized(size, true);
   // Wide rows cost more to read than a bound for every centre.
   if (layout.width() >= 8 * clusters && clusters <= affordable) return sized(1, false);
   return sized(clusters, false);

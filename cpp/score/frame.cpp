@@ -33,13 +33,19 @@ double middle(const Centers& points, int dim) {
   return size == 0 ? 0 : sample[size / 2];
 }
 
+simd::Form choose_form(const Layout& layout, int screened) {
+  const int dims = layout.geometry.dims;
+  if (layout.geometry.absolute) return simd::Form::absolute;
+  if (dims <= kMostDirectDims) return simd::Form::squares;
+  // Rounding a row to integers must be repaid, and their error grows with the number of features.
+  const bool integers = layout.kernels.fast_integers && dims >= 24 && dims <= 8192 && screened >= 24;
+  return integers ? simd::Form::integer : simd::Form::dot;
+}
+
 }  // namespace
 
-Frame::Frame(const Layout& layout, const Centers& points)
-    : layout_(layout),
-      form_(layout.geometry.absolute                 ? simd::Form::absolute
-            : layout.geometry.dims > kMostDirectDims ? simd::Form::dot
-                                                     : simd::Form::squares) {
+Frame::Frame(const Layout& layout, const Centers& points, int screened)
+    : layout_(layout), form_(choose_form(layout, screened)) {
   const simd::Geometry& geometry = layout.geometry;
   const auto padded = static_cast<size_t>(round_up(geometry.dims + 1, simd::kMaxLanes));
   shift_.resize(padded);
@@ -78,17 +84,28 @@ Frame::Frame(const Layout& layout, const Centers& points)
 // most 5u|y| + uD. A sum of m terms is off by mu times the sum of their magnitudes, which for the
 // dot form is at most (2|y| + D)^2 <= 5|y|^2 + 5D^2. For the squares form,
 // 2D * 5u|y| <= 2^-14 D^2 + 2^-29 |y|^2. The margins are doubled to cover their own rounding.
+// Integers move each vector by at most e = sqrt(dims) / 2 steps, so the cost by about
+// 4e|y||c| <= e(6|y|^2 + 2D^2), with e as a share of the length.
 simd::FrameView Frame::view() const {
   constexpr float kRounding = 0x1p-24F;
+  const int dims = layout_.geometry.dims;
   const float sum_error = static_cast<float>(layout_.width() + 12) * kRounding;
-  const float slack = form_ == simd::Form::dot       ? 5 * sum_error * (1 + 16 * sum_error)
-                      : form_ == simd::Form::squares ? 0x1p-28F
-                                                     : 8 * kRounding;
-  const float margin = form_ == simd::Form::dot       ? 10 * sum_error
-                       : form_ == simd::Form::squares ? 0x1p-13F + 2 * sum_error
-                                                      : 2 * sum_error;
-  return {form_,          shift_.data(), gain_.data(), fits_single_ ? shift32_.data() : nullptr,
-          gain32_.data(), cost_unit_,    slack,        margin};
+  simd::FrameView view{form_, dims, shift_.data(), gain_.data(), fits_single_ ? shift32_.data() : nullptr,
+                       gain32_.data(), cost_unit_, 8 * kRounding, 2 * sum_error, 0x1p-90F};
+  if (form_ == simd::Form::squares) {
+    view.slack = 0x1p-28F;
+    view.margin += 0x1p-13F;
+  } else if (form_ != simd::Form::absolute) {
+    view.slack = 5 * sum_error * (1 + 16 * sum_error);
+    view.margin *= 5;
+  }
+  if (form_ == simd::Form::integer) {
+    const float step_error = std::sqrt(static_cast<float>(dims)) * (0.51F / simd::kIntegerNorm);
+    view.slots = (dims + 1) / 2 + 1;
+    view.slack = view.slack / 4 + 6 * step_error;  // only the norms are sums of floats
+    view.margin = view.margin / 4 + 3 * step_error;
+  }
+  return view;
 }
 
 float Frame::radius(double cost) const {
@@ -100,19 +117,42 @@ float Frame::radius(double cost) const {
 template <typename T>
 double Frame::write(const Centers& centers, int center, T* out, int64_t stride) const {
   const double* values = centers.values_of(center);
-  const T multiplier = form_ == simd::Form::dot ? -2 : 1;
+  const auto framed = [&](int j) { return static_cast<T>((values[j] - shift_[j]) * gain_[j]); };
   const bool absolute = form_ == simd::Form::absolute;
-  double norms[2] = {};
-  for (int j = 0; j < centers.dims; ++j) {
-    const auto value = static_cast<T>((values[j] - shift_[j]) * gain_[j]);
-    out[j * stride] = value * multiplier;
-    norms[0] += absolute ? std::abs(value) : double{value} * value;
-    std::swap(norms[0], norms[1]);
+  double norms[4] = {};
+  const auto add = [&](int j, int chain) { norms[chain] += absolute ? std::abs(framed(j)) : double{framed(j)} * framed(j); };
+  int j = 0;
+  for (; j + 4 <= centers.dims; j += 4) {
+    for (int chain = 0; chain < 4; ++chain) add(j + chain, chain);
+  }
+  for (; j < centers.dims; ++j) add(j, 0);
+  const double norm = (norms[0] + norms[1]) + (norms[2] + norms[3]);
+
+  int slots = centers.dims;
+  if (form_ == simd::Form::integer) {
+    const auto step = static_cast<float>(std::sqrt(norm + 0x1p-100) / simd::kIntegerNorm);
+    const double per_step = 1.0 / step;
+    const auto rounded = [&](int dim) {
+      const double shifted = dim < centers.dims ? framed(dim) * per_step + 0x1.8p52 : 0;  // its last bit is worth 1
+      uint16_t bits = 0;
+      std::memcpy(&bits, &shifted, sizeof bits);
+      return uint32_t{bits};
+    };
+    const int pairs = (centers.dims + 1) / 2;
+    for (j = 0; j < pairs; ++j) {
+      const uint32_t word = rounded(j) | rounded(j + pairs) << 16;
+      std::memcpy(out + j * stride, &word, sizeof word);
+    }
+    out[pairs * stride] = -2 * step;
+    slots = pairs + 1;
+  } else {
+    const T multiplier = form_ == simd::Form::dot ? -2 : 1;
+    for (j = 0; j < centers.dims; ++j) out[j * stride] = framed(j) * multiplier;
   }
   for (int w = 0; w < centers.width; ++w) {
-    std::memcpy(out + (centers.dims + w) * stride, centers.words_of(center) + w, sizeof(uint32_t));
+    std::memcpy(out + (slots + w) * stride, centers.words_of(center) + w, sizeof(uint32_t));
   }
-  return norms[0] + norms[1];
+  return norm;
 }
 template double Frame::write(const Centers&, int, float*, int64_t) const;
 template double Frame::write(const Centers&, int, double*, int64_t) const;

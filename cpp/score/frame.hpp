@@ -10,7 +10,8 @@ namespace nearmean {
 class Frame {
  public:
   // Centred on `points`, which should be typical of the rows. A poor frame is slow, never wrong.
-  Frame(const Layout& layout, const Centers& points);
+  // `screened` is how many centres each row will meet; 0 if results need all of float32's digits.
+  Frame(const Layout& layout, const Centers& points, int screened);
 
   [[nodiscard]] simd::FrameView view() const;
   // Whether screened costs are the true ones, as they are for counts of equal weight.

@@ -6,12 +6,27 @@
 
 namespace nearmean {
 
+namespace {
+
+// Counts tie often. Adding this much for each position lets the lowest win without a second look,
+// if float32 holds the sums exactly; else 0.
+constexpr float kLargestTieBreak = 0x1p-4F;
+float tie_break(const Layout& layout, int centers) {
+  const float step = std::ldexp(kLargestTieBreak, -std::ilogb(centers) - 1);
+  return static_cast<float>(layout.fields.size() + 1) < step * 0x1p24F ? step : 0;
+}
+
+}  // namespace
+
 Screen::Screen(const Layout& layout, const Frame& frame, const Centers& centers,
                std::vector<int32_t> order)
     : layout_(layout),
       frame_(frame),
       centers_(centers),
+      frame_view_(frame.view()),
+      width_(frame_view_.slots + layout.geometry.words),
       grouped_(!order.empty()),
+      tie_break_(frame.lossless() && !grouped_ ? tie_break(layout, centers.count) : 0),
       center_at_(std::move(order)),
       position_of_(static_cast<size_t>(centers.count)),
       bias_(static_cast<size_t>(centers.count + simd::kMaxLanes), HUGE_VALF),
@@ -21,8 +36,8 @@ Screen::Screen(const Layout& layout, const Frame& frame, const Centers& centers,
     std::iota(center_at_.begin(), center_at_.end(), 0);
   }
   const auto allocate = [&](Buffer<float>& buffer, int64_t step) {
-    const int64_t size = round_up(centers.count, step) * layout.width();
-    std::fill_n(buffer.reserve(size) + size - step * layout.width(), step * layout.width(), 0.0F);
+    const int64_t size = round_up(centers.count, step) * width_;
+    std::fill_n(buffer.reserve(size) + size - step * width_, step * width_, 0.0F);
   };
   allocate(tiles_, simd::kTileItems);
   if (grouped_) allocate(panels_, layout.kernels.lanes);
@@ -35,26 +50,28 @@ Screen::Screen(const Layout& layout, const Frame& frame, const Centers& centers,
 void Screen::update(int center) {
   const int position = position_of_[center];
   const auto slot = [&](const Buffer<float>& buffer, int64_t step) {
-    return buffer.data() + position / step * step * layout_.width() + position % step;
+    return buffer.data() + position / step * step * width_ + position % step;
   };
   float* const tile = slot(tiles_, simd::kTileItems);
   const double norm = frame_.write(centers_, center, tile, simd::kTileItems);
   in_frame_[center] = static_cast<char>(norm < simd::kLargestNorm);
-  bias_[position] = frame_.view().form == simd::Form::dot ? static_cast<float>(norm) : 0;
+  const bool product = frame_view_.form == simd::Form::dot || frame_view_.form == simd::Form::integer;
+  bias_[position] = product ? static_cast<float>(norm) : tie_break_ * static_cast<float>(position);
   if (!grouped_) return;
   const int64_t lanes = layout_.kernels.lanes;
   float* const panel = slot(panels_, lanes);
-  for (int64_t j = 0; j < layout_.width(); ++j) {
+  for (int64_t j = 0; j < width_; ++j) {
     __builtin_memcpy(panel + j * lanes, tile + j * simd::kTileItems, sizeof(float));
   }
 }
 
 simd::ScreenView Screen::view() const {
-  const simd::FrameView frame = frame_.view();
+  simd::FrameView frame = frame_view_;
+  if (tie_break_ > 0) frame.floor = kLargestTieBreak;
   const bool usable = frame.margin < 0.125F &&  // else there are too many features for float32
                       std::find(in_frame_.begin(), in_frame_.end(), 0) == in_frame_.end();
   return {layout_.geometry, frame,          centers_.view(),
-          usable,           frame_.lossless() && !grouped_,
+          usable,           tie_break_ > 0, grouped_,
           tiles_.data(),    panels_.data(), bias_.data(),
           center_at_.data(), position_of_.data()};
 }

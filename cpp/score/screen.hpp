@@ -22,7 +22,10 @@ class Screen {
   const Layout& layout_;
   const Frame& frame_;
   const Centers& centers_;
+  const simd::FrameView frame_view_;
+  const int64_t width_;
   const bool grouped_;
+  const float tie_break_;
   std::vector<int32_t> center_at_;
   std::vector<int32_t> position_of_;
   std::vector<float> bias_;

@@ -7,31 +7,22 @@
 namespace nearmean::simd {
 namespace {
 
-template <Form F, int Items, typename Visit>
-NEARMEAN_INLINE void visit_tile(const ScreenView& screen, const float* panel, int first,
-                                Visit& visit) {
-  const Geometry& geometry = screen.geometry;
-  Floats costs[Items][2];
-  NEARMEAN_UNROLL
-  for (int b = 0; b < Items; ++b) costs[b][0] = costs[b][1] = splat(screen.bias[first + b]);
-  const InterleavedItems items{screen.tiles + int64_t{first} * (geometry.dims + geometry.words)};
-  add_tile<F>(geometry, screen.frame.cost_unit, panel, items, costs);
-  NEARMEAN_UNROLL
-  for (int half = 0; half < 2; ++half) {
-    NEARMEAN_UNROLL
-    for (int b = 0; b < Items; ++b) visit(first + b, half, costs[b][half]);
-  }
+template <Form F, int Items>
+NEARMEAN_INLINE void sweep_tile(const ScreenView& screen, const float* panel, int64_t first, float* costs) {
+  const float* bias = screen.bias + first;
+  fill_tile<F>(screen.geometry, screen.frame, panel,
+               InterleavedItems{screen.tiles + first * (screen.frame.slots + screen.geometry.words)},
+               [=](int item, int) NEARMEAN_LAMBDA { return splat(bias[item]); },
+               *reinterpret_cast<Floats(*)[Items][2]>(costs + first * kPanel));
 }
 
-// Calls visit(position, half of the panel, screened costs) for every centre, and some padding.
-template <Form F, typename Visit>
-NEARMEAN_INLINE void sweep_centers(const ScreenView& screen, const float* panel, Visit visit) {
+// Writes the screened costs of a panel as [position][kPanel], and some infinite padding.
+template <Form F>
+NEARMEAN_OUTLINE void sweep_centers(const ScreenView& screen, const float* panel, float* __restrict costs) {
   const int count = screen.centers.count;
   int first = 0;
-  for (; count - first > 4; first += kTileItems) {
-    visit_tile<F, kTileItems>(screen, panel, first, visit);
-  }
-  if (first < count) visit_tile<F, 4>(screen, panel, first, visit);
+  for (; count - first > 4; first += kTileItems) sweep_tile<F, kTileItems>(screen, panel, first, costs);
+  if (first < count) sweep_tile<F, 4>(screen, panel, first, costs);
 }
 
 NEARMEAN_INLINE bool can_screen(const ScreenView& screen, const Rows& rows) {
@@ -71,7 +62,30 @@ struct TopTwo {
   }
 };
 
-// Half of a panel after the sweep: kLanes rows, and their costs as [position][kPanel].
+// Reads the costs as a grid. Any cost but the least is in another line or another column than it,
+// so the minima of lines and columns give both, in half the operations of a running pair.
+constexpr int kGridColumns = 4;
+NEARMEAN_INLINE TopTwo find_top_two(const float* costs, int count) {
+  TopTwo lines;
+  Floats columns[kGridColumns];
+  NEARMEAN_UNROLL
+  for (Floats& column : columns) column = splat(kInfinity);
+  for (int first = 0; first < count; first += kGridColumns, costs += kGridColumns * kPanel) {
+    Floats line[kGridColumns];
+    NEARMEAN_UNROLL
+    for (int i = 0; i < kGridColumns; ++i) {
+      line[i] = load(costs + i * kPanel);
+      columns[i] = lesser(columns[i], line[i]);
+    }
+    lines.offer(lesser(lesser(line[0], line[1]), lesser(line[2], line[3])), first);
+  }
+  TopTwo across;
+  NEARMEAN_UNROLL
+  for (int i = 0; i < kGridColumns; ++i) across.offer(columns[i], i);
+  return {lines.best, lesser(lines.second, across.second), lines.position + across.position};
+}
+
+// Half of a panel after the sweep: kLanes rows, and their costs.
 template <Form F>
 struct SweptRows {
   const ScreenView& screen;
@@ -81,92 +95,110 @@ struct SweptRows {
   float* costs;
   Interval<F> interval;
 
-  // Rescores the centres that could be nearest. Returns the winner's position, or -1.
-  NEARMEAN_OUTLINE int settle(int lane, float upper) const {
-    const float limit = F == Form::absolute ? upper : upper * upper * (1 + interval.margin);
-    const float below = interval.below[lane];
+  struct Settled {
+    int position;  // -1: no finite cost
+    float upper;
+    float lower;
+  };
+
+  // Rescores exactly the centres that could be nearest.
+  NEARMEAN_OUTLINE Settled settle(int lane, float upper) const {
+    const float reach = F == Form::absolute ? upper : upper * upper;
+    const float limit = reach * (1 + 4 * interval.margin) - interval.below[lane];
     Nearest winner;
+    float least_other = kInfinity;
     for (int position = 0; position < screen.centers.count; ++position) {
-      if ((costs[int64_t{position} * kPanel + lane] + below) * (1 - interval.margin) > limit) continue;
+      const float cost = costs[int64_t{position} * kPanel + lane];
+      if (cost > limit) {
+        least_other = lesser(least_other, cost);
+        continue;
+      }
       const int center = screen.center_at[position];
       winner.offer(exact_cost(screen.geometry, rows, index[lane], screen.centers, center), center);
     }
-    return winner.center < 0 ? -1 : screen.position_of[winner.center];
+    return {winner.center < 0 ? -1 : screen.position_of[winner.center],
+            exact_radius(screen.frame, winner.cost, true),
+            lesser(exact_radius(screen.frame, winner.second, false), interval.lower(splat(least_other))[lane])};
   }
 
-  NEARMEAN_INLINE void scatter(float* to, Floats values) const {
+  template <typename T>
+  NEARMEAN_INLINE void scatter(T* to, Vec<T> values) const {
     if (index[kLanes - 1] - index[0] == kLanes - 1 && count == kLanes) return store(to + index[0], values);
-    for (int lane = 0; lane < count; ++lane) to[index[lane]] = values[lane];
+    NEARMEAN_UNROLL
+    for (int lane = 0; lane < kLanes; ++lane) {
+      if (lane < count) to[index[lane]] = values[lane];
+    }
   }
 
-  void write_group_bounds(const int32_t* positions, Assignment& out) const {
-    for (int lane = 0; lane < count; ++lane) {
-      costs[int64_t{positions[lane]} * kPanel + lane] = kInfinity;
-    }
+  NEARMEAN_OUTLINE void write_group_bounds(Ints positions, Floats least_bound, const Assignment& out) const {
+    for (int lane = 0; lane < count; ++lane) costs[int64_t{positions[lane]} * kPanel + lane] = kInfinity;
     for (int group = 0; group < out.groups; ++group) {
       const int last = lesser((group + 1) * out.group_size, screen.centers.count);
       Floats least = splat(kInfinity);
       for (int64_t position = group * out.group_size; position < last; ++position) {
         least = lesser(least, load(costs + position * kPanel));
       }
-      scatter(out.lower + group * out.stride, interval.lower(least));
+      scatter(out.lower + group * out.stride, greater(interval.lower(least), least_bound));
     }
   }
 
-  NEARMEAN_INLINE bool finish(TopTwo top, Floats norms, Assignment& out) const {
+  NEARMEAN_INLINE bool finish(Floats norms, Assignment& out) const {
     const uint32_t present = first_bits(count);
     const uint32_t outside = ~lane_bits(norms < kLargestNorm) & present;
+    const TopTwo top = find_top_two(costs, screen.centers.count);
     Floats upper = interval.upper(top.best);
     Floats lower = interval.lower(top.second);
-    int32_t positions[kLanes];
-    store(positions, top.position);
+    Ints positions = top.position;
 
-    const uint32_t close = screen.lossless ? 0 : ~lane_bits(upper < lower) & present & ~outside;
-    for (uint32_t left = close; left != 0; left &= left - 1) {
+    const uint32_t close = screen.lossless ? 0 : ~lane_bits(upper < lower) & present;
+    for (uint32_t left = close | outside; left != 0; left &= left - 1) {
       const int lane = __builtin_ctz(left);
-      positions[lane] = settle(lane, upper[lane]);
-      if (positions[lane] < 0) return false;
-      lower[lane] = interval.lower(top.best)[lane];
+      const Settled settled = (outside >> lane & 1) == 0 ? settle(lane, upper[lane]) : unscreened(lane);
+      if (settled.position < 0) return false;
+      const Ints here = lane_numbers() == lane;
+      positions = here ? splat(settled.position) : positions;
+      upper = here ? splat(settled.upper) : upper;
+      lower = here ? splat(settled.lower) : lower;
     }
     if (out.upper != nullptr) {
       scatter(out.upper, upper);
       if (out.groups == 1) scatter(out.lower, lower);
-      else write_group_bounds(positions, out);
+      else write_group_bounds(positions, lower, out);
     }
-    Assignment local = out;  // keeps the count of moves in a register
-    for (int lane = 0; lane < count; ++lane) {
-      if (__builtin_expect((outside >> lane & 1) == 0, 1)) {
-        set_label(local, index[lane], screen.center_at[positions[lane]]);
-        continue;
-      }
-      out.moved = local.moved;
-      if (!assign_unscreened(screen, rows, index[lane], out)) return false;
-      local.moved = out.moved;
+    Ints labels = positions;
+    for (int lane = 0; screen.reordered && lane < count; ++lane) labels[lane] = screen.center_at[positions[lane]];
+    if (out.moves == nullptr) {
+      scatter(out.labels, labels);
+    } else {
+      for_each_bit(lane_bits(labels != gather(out.labels, index)) & present,
+                   [&](int lane) NEARMEAN_LAMBDA { set_label(out, index[lane], labels[lane]); });
     }
-    out.moved = local.moved;
     return true;
+  }
+
+  // The screened costs of a row outside the frame mean nothing, and must give no bound.
+  NEARMEAN_OUTLINE Settled unscreened(int lane) const {
+    for (int64_t position = 0; position < screen.centers.count; ++position) costs[position * kPanel + lane] = -kInfinity;
+    const int center = nearest(screen.geometry, rows, index[lane], screen.centers);
+    return {center < 0 ? -1 : screen.position_of[center], kInfinity, 0};
   }
 };
 
 template <Form F>
-bool assign_screened(const ScreenView& view, const Rows& rows, Assignment& out, float* scratch) {
-  const ScreenView screen = view;
+NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows, Assignment& out, float* scratch) {
   Panel panel{scratch};
   float* const costs = scratch + padded_width(screen.geometry) * kPanel;
+  for (int i = 0; i < 2 * kGridColumns; ++i) {
+    store(costs + int64_t{screen.centers.count} * kPanel + i * kLanes, splat(kInfinity));
+  }
   for (int first = 0; first < rows.count; first += kPanel) {
-    panel.pack(view, rows, first);
-    TopTwo top[2];
-    sweep_centers<F>(screen, scratch, [&](int position, int half, Floats cost) NEARMEAN_LAMBDA {
-      store(costs + int64_t{position} * kPanel + half * kLanes, cost);
-      top[half].offer(cost, position);
-    });
-    const TopTwo swept[2] = {top[0], top[1]};
+    panel.pack(screen, rows, first);
+    sweep_centers<F>(screen, scratch, costs);
     for (int half = 0; half < 2 && half * kLanes < panel.count; ++half) {
       const int offset = half * kLanes;
-      const SweptRows<F> lanes{view,           rows,
-                               panel.index + offset, lesser(kLanes, panel.count - offset),
+      const SweptRows<F> lanes{screen, rows, panel.index + offset, lesser(kLanes, panel.count - offset),
                                costs + offset, {screen.frame, panel.norms[half]}};
-      if (!lanes.finish(swept[half], panel.norms[half], out)) return false;
+      if (!lanes.finish(panel.norms[half], out)) return false;
     }
   }
   return true;

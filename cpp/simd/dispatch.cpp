@@ -21,7 +21,7 @@ namespace {
 
 #ifdef NEARMEAN_HAS_avx2
 // Asks the processor directly: __builtin_cpu_supports needs a runtime that clang-cl does not link.
-bool has_features(unsigned extended, unsigned saved_state) {
+bool has_features(unsigned extended, unsigned more_extended, unsigned saved_state) {
   unsigned a = 0;
   unsigned b = 0;
   unsigned c = 0;
@@ -30,7 +30,7 @@ bool has_features(unsigned extended, unsigned saved_state) {
   if (__get_cpuid(1, &a, &b, &c, &d) == 0 || (c & kBasic) != kBasic) return false;
   __asm__("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
   if ((a & saved_state) != saved_state) return false;
-  return __get_cpuid_count(7, 0, &a, &b, &c, &d) != 0 && (b & extended) == extended;
+  return __get_cpuid_count(7, 0, &a, &b, &c, &d) != 0 && (b & extended) == extended && (c & more_extended) == more_extended;
 }
 #endif
 
@@ -53,8 +53,8 @@ std::vector<const Kernels*> supported_kernels() {
 #ifdef NEARMEAN_HAS_avx2
   constexpr unsigned kAvx2 = bit_AVX2 | bit_BMI | bit_BMI2;
   constexpr unsigned kAvx512 = kAvx2 | bit_AVX512F | bit_AVX512DQ | bit_AVX512BW | bit_AVX512VL;
-  if (has_features(kAvx2, 0x06)) supported.push_back(&avx2::kKernels);
-  if (has_features(kAvx512, 0xE6)) supported.push_back(&avx512::kKernels);
+  if (has_features(kAvx2, 0, 0x06)) supported.push_back(&avx2::kKernels);
+  if (has_features(kAvx512, bit_AVX512VNNI, 0xE6)) supported.push_back(&avx512::kKernels);
 #endif
 #ifdef NEARMEAN_HAS_neon
   supported.push_back(&neon::kKernels);

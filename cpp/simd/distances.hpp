@@ -20,8 +20,9 @@ class DistanceWriter {
         norms_(scratch + width_ * rows.count) {}
 
   bool write(int first, int last) {
-    for (int row = 0; row < rows_.count; ++row) {
-      norms_[row] = pack_row(targets_.geometry, targets_.frame, rows_, row, packed_ + row * width_);
+    for (int row = 0; row < rows_.count; row += kWidth) {
+      store(norms_ + row, pack_rows(targets_.geometry, targets_.frame, rows_, row,
+                                    lesser(kWidth, rows_.count - row), packed_ + row * width_, width_));
     }
     // Runs of targets stay in the cache while every row passes, and fill long runs of output.
     const auto run = static_cast<int>(greater<int64_t>(1, 65536 / (width_ * NEARMEAN_BYTES))) * kTargets;
@@ -43,19 +44,11 @@ class DistanceWriter {
     const Geometry& geometry = targets_.geometry;
     const T* bias = static_cast<const T*>(targets_.bias) + target;
     const T* items[kTileItems];
-    Vec<T> costs[kTileItems][2];
-    NEARMEAN_UNROLL
-    for (int i = 0; i < kTileItems; ++i) {
-      items[i] = packed_ + lesser(first_row + i, rows_.count - 1) * width_;
-      costs[i][0] = load(bias);
-      costs[i][1] = load(bias + kWidth);
-    }
+    for (int i = 0; i < kTileItems; ++i) items[i] = packed_ + lesser(first_row + i, rows_.count - 1) * width_;
     const T* panel =
         static_cast<const T*>(targets_.panels) + int64_t{target} * (geometry.dims + geometry.words);
-    add_tile<F>(geometry, targets_.frame.cost_unit, panel, ListedItems<T>{items}, costs);
     Vec<T> results[kTileItems][2];
-    NEARMEAN_UNROLL
-    for (int i = 0; i < 2 * kTileItems; ++i) results[i / 2][i % 2] = costs[i / 2][i % 2];
+    fill_listed_tile<F>(geometry, targets_.frame, panel, items, bias, results);
     for (int i = 0; i < lesser(kTileItems, rows_.count - first_row); ++i) {
       write_vector(first_row + i, target, count, results[i][0]);
       if (count > kWidth) write_vector(first_row + i, target + kWidth, count - kWidth, results[i][1]);
@@ -106,10 +99,12 @@ class DistanceWriter {
 bool distances(const TargetView& targets, const Rows& rows, int first, int last, void* out,
                bool single, int64_t out_stride, void* scratch) {
   return with_form(targets.frame.form, [&](auto tag) {
+    // Integers are too coarse for results, so no frame of targets has that form.
+    constexpr Form kForm = is_product(decltype(tag)::kForm) ? Form::dot : decltype(tag)::kForm;
     const auto write = [&](auto work, auto result) {
       using T = decltype(work);
       using Out = decltype(result);
-      return DistanceWriter<decltype(tag)::kForm, T, Out>(targets, rows, static_cast<Out*>(out),
+      return DistanceWriter<kForm, T, Out>(targets, rows, static_cast<Out*>(out),
                                                           out_stride, static_cast<T*>(scratch))
           .write(first, last);
     };

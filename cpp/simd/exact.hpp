@@ -124,7 +124,6 @@ void pair_costs(const Geometry& geometry, const Rows& rows, const CenterView& ce
                 const int32_t* labels, double* costs) {
   with_exact_cost(geometry, rows, centers, [&](const auto& cost) {
     for (int i = 0; i < rows.count; ++i) {
-      if (geometry.dims >= 8) prefetch_row(rows, i + kPrefetchRows, geometry.dims);
       costs[rows.index[i]] = cost(rows.index[i], labels[rows.index[i]]);
     }
   });
@@ -140,9 +139,11 @@ void row_costs(const Geometry& geometry, const Rows& rows, int row, const Center
 // The nearest of the centres offered, in any order. The lowest index wins a tie.
 struct Nearest {
   double cost = __builtin_inf();
+  double second = __builtin_inf();
   int center = -1;
 
   NEARMEAN_INLINE void offer(double other_cost, int other) {
+    second = lesser(second, greater(cost, other_cost));
     if (other_cost < cost || (other_cost == cost && other < center)) {
       cost = other_cost;
       center = other;

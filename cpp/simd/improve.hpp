@@ -10,7 +10,7 @@ template <Form F>
 int list_candidates(const ScreenView& screen, const Rows& rows, const double* costs,
                     Improvement* out, float* scratch) {
   Panel panel{scratch};
-  auto* const masks = reinterpret_cast<uint32_t*>(scratch + padded_width(screen.geometry) * kPanel);
+  float* const screened = scratch + padded_width(screen.geometry) * kPanel;
   int size = 0;
   for (int first = 0; first < rows.count; first += kPanel) {
     panel.pack(screen, rows, first);
@@ -25,13 +25,12 @@ int list_candidates(const ScreenView& screen, const Rows& rows, const double* co
       limits[half] = present * (1 + 3 * interval.margin) - interval.below;
       unscreened |= lane_bits(~(panel.norms[half] < kLargestNorm)) << half * kLanes;
     }
-    sweep_centers<F>(screen, scratch, [&](int position, int half, Floats cost) NEARMEAN_LAMBDA {
-      const uint32_t bits = lane_bits(cost <= limits[half]);
-      masks[position] = half == 0 ? bits : masks[position] | bits << kLanes;
-    });
+    sweep_centers<F>(screen, scratch, screened);
     const uint32_t present = first_bits(panel.count);
     for (int position = 0; position < screen.centers.count; ++position) {
-      for_each_bit((masks[position] | unscreened) & present, [&](int lane) NEARMEAN_LAMBDA {
+      const float* cost = screened + int64_t{position} * kPanel;
+      const uint32_t near = lane_bits(load(cost) <= limits[0]) | lane_bits(load(cost + kLanes) <= limits[1]) << kLanes;
+      for_each_bit((near | unscreened) & present, [&](int lane) NEARMEAN_LAMBDA {
         out[size++] = {panel.index[lane], screen.center_at[position], 0};
       });
     }

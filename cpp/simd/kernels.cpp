@@ -15,7 +15,7 @@ namespace nearmean::simd::NEARMEAN_TARGET {
 
 extern const Kernels kKernels;
 const Kernels kKernels = {NEARMEAN_NAME(NEARMEAN_TARGET),
-                          kLanes,
+                          kLanes, kFastIntegers,
                           pair_costs,
                           row_costs,
                           nearest,

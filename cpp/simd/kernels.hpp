@@ -45,12 +45,21 @@ struct CenterView {
   int count;
 };
 
-enum class Form : uint8_t { dot, squares, absolute };
+// How a screen computes costs. The two product forms add the norms afterwards.
+enum class Form : uint8_t {
+  dot,
+  integer,  // products of 16-bit integers: feature j shares a word with j + ceil(dims / 2), and
+            // the step of the integers follows as a float
+  squares,
+  absolute
+};
+constexpr float kIntegerNorm = 32000;  // a vector's length in steps, so that no sum overflows
 
 // Maps values to (x - shift) * gain, where they are small enough for float32 arithmetic.
 // The arrays are padded with zeros to whole vectors.
 struct FrameView {
   Form form;
+  int slots;  // floats that a row's numbers take; its words follow
   const double* shift;
   const double* gain;
   const float* shift32;  // null if float32 cannot hold the frame
@@ -59,6 +68,7 @@ struct FrameView {
   // A screened cost is within `slack` * the row's norm, and `margin` * itself, of the true one.
   float slack;
   float margin;
+  float floor;  // and this much more
 };
 
 // Centres in the frame, in an order that puts near ones in one group.
@@ -67,7 +77,8 @@ struct ScreenView {
   FrameView frame;
   CenterView centers;
   bool usable;    // false: some centre is outside the frame, so every row is scored exactly
-  bool lossless;  // screened costs are the true costs, so ties need no second look
+  bool lossless;  // screened costs are counts, and the bias breaks ties as the rule does
+  bool reordered;
   const float* tiles;   // [position / kTileItems][feature][position % kTileItems]
   const float* panels;  // [position / lanes][feature][position % lanes]
   const float* bias;    // by position: the centre's share of the cost; infinite for padding
@@ -93,11 +104,16 @@ struct Assignment {
   int moved;
 };
 
-// How far the centres have moved since the bounds were set.
+// How far the centres have moved since the bounds were set, as the rows of one cluster see it.
+struct ClusterDrift {
+  float own;
+  float rivals;      // the largest drift of any other centre
+  float neighbours;  // the same for those now within `reach`
+  float reach;
+};
 struct Drift {
-  const float* by_center;
+  const ClusterDrift* by_cluster;
   const float* by_group;
-  const float* by_rivals;  // by centre: the largest drift of any other
 };
 
 struct Improvement {
@@ -132,6 +148,7 @@ struct TargetView {
 struct Kernels {
   const char* name;
   int lanes;
+  bool fast_integers;  // Form::integer beats Form::dot
 
   // The assignment rule itself: float64 direct differences, in the same order on every target.
   void (*pair_costs)(const Geometry&, const Rows&, const CenterView&, const int32_t* labels,
@@ -158,18 +175,18 @@ struct Kernels {
 
 // Floats in a row of scratch: whole vectors, and off the strides that collide in the cache.
 static constexpr int64_t padded_width(const Geometry& geometry) {
-  return ((geometry.dims + geometry.words + kMaxLanes - 1) / kMaxLanes | 1) * int64_t{kMaxLanes};
+  return ((geometry.dims + geometry.words + 2 * kMaxLanes) / kMaxLanes | 1) * int64_t{kMaxLanes};
 }
 
 // Floats of scratch for `assign` and `improvements`, for `reassign`, and doubles for `distances`.
 static constexpr int64_t assign_scratch(const Geometry& geometry, int centers) {
-  return (padded_width(geometry) + centers + kTileItems) * kMaxPanel;
+  return (padded_width(geometry) + centers + 2 * kTileItems) * kMaxPanel;
 }
 static constexpr int64_t reassign_scratch(const Geometry& geometry, int rows, int group_size) {
-  return (padded_width(geometry) + 8) * (rows + kMaxPanel) + int64_t{group_size} * kMaxLanes;
+  return (padded_width(geometry) + 10) * (rows + kMaxPanel) + int64_t{group_size} * kMaxLanes;
 }
 static constexpr int64_t distances_scratch(const Geometry& geometry, int rows) {
-  return (padded_width(geometry) + 1) * (rows + kTileItems);
+  return (padded_width(geometry) + 1) * (rows + kMaxLanes);
 }
 
 }  // namespace nearmean::simd

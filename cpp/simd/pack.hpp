@@ -33,6 +33,35 @@ NEARMEAN_INLINE V add_to_norm(bool absolute, V value, V norm) {
   return absolute ? norm + magnitude(value) : multiply_add(value, value, norm);
 }
 
+NEARMEAN_INLINE Floats integer_step(Floats norms) {
+  return square_root(norms + 0x1p-100F) * (1 / kIntegerNorm);
+}
+
+// Rounds to whole steps, by adding a number whose last bit is worth 1, and pairs the results.
+NEARMEAN_INLINE Floats pair_up(Floats low, Floats high, Floats per_step) {
+  const Floats whole = splat(0x1.8p23F);
+  return (Floats)(((Words)multiply_add(low, per_step, whole) & 0xFFFFU) |
+                  (Words)multiply_add(high, per_step, whole) << 16);
+}
+
+// Turns half of a panel into the integer form, in place.
+NEARMEAN_INLINE void round_lanes(int64_t dims, Floats norms, float* panel) {
+  const Floats step = integer_step(norms);
+  const Floats per_step = 1 / step;
+  const int64_t pairs = (dims + 1) / 2;
+  store(panel + dims * kPanel, Floats{});
+  for (int64_t j = 0; j < pairs; ++j) {
+    store(panel + j * kPanel, pair_up(load(panel + j * kPanel), load(panel + (j + pairs) * kPanel), per_step));
+  }
+  store(panel + pairs * kPanel, step);
+}
+
+NEARMEAN_INLINE void round_row(int dims, float step, float per_step, float* row) {
+  const int pairs = (dims + 1) / 2;
+  for (int j = 0; j < pairs; j += kLanes) store(row + j, pair_up(load(row + j), load(row + j + pairs), splat(per_step)));
+  row[pairs] = step;
+}
+
 template <typename In>
 NEARMEAN_INLINE Floats pack_lanes(const ScreenView& screen, const Rows& rows, const int32_t* index,
                                   float* panel) {
@@ -76,7 +105,7 @@ NEARMEAN_INLINE void pack_word_lanes(const Geometry& geometry, const Rows& rows,
       block[i] = (Floats)load_first(rows.words + int64_t{index[i]} * geometry.words + w, count);
     }
     transpose(block);
-    for (int i = 0; i < count; ++i) store(panel + int64_t{geometry.dims + w + i} * kPanel, block[i]);
+    for (int i = 0; i < count; ++i) store(panel + int64_t{w + i} * kPanel, block[i]);
   }
 }
 
@@ -99,7 +128,8 @@ struct Panel {
       float* out = values + half * kLanes;
       norms[half] = rows.single ? pack_lanes<float>(screen, rows, lanes, out)
                                 : pack_lanes<double>(screen, rows, lanes, out);
-      pack_word_lanes(screen.geometry, rows, lanes, out);
+      if (screen.frame.form == Form::integer) round_lanes(screen.geometry.dims, norms[half], out);
+      pack_word_lanes(screen.geometry, rows, lanes, out + int64_t{screen.frame.slots} * kPanel);
     }
     if (screen.geometry.dims < 8) return;
     for (int i = 0; i < kPanel; ++i) prefetch_row(rows, first + kPanel + i, screen.geometry.dims);
@@ -107,7 +137,7 @@ struct Panel {
 };
 
 template <typename Out, typename In>
-NEARMEAN_INLINE Out pack_values(const Geometry& geometry, const FrameView& frame, const In* row,
+NEARMEAN_INLINE Vec<Out> pack_values(const Geometry& geometry, const FrameView frame, const In* row,
                                 Out* out) {
   constexpr int kWidth = kLanesOf<Out>;
   const int dims = geometry.dims;
@@ -123,23 +153,40 @@ NEARMEAN_INLINE Out pack_values(const Geometry& geometry, const FrameView& frame
   int j = 0;
   for (; j + kWidth <= dims; j += kWidth) emit(j, framed<Out, true>(frame, row, j, kWidth));
   if (j < dims) emit(j, framed<Out, false>(frame, row, j, dims - j));
-  norm += other_norm;
-  Out total = 0;
-  for (int lane = 0; lane < kWidth / 2; ++lane) total += norm[lane] + norm[lane + kWidth / 2];
-  return total;
+  else store(out + j, Vec<Out>{});
+  return norm + other_norm;
 }
 
-// Writes one row's values, then its words, and returns its norm.
+// Writes rows first..first + count, `width` apart: their values, then their words. Returns their
+// norms. The count is at most one vector's lanes.
 template <typename Out>
-NEARMEAN_OUTLINE Out pack_row(const Geometry& geometry, FrameView frame, const Rows& rows, int row,
-                              Out* out) {
-  const Out norm = rows.single ? pack_values(geometry, frame, row_values<float>(rows, row), out)
-                               : pack_values(geometry, frame, row_values<double>(rows, row), out);
-  if (geometry.words > 0) {
-    __builtin_memcpy(out + geometry.dims, rows.words + int64_t{row} * geometry.words,
+NEARMEAN_OUTLINE Vec<Out> pack_rows(const Geometry& geometry, const FrameView& frame, const Rows& rows,
+                                    int first, int count, Out* out, int64_t width) {
+  Vec<Out> parts[kLanesOf<Out>] = {};
+  for (int i = 0; i < count; ++i) {
+    prefetch_row(rows, first + i + kPrefetchRows, geometry.dims);
+    const int row = rows.index[first + i];
+    parts[i] = rows.single ? pack_values(geometry, frame, row_values<float>(rows, row), out + i * width)
+                           : pack_values(geometry, frame, row_values<double>(rows, row), out + i * width);
+  }
+  Vec<Out> norms{};
+  if constexpr (sizeof(Out) == 4) {
+    norms = reduce_each(parts, [](Floats a, Floats b) NEARMEAN_LAMBDA { return a + b; });
+    if (frame.form == Form::integer) {
+      const Floats steps = integer_step(norms);
+      const Floats per_step = 1 / steps;
+      for (int i = 0; i < count; ++i) round_row(geometry.dims, steps[i], per_step[i], out + i * width);
+    }
+  } else {
+    for (int i = 0; i < count; ++i) {
+      for (int lane = 0; lane < kLanesOf<Out>; ++lane) norms[i] += parts[i][lane];
+    }
+  }
+  for (int i = 0; i < count && geometry.words > 0; ++i) {
+    __builtin_memcpy(out + i * width + frame.slots, rows.words + int64_t{rows.index[first + i]} * geometry.words,
                      sizeof(uint32_t) * geometry.words);
   }
-  return norm;
+  return norms;
 }
 
 }  // namespace

@@ -67,12 +67,12 @@ NEARMEAN_INLINE void add_run(const float* panel, Source items, int64_t first, in
 }
 
 template <int Vectors, int Items, typename Source>
-NEARMEAN_OUTLINE void mismatch_tile(const Geometry& geometry, double cost_unit, const float* panel,
+NEARMEAN_OUTLINE void mismatch_tile(const Geometry& geometry, const FrameView& frame, const float* panel,
                                     Source items, Floats (&costs)[Items][Vectors]) {
-  int64_t first = geometry.dims;
+  int64_t first = frame.slots;
   for (int r = 0; r < geometry.run_count; ++r) {
     const Run& run = geometry.runs[r];
-    const auto weight = static_cast<float>(run.weight * cost_unit);
+    const auto weight = static_cast<float>(run.weight * frame.cost_unit);
     const int64_t last = first + run.words;
     if (run.bits == 1) add_run<1>(panel, items, first, last, weight, costs);
     if (run.bits == 8) add_run<8>(panel, items, first, last, weight, costs);
@@ -82,41 +82,68 @@ NEARMEAN_OUTLINE void mismatch_tile(const Geometry& geometry, double cost_unit, 
   }
 }
 
-// Adds the costs between the lanes of `panel` and each item to `costs`. In the dot form one side
-// is stored times -2, and the norms are the caller's to add.
-template <Form F, int Vectors, int Items, typename T, typename Source>
-NEARMEAN_INLINE void add_tile(const Geometry& geometry, double cost_unit, const T* panel,
-                              Source items, Vec<T> (&costs)[Items][Vectors]) {
-  if constexpr (sizeof(T) == 4) {
-    if (geometry.words > 0) {
-      Floats mismatches[Items][Vectors] = {};  // apart, so that `costs` can stay in registers
-      mismatch_tile(geometry, cost_unit, panel, items, mismatches);
-      NEARMEAN_UNROLL
-      for (int i = 0; i < Items * Vectors; ++i) {
-        costs[i / Vectors][i % Vectors] += mismatches[i / Vectors][i % Vectors];
-      }
-    }
+constexpr bool is_product(Form form) { return form == Form::dot || form == Form::integer; }
+
+template <Form F, typename T>
+auto no_sum() {
+  if constexpr (F == Form::integer) return Ints{};
+  else return Vec<T>{};
+}
+
+template <Form F, typename Sum, typename V>
+NEARMEAN_INLINE Sum add_term(Sum sum, V a, V b) {
+  if constexpr (F == Form::dot) return multiply_add(a, b, sum);
+  else if constexpr (F == Form::integer) return add_pair_products(sum, (Ints)a, (Ints)b);
+  else if constexpr (F == Form::squares) return multiply_add(a - b, a - b, sum);
+  else return sum + magnitude(a - b);
+}
+
+// Sets costs[item][vector] to bias(item, vector) plus the cost between the lanes of `panel` and
+// the item. In the product forms one side is stored times -2, and the row's norm is left out.
+template <Form F, int Vectors, int Items, typename T, typename Source, typename Bias>
+NEARMEAN_INLINE void fill_tile(const Geometry& geometry, const FrameView& frame, const T* panel,
+                               Source items, Bias bias, Vec<T> (&costs)[Items][Vectors]) {
+  const int64_t terms = F == Form::integer ? frame.slots - 1 : frame.slots;
+  const auto lanes_at = [=](int64_t j, int v) NEARMEAN_LAMBDA { return load(panel + (j * Vectors + v) * kLanesOf<T>); };
+  decltype(no_sum<F, T>()) sums[Items][Vectors];
+  NEARMEAN_UNROLL
+  for (int i = 0; i < Items * Vectors; ++i) {
+    if constexpr (F == Form::integer) sums[i / Vectors][i % Vectors] = Ints{};
+    else sums[i / Vectors][i % Vectors] = bias(i / Vectors, i % Vectors);
   }
-  const int64_t dims = geometry.dims;
-  for (int64_t j = 0; j < dims; ++j) {
+  for (int64_t j = 0; j < terms; ++j) {
     Vec<T> lanes[Vectors];
     NEARMEAN_UNROLL
-    for (int v = 0; v < Vectors; ++v) lanes[v] = load(panel + (j * Vectors + v) * kLanesOf<T>);
+    for (int v = 0; v < Vectors; ++v) lanes[v] = lanes_at(j, v);
     NEARMEAN_UNROLL
     for (int b = 0; b < Items; ++b) {
-      const Vec<T> item = splat(*items.at(b, j));
+      const Vec<T> item = splat_bits(items.at(b, j));
       NEARMEAN_UNROLL
-      for (int v = 0; v < Vectors; ++v) {
-        if constexpr (F == Form::dot) {
-          costs[b][v] = multiply_add(lanes[v], item, costs[b][v]);
-        } else if constexpr (F == Form::squares) {
-          costs[b][v] = multiply_add(lanes[v] - item, lanes[v] - item, costs[b][v]);
-        } else {
-          costs[b][v] += magnitude(lanes[v] - item);
-        }
-      }
+      for (int v = 0; v < Vectors; ++v) sums[b][v] = add_term<F>(sums[b][v], lanes[v], item);
     }
   }
+  NEARMEAN_UNROLL
+  for (int i = 0; i < Items * Vectors; ++i) {
+    const int b = i / Vectors;
+    const int v = i % Vectors;
+    if constexpr (F == Form::integer) {
+      costs[b][v] = multiply_add(__builtin_convertvector(sums[b][v], Floats) * lanes_at(terms, v),
+                                 splat(*items.at(b, terms)), bias(b, v));
+    } else {
+      costs[b][v] = sums[b][v];
+    }
+  }
+  if constexpr (sizeof(T) == 4) {
+    if (geometry.words > 0) mismatch_tile(geometry, frame, panel, items, costs);
+  }
+}
+
+// Out of line, so that the pointers have the registers to themselves.
+template <Form F, int Vectors, int Items, typename T>
+NEARMEAN_OUTLINE void fill_listed_tile(const Geometry& geometry, const FrameView& frame, const T* panel,
+                                       const T* const* items, const T* bias, Vec<T> (&costs)[Items][Vectors]) {
+  fill_tile<F>(geometry, frame, panel, ListedItems<T>{items},
+               [=](int, int v) NEARMEAN_LAMBDA { return load(bias + v * kLanesOf<T>); }, costs);
 }
 
 template <Form F>
@@ -127,6 +154,7 @@ struct FormTag {
 template <typename Body>
 NEARMEAN_INLINE auto with_form(Form form, Body body) {
   if (form == Form::dot) return body(FormTag<Form::dot>{});
+  if (form == Form::integer) return body(FormTag<Form::integer>{});
   if (form == Form::squares) return body(FormTag<Form::squares>{});
   return body(FormTag<Form::absolute>{});
 }
@@ -134,15 +162,14 @@ NEARMEAN_INLINE auto with_form(Form form, Body body) {
 // Turns the results of a tile into bounds on the true cost, for rows of the given norms.
 template <Form F>
 struct Interval {
-  static constexpr float kUnderflow = 0x1p-90F;
   Floats below;
   Floats above;
   float margin;
 
   NEARMEAN_INLINE Interval(const FrameView& frame, Floats norms) : margin(frame.margin) {
-    const Floats slack = norms * frame.slack + kUnderflow;
-    below = F == Form::dot ? norms - slack : -slack;
-    above = F == Form::dot ? norms + slack : slack;
+    const Floats slack = norms * frame.slack + frame.floor;
+    below = is_product(F) ? norms - slack : -slack;
+    above = is_product(F) ? norms + slack : slack;
   }
 
   static NEARMEAN_INLINE Floats radius(Floats cost) {
@@ -156,6 +183,13 @@ struct Interval {
     return radius((screened + above) * (1 + margin));
   }
 };
+
+// An exact cost as a radius in the frame, rounded up or down.
+NEARMEAN_INLINE float exact_radius(const FrameView& frame, double cost, bool up) {
+  const auto framed = static_cast<float>(lesser(cost * frame.cost_unit, 0x1p120));
+  const float padded = up ? framed * (1 + 0x1p-20F) + 0x1p-90F : greater(framed * (1 - 0x1p-20F) - 0x1p-90F, 0.0F);
+  return frame.form == Form::absolute ? padded : __builtin_sqrtf(padded);
+}
 
 }  // namespace
 }  // namespace nearmean::simd

@@ -41,16 +41,29 @@ NEARMEAN_INLINE void transpose(Floats* block) {
   }
 }
 
-// Lane i of the result is the least element of block[i]. Overwrites the block.
-template <int Stage = 0>
-NEARMEAN_INLINE Floats least_of_each(Floats* block) {
+// fields[f][lane] is table[4 * index[lane] + f].
+NEARMEAN_INLINE void gather_quads(const float* table, const int32_t* index, Floats (&fields)[4]) {
+  Floats quads[4];
+  NEARMEAN_UNROLL
+  for (int i = 0; i < 4; ++i) quads[i] = load_quads(table, index + i);
+  const Floats even[2] = {unzip<0, 0>(quads[0], quads[1]), unzip<0, 0>(quads[2], quads[3])};
+  const Floats odd[2] = {unzip<0, 1>(quads[0], quads[1]), unzip<0, 1>(quads[2], quads[3])};
+  fields[0] = unzip<1, 0>(even[0], even[1]);
+  fields[1] = unzip<1, 0>(odd[0], odd[1]);
+  fields[2] = unzip<1, 1>(even[0], even[1]);
+  fields[3] = unzip<1, 1>(odd[0], odd[1]);
+}
+
+// Lane i of the result is the elements of block[i], combined. Overwrites the block.
+template <int Stage = 0, typename Combine>
+NEARMEAN_INLINE Floats reduce_each(Floats* block, Combine combine) {
   if constexpr (1 << Stage < kLanes) {
     NEARMEAN_UNROLL
     for (int i = 0; i < kLanes >> (Stage + 1); ++i) {
-      block[i] = lesser(unzip<Stage, 0>(block[2 * i], block[2 * i + 1]),
-                        unzip<Stage, 1>(block[2 * i], block[2 * i + 1]));
+      block[i] = combine(unzip<Stage, 0>(block[2 * i], block[2 * i + 1]),
+                         unzip<Stage, 1>(block[2 * i], block[2 * i + 1]));
     }
-    return least_of_each<Stage + 1>(block);
+    return reduce_each<Stage + 1>(block, combine);
   } else {
     return block[0];
   }

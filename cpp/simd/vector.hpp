@@ -76,6 +76,18 @@ NEARMEAN_INLINE Vec<T> splat(T value) {
   return value - Vec<T>{};
 }
 
+// Copies bits that need not be a number.
+template <typename T>
+NEARMEAN_INLINE Vec<T> splat_bits(const T* from) {
+  if constexpr (sizeof(T) == 4) {
+    uint32_t bits = 0;
+    __builtin_memcpy(&bits, from, sizeof bits);
+    return (Vec<T>)splat(bits);
+  } else {
+    return splat(*from);
+  }
+}
+
 template <typename T>
 NEARMEAN_INLINE Vec<T> load(const T* from) {
   Vec<T> vector;
@@ -121,6 +133,21 @@ NEARMEAN_INLINE Vec<T> gather(const T* table, const int32_t* index) {
   return vector;
 }
 
+// Each 128 bits q are the four floats at table[4 * index[4 * q]].
+NEARMEAN_INLINE Floats load_quads(const float* table, const int32_t* index) {
+  const auto quad = [=](int lane) NEARMEAN_LAMBDA { return table + 4 * int64_t{index[lane]}; };
+#if NEARMEAN_X86_BYTES == 64
+  return _mm512_insertf32x8(_mm512_castps256_ps512(_mm256_loadu2_m128(quad(4), quad(0))),
+                            _mm256_loadu2_m128(quad(12), quad(8)), 1);
+#elif NEARMEAN_X86_BYTES == 32
+  return _mm256_loadu2_m128(quad(4), quad(0));
+#else
+  float quads[kLanes];
+  for (int lane = 0; lane < kLanes; lane += 4) __builtin_memcpy(quads + lane, quad(lane), 4 * sizeof(float));
+  return load(quads);
+#endif
+}
+
 NEARMEAN_INLINE Doubles load_doubles(const double* from) { return load(from); }
 NEARMEAN_INLINE Doubles load_doubles(const float* from) {
 #if NEARMEAN_X86_BYTES == 64
@@ -164,6 +191,21 @@ NEARMEAN_INLINE V multiply_add(V a, V b, V c) {
   return a * b + c;
 #endif
 }
+
+// sums + the two products of the 16-bit halves of each lane.
+NEARMEAN_INLINE Ints add_pair_products(Ints sums, Ints a, Ints b) {
+#if NEARMEAN_X86_BYTES == 64
+  return (Ints)_mm512_dpwssd_epi32((__m512i)sums, (__m512i)a, (__m512i)b);
+#elif defined(NEARMEAN_X86)
+  sums += (Ints)NEARMEAN_X86(madd_epi16)((Vec<long long>)a, (Vec<long long>)b);
+  __asm__("" : "+x"(sums));  // or GCC puts off a tile's additions, and spills their operands
+  return sums;
+#else
+  return sums + (a >> 16) * (b >> 16) + ((Ints)((Words)a << 16) >> 16) * ((Ints)((Words)b << 16) >> 16);
+#endif
+}
+// The portable 64-byte build stands in for AVX-512 in tests, so it takes the same paths.
+constexpr bool kFastIntegers = NEARMEAN_X86_BYTES > 0 || NEARMEAN_BYTES == 64;
 
 #ifdef NEARMEAN_X86
 NEARMEAN_INLINE Floats lesser(Floats a, Floats b) { return NEARMEAN_X86(min_ps)(a, b); }

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from ._estimator import LloydClusterer
 from ._space import FittedSpace
-from ._types import Categorical, FeatureGroups, FeatureWeights, Missing, Scale, Seed, TableLike
+from ._types import Categorical, FeatureGroups, FeatureWeights, Missing, Refine, Scale, Seed, TableLike
 
 
 class _CategoricalClusterer(LloydClusterer):
@@ -42,6 +42,7 @@ class KModes(_CategoricalClusterer):
         n_init: int | Literal["auto"] = "auto",
         max_iter: int = 300,
         tol: float = 1e-4,
+        refine: Refine = "auto",
         categorical: Categorical = "auto",
         feature_weights: FeatureWeights = None,
         feature_groups: FeatureGroups = None,
@@ -96,6 +97,7 @@ class KPrototypes(_CategoricalClusterer):
         n_init: int | Literal["auto"] = "auto",
         max_iter: int = 300,
         tol: float = 1e-4,
+        refine: Refine = "auto",
         scale: Scale = "standard",
         feature_weights: FeatureWeights = None,
         feature_groups: FeatureGroups = None,

@@ -1,12 +1,12 @@
 """A table as the core reads it, in the space of a fitted model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from . import _core
 from ._columns import Columns, Dictionary, read_columns
-from ._types import Array, TableLike
+from ._types import Array, Floats, TableLike
 
 
 def numeric_features(space: _core.Space) -> Sequence[int]:
@@ -64,3 +64,26 @@ def encode(
     weighted = [feature for feature in categorical if factors[feature] > 0]
     dictionaries = columns.dictionaries([positions[feature] for feature in weighted], threads)
     return build_table(space, columns.n_rows, strips, dict(zip(weighted, dictionaries, strict=True)), title)
+
+
+def vectors(strips: Sequence[Array]) -> Iterator[Array]:
+    for strip in strips:
+        yield from strip.T if strip.ndim == 2 else [strip]
+
+
+def take_rows(table: _core.Table, rows: Array | slice) -> _core.Table:
+    numbers = [strip[rows] for strip in table.numbers]
+    codes = [(raw[rows], base, lookup) for raw, base, lookup in table.codes]
+    return _core.Table(len(numbers[0] if numbers else codes[0][0]), numbers, codes)
+
+
+def filled_numbers(space: _core.Space, table: _core.Table) -> Iterator[Floats]:
+    """Each numeric feature in the user's units, with its gaps filled."""
+    for fill, values in zip(space.fills[numeric_features(space)], vectors(table.numbers), strict=True):
+        yield np.where(np.isnan(values), fill, values).astype(np.float64, copy=False)
+
+
+def category_codes(table: _core.Table) -> Iterator[Array]:
+    """Each categorical feature as vocabulary indexes, with -1 for an unknown category."""
+    for raw, base, lookup in table.codes:
+        yield lookup[raw.astype(np.intp) - base]

@@ -28,13 +28,15 @@ def record_features(estimator: Any, columns: Columns) -> None:
         estimator.feature_names_in_ = np.array(columns.names, dtype=object)
 
 
-def fitted_model(estimator: Any) -> Model:
-    """The model of a fitted estimator, or the model itself."""
+def model_and_rows(estimator: Any, X: TableLike) -> tuple[Model, TableLike]:
+    """The model of a fitted estimator or pipeline, and the rows as they reach it."""
+    if hasattr(estimator, "steps"):
+        return model_and_rows(estimator[-1], estimator[:-1].transform(X) if len(estimator) > 1 else X)
     if isinstance(estimator, Model):
-        return estimator
+        return estimator, X
     if not isinstance(estimator, Clusterer):
         raise TypeError(f"estimator must be a nearmean estimator or Model, got {type(estimator).__name__}")
-    return estimator._model()
+    return estimator._model(), X
 
 
 class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -133,6 +135,7 @@ class LloydClusterer(Clusterer):
     n_init: int | str
     max_iter: int
     tol: float
+    refine: str
     random_state: Seed
     verbose: int
     cost_history_: Floats
@@ -169,6 +172,7 @@ class LloydClusterer(Clusterer):
         max_iter = check_count("max_iter", self.max_iter)
         tol = check_real("tol", self.tol)
         verbose = self.verbose if isinstance(self.verbose, bool) else check_count("verbose", self.verbose, 0)
+        refine = check_choice("refine", self.refine, ("none", "auto", "thorough"))
         starts = self._starts()
         columns, weights, fitted = self._read(X, sample_weight)
         centers = self._given_centers(fitted.space)

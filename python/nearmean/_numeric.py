@@ -4,7 +4,7 @@ from typing import Literal
 
 from ._checks import check_choice
 from ._estimator import LloydClusterer
-from ._types import FeatureGroups, FeatureWeights, Missing, Scale, Seed, TableLike
+from ._types import FeatureGroups, FeatureWeights, Missing, Refine, Scale, Seed, TableLike
 
 
 class KMeans(LloydClusterer):
@@ -60,6 +60,7 @@ class KMeans(LloydClusterer):
         n_init: int | Literal["auto"] = "auto",
         max_iter: int = 300,
         tol: float = 1e-4,
+        refine: Refine = "auto",
         scale: Scale = None,
         feature_weights: FeatureWeights = None,
         feature_groups: FeatureGroups = None,
@@ -89,6 +90,7 @@ class KMedians(LloydClusterer):
         n_init: int | Literal["auto"] = "auto",
         max_iter: int = 300,
         tol: float = 1e-4,
+        refine: Refine = "auto",
         scale: Scale = None,
         feature_weights: FeatureWeights = None,
         feature_groups: FeatureGroups = None,

@@ -1,11 +1,12 @@
 """Learns the fill value, offset and spread of each numeric column."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from . import _core
+from ._encode import vectors
 from ._types import Array, Floats
 
 _NOISE_ULPS = 4  # a column that varies by no more than this is rounding noise
@@ -20,11 +21,6 @@ class Summary(NamedTuple):
     greatest: Floats
     mean: Floats
     deviation: Floats
-
-
-def vectors(strips: Sequence[Array]) -> Iterator[Array]:
-    for strip in strips:
-        yield from strip.T if strip.ndim == 2 else [strip]
 
 
 def quantiles(values: Array, weights: Floats | None, levels: Sequence[float]) -> Floats:

@@ -16,6 +16,7 @@ Seed: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"
 
 ColumnKey: TypeAlias = str | int
 Scale: TypeAlias = Literal["standard", "minmax", "robust"] | None
+Refine: TypeAlias = Literal["none", "auto", "thorough"]
 Missing: TypeAlias = Literal["error", "impute"]
 FeatureWeights: TypeAlias = Mapping[Any, float] | Sequence[float] | Array | None
 FeatureGroups: TypeAlias = Mapping[str, Sequence[ColumnKey]] | None

@@ -1,0 +1,103 @@
+"""A table that says what each cluster is."""
+
+from importlib.util import find_spec
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from ._checks import check_count, check_sample_weight
+from ._encode import category_codes, encode, filled_numbers, numeric_features
+from ._estimator import model_and_rows
+from ._types import Floats, TableLike, VectorLike
+
+_LEAST_EFFECT = 0.25  # in standard deviations
+
+
+def feature_names(model: Any) -> list[str]:
+    return list(model.feature_names or (f"x{index}" for index in range(model.n_features)))
+
+
+def describe(estimator: Any, X: TableLike, *, sample_weight: VectorLike = None, top: int = 3) -> Any:
+    """One row for each cluster of a fitted estimator, pipeline or Model, over the rows of X.
+
+    Returns
+    -------
+    frame
+        Of the same library as X (for an array: pandas, or else polars or Arrow). Its columns are
+        ``cluster``, ``size`` (rows), ``share`` (of the weight), ``cost``, ``distinctive``, and the
+        centre's value for each feature. ``distinctive`` names up to ``top`` features in which the
+        cluster differs most from all rows, measured in standard deviations.
+    """
+    top = check_count("top", top, 0)
+    model, rows = model_and_rows(estimator, X)
+    space, k, names = model._space, model.n_clusters, feature_names(model)
+    table = encode(space, rows)
+    if table.n_rows == 0:
+        raise ValueError("X has no rows to describe")
+    weights = check_sample_weight(sample_weight, table.n_rows)
+    weights = np.ones(table.n_rows) if weights is None else weights
+    labels, costs = model._assign(table, 0)
+    totals = np.bincount(labels, weights, k)
+    centers, factors = model.centers, space.factors
+
+    def means(values: Any) -> Floats:
+        return np.bincount(labels, weights * values, k) / totals
+
+    traits: list[list[tuple[float, str]]] = [[] for _ in range(k)]
+
+    def note(feature: int, effects: Floats, texts: list[str]) -> None:
+        for cluster in np.flatnonzero(effects >= _LEAST_EFFECT) if factors[feature] > 0 else ():
+            traits[cluster].append((effects[cluster], texts[cluster]))
+
+    with np.errstate(invalid="ignore", divide="ignore"):  # empty clusters, constant columns
+        for feature, values in zip(numeric_features(space), filled_numbers(space, table), strict=True):
+            overall = np.average(values, weights=weights)
+            spread = np.sqrt(np.average((values - overall) ** 2, weights=weights))
+            own = means(values)
+            texts = [f"{names[feature]} {'high' if mean > overall else 'low'} ({_short(mean)} vs {_short(overall)})" for mean in own]
+            if spread > 1e-12 * abs(overall):
+                note(feature, abs(own - overall) / spread, texts)
+        modes = model._center_table()[1].reshape(k, -1).T
+        for feature, codes, mode in zip(space.categorical, category_codes(table), modes, strict=True):
+            usual = np.bincount(codes + 1, weights, mode.max() + 2)[mode + 1] / totals.sum()
+            own = means(codes == mode[labels])
+            texts = [
+                f"{names[feature]} = {'missing' if value is None else value} ({inside:.0%} vs {outside:.0%})"
+                for value, inside, outside in zip(centers[:, feature], own, usual, strict=True)
+            ]
+            note(feature, (own - usual) / np.sqrt(usual * (1 - usual) + 1e-12), texts)
+
+    result: dict[str, Any] = {
+        "cluster": np.arange(k),
+        "size": np.bincount(labels, minlength=k),
+        "share": totals / totals.sum(),
+        "cost": np.bincount(labels, weights * costs, k),
+        "distinctive": ["; ".join(text for _, text in sorted(found, reverse=True)[:top]) for found in traits],
+    }
+    for name, column in zip(names, centers.T, strict=True):
+        while name in result:
+            name += "_center"
+        result[name] = _one_type(column.tolist())
+    return nw.from_dict(result, backend=_library_of(X)).to_native()
+
+
+def _short(number: float) -> str:
+    return f"{number:,.0f}" if 1000 <= abs(number) < 1e15 else f"{number:.3g}"
+
+
+def _one_type(values: list[Any]) -> list[Any]:
+    """Frames want one type in a column, so a mix becomes text."""
+    if len({type(value) for value in values if value is not None}) < 2:
+        return values
+    return [value if value is None else str(value) for value in values]
+
+
+def _library_of(X: TableLike) -> Any:
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    if isinstance(frame, nw.DataFrame):
+        return frame.implementation
+    for library in ("pandas", "polars", "pyarrow"):
+        if find_spec(library):
+            return library
+    raise ImportError("describe returns a frame, so it needs pandas, polars or pyarrow")

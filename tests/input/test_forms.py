@@ -1,0 +1,144 @@
+"""Data as users bring it gives the same result as clean data."""
+
+import tracemalloc
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_array_equal
+
+from nearmean import KMeans, KMedians, KModes, KPrototypes
+from support import mixed_frame
+
+CLEAN = np.random.default_rng(0).integers(100, size=(700, 11)).astype(np.float64)
+
+
+def unaligned(X):
+    return np.frombuffer(b"\0" + X.tobytes(), X.dtype, offset=1).reshape(X.shape)
+
+
+def chunked(frame):
+    table = pa.Table.from_pandas(frame)
+    return pa.concat_tables([table.slice(0, 100), table.slice(100)])
+
+
+FORMS = {
+    **{name: lambda X, name=name: X.astype(name) for name in ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", ">f8", ">i4", "g", "O"]},
+    "fortran": np.asfortranarray,
+    "strided": lambda X: np.repeat(np.repeat(X, 2, axis=0), 3, axis=1)[::2, ::3],
+    "padded rows": lambda X: np.hstack([X, X])[:, :11],
+    "reversed": lambda X: X[::-1, ::-1].copy()[::-1, ::-1],
+    "unaligned": unaligned,
+    "masked": np.ma.masked_invalid,
+    "list": lambda X: X.tolist(),
+    "tuples": lambda X: tuple(map(tuple, X.astype(int).tolist())),
+    "records": lambda X: pd.DataFrame(X).to_records(index=False),
+    "pandas": pd.DataFrame,
+    "pandas nullable": lambda X: pd.DataFrame(X).convert_dtypes(),
+    "pandas arrow": lambda X: pd.DataFrame(X).convert_dtypes(dtype_backend="pyarrow"),
+    "pandas mixed": lambda X: pd.DataFrame(X).astype({0: "i1", 3: "f4", 5: object}),
+    "pandas decimal": lambda X: pd.DataFrame(X).map(Decimal),
+    "polars": pl.DataFrame,
+    "polars decimal": lambda X: pl.DataFrame(X).cast(pl.Decimal(10, 2)),
+    "arrow": lambda X: chunked(pd.DataFrame(X)),
+    "arrow batch": lambda X: pa.RecordBatch.from_pandas(pd.DataFrame(X)),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("make", [KMeans, KMedians])
+def test_numbers_in_any_form(make, form):
+    expected = make(6, random_state=0).fit(CLEAN)
+    given = FORMS[form](CLEAN)
+    fitted = make(6, random_state=0).fit(given)
+    assert_array_equal(fitted.cluster_centers_, expected.cluster_centers_, strict=True)
+    assert_array_equal(fitted.labels_, expected.labels_)
+    assert_array_equal(expected.predict(given), expected.labels_)
+
+
+def test_half_floats_and_booleans():
+    for X in (CLEAN.astype(np.float16), CLEAN > 50):
+        clean = X.astype(np.float64 if X.dtype == bool else np.float32)
+        assert KMeans(3, random_state=0).fit(X).model_ == KMeans(3, random_state=0).fit(clean).model_
+
+
+def test_a_table_too_large_to_cache_is_converted_block_by_block():
+    X = np.random.default_rng(0).integers(256, size=(70_000, 130), dtype=np.uint8)
+    first, *others = (
+        KMeans(5, max_iter=3, refine="none", random_state=0).fit(form).model_
+        for form in (X.astype(np.float64), X, np.asfortranarray(X))
+    )
+    assert others == [first, first]
+
+
+def test_a_wide_frame():
+    X = np.tile(CLEAN, 8)
+    fitted = KMeans(3, random_state=0).fit(pd.DataFrame(X).add_prefix("f"))
+    assert_array_equal(fitted.labels_, KMeans(3, random_state=0).fit_predict(X))
+    assert_array_equal(fitted.predict(pd.DataFrame(X).add_prefix("f").iloc[:, ::-1]), fitted.labels_)
+
+
+def test_a_read_only_map_is_read_in_place(tmp_path):
+    X = np.random.default_rng(0).random((40_000, 50), np.float32)
+    np.save(tmp_path / "rows.npy", X)
+    mapped = np.load(tmp_path / "rows.npy", mmap_mode="r")
+    estimator = KMeans(4, max_iter=3, scale="standard", random_state=0)
+    expected = estimator.fit(X).model_
+    tracemalloc.start()
+    estimator.fit(mapped)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert estimator.model_ == expected
+    assert peak < X.nbytes / 10
+
+
+def gappy_frame():
+    frame = mixed_frame()
+    frame.loc[::7, "city"] = None
+    frame.loc[::11, "age"] = np.nan
+    frame.loc[::13, "plan"] = np.nan
+    return frame
+
+
+TABLES = {
+    "objects": lambda f: f.astype({"city": object}),
+    "nullable": lambda f: f.convert_dtypes(),
+    "pandas arrow": lambda f: f.convert_dtypes(dtype_backend="pyarrow"),
+    "unused levels": lambda f: f.assign(city=pd.Categorical(f.city, ["東京", "Rome", "Zürich", "Oslo"])),
+    "polars": lambda f: pl.from_pandas(f.astype({"plan": "Int64"})),
+    "polars categorical": lambda f: pl.from_pandas(f.astype({"plan": "Int64"})).cast({"city": pl.Categorical}),
+    "polars enum": lambda f: pl.from_pandas(f.astype({"plan": "Int64"})).cast({"city": pl.Enum(["Zürich", "x", "東京", "Oslo"])}),
+    "arrow": chunked,
+    "object array": lambda f: f.to_numpy(),
+    "list": lambda f: f.to_numpy().tolist(),
+}
+
+
+@pytest.mark.parametrize("form", TABLES)
+def test_mixed_tables_in_any_form(form):
+    frame = gappy_frame()
+    options = {"categorical": [4], "missing": "impute", "random_state": 0}
+    expected = KPrototypes(4, **options).fit(frame)
+    given = TABLES[form](frame)
+    fitted = KPrototypes(4, **options).fit(given)
+    assert_array_equal(fitted.labels_, expected.labels_)
+    assert fitted.cluster_centers_.tolist() == expected.cluster_centers_.tolist()
+    assert_array_equal(expected.predict(given), expected.labels_)
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_booleans_and_large_integers_with_gaps(make):
+    big = [2**60, 2**60 + 1, None, 2**60 + 1]
+    frame = make({"flag": [True, False, None, False], "key": pd.array(big, "Int64") if make is pd.DataFrame else big})
+    fitted = KModes(3, random_state=0).fit(frame)
+    assert sorted(fitted.cluster_centers_.tolist(), key=str) == [[False, 2**60 + 1], [None, None], [True, 2**60]]
+
+
+def test_masked_values_are_gaps():
+    X = np.ma.masked_equal([[1.0], [3.0], [-999.0]], -999)
+    with pytest.raises(ValueError, match="NaN at row 2"):
+        KMeans(1).fit(X)
+    assert KMeans(1, missing="impute").fit(X).cluster_centers_.tolist() == [[2]]
