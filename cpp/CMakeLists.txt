@@ -54,7 +54,8 @@ if(NEARMEAN_FIT)
     runtime/cpu_limit.cpp runtime/team.cpp
     batch/columns.cpp batch/distances.cpp batch/predict.cpp
     fit/assigner.cpp fit/coverage.cpp fit/dataset.cpp fit/fit.cpp fit/grouping.cpp fit/lloyd.cpp
-    fit/means.cpp fit/medians.cpp fit/modes.cpp fit/partition.cpp fit/row_costs.cpp fit/seeding.cpp)
+    fit/means.cpp fit/medians.cpp fit/modes.cpp fit/partition.cpp fit/row_costs.cpp fit/seeding.cpp
+    fit/hartigan.cpp fit/refine.cpp fit/swaps.cpp)
   target_compile_features(nearmean_core PUBLIC cxx_std_17)
   target_link_libraries(nearmean_core PRIVATE Threads::Threads)
   # Two copies of libomp in one process crash on macOS and Windows, and other wheels bring one.

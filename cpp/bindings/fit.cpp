@@ -14,7 +14,7 @@ Init init_named(const std::string& name) {
 
 py::tuple fit_table(const Space& space, const BoundTable& rows, const Weights& weights, int clusters,
                     const std::vector<std::string>& starts, const BoundTable* centers, int max_iterations,
-                    double tolerance, uint64_t seed, int threads, const py::object& progress) {
+                    double tolerance, const std::string& refine, uint64_t seed, int threads, const py::object& progress) {
   FitOptions options;
   options.clusters = clusters;
   options.starts.resize(starts.size());
@@ -22,6 +22,7 @@ py::tuple fit_table(const Space& space, const BoundTable& rows, const Weights& w
   if (centers != nullptr) options.centers = centers->table;
   options.max_iterations = max_iterations;
   options.tolerance = tolerance;
+  options.refine = refine == "none" ? Refine::none : refine == "auto" ? Refine::automatic : Refine::thorough;
   options.seed = seed;
   options.weights = weights_for(weights, rows.table.rows);
   if (!progress.is_none()) {

@@ -1,6 +1,7 @@
 #include "fit/assigner.hpp"
 
 #include <cmath>
+#include <numeric>
 
 namespace nearmean {
 
@@ -10,7 +11,8 @@ Assigner::Assigner(Crew& crew, Partition& partition, const Centers& centers)
       centers_(centers),
  clusters_(centers.count),
       grouping_(choose_grouping(partition.data.source, centers.count)),
-      screen_(partition.data.layout(), partition.data.frame, centers,
+      frame_(partition.data.frame.suited_to(centers)),
+ screen_(partition.data.layout(), frame_, centers,
               grouping_.searched ? order_by_groups(partition.data, centers, grouping_.size)
                                  : std::vector<int32_t>()),
       stride_(partition.block_rows + (grouping_.count > 4 ? simd::kMaxLanes : 0)),
@@ -37,7 +39,7 @@ simd::Assignment Assigner::bounds_of(int64_t block) const {
 
 void Assigner::center_moved(int center, double cost) {
   screen_.update(center);
-  drift_[center] = (drift_[center] + partition_.data.frame.radius(cost)) * (1 + 0x1p-22F);
+  drift_[center] = (drift_[center] + frame_.radius(cost)) * (1 + 0x1p-22F);
 }
 
 void Assigner::forget(int64_t row) {
@@ -67,40 +69,56 @@ simd::Drift Assigner::summarize_drift(const simd::ScreenView& screen) {
 // A centre that is far from a row's own is far from the row, however much it has moved. In few
 // dimensions this confines the effect of a change to the clusters around it.
 void Assigner::find_neighbours() {
-  constexpr int kNeighbours = 6;
+  constexpr int kNeighbours = 7;
+  constexpr int kMostMovers = 24;  // the others are all taken to be neighbours
   const Layout& layout = partition_.data.layout();
-  std::vector<int32_t> movers;
-  for (int center = 0; center < clusters_; ++center) {
-    if (drift_[center] > 0) movers.push_back(center);
+  const double work = clusters_ * kMostMovers * (5 + 0.2 * layout.width());
+  if (clusters_ <= 2 * kNeighbours || layout.width() > 12 ||
+      work > 0.1 * static_cast<double>(partition_.data.rows()) * layout.row_work(clusters_)) {
+    return;
   }
-  const auto count = static_cast<int>(movers.size());
-  const double work = static_cast<double>(clusters_) * (100 + count * (5 + 0.2 * layout.width()));
-  if (count == 0 || work > 0.1 * static_cast<double>(partition_.data.rows()) * layout.row_work(clusters_)) return;
-
+  std::vector<int32_t> movers(drift_.size());
+  std::iota(movers.begin(), movers.end(), 0);
+  const int count = std::min(kMostMovers, clusters_ - 1);
+  std::nth_element(movers.begin(), movers.begin() + count, movers.end(),
+                   [&](int32_t a, int32_t b) { return drift_[a] > drift_[b]; });
   Centers moved(layout.geometry, count);
   for (int i = 0; i < count; ++i) moved.set(i, centers_.as_rows(), movers[i]);
-  crew_.team.run(clusters_, work, [&](int64_t cluster, int worker) {
-    double* costs = crew_.workspaces[worker].staging.values.reserve(count);
-    layout.kernels.row_costs(layout.geometry, centers_.as_rows(), static_cast<int>(cluster), moved.view(), costs);
-    double nearest[kNeighbours + 2];
-    std::fill_n(nearest, kNeighbours + 2, HUGE_VAL);
-    for (int i = 0; i < count; ++i) {
-      double cost = costs[i];
-      if (cost >= nearest[kNeighbours + 1] || movers[i] == cluster) continue;
-      for (double& kept : nearest) {
-        const double larger = std::max(kept, cost);
-        kept = std::min(kept, cost);
-        cost = larger;
-      }
+  reach_.resize(drift_.size(), -1);
+
+  crew_.team.run(clusters_, work, [&](int64_t task, int worker) {
+    const auto cluster = static_cast<int>(task);
+    double* costs = crew_.workspaces[worker].staging.values.reserve(clusters_);
+    // Any reach is valid, so it is measured again only after a long move.
+    if (reach_[cluster] < 0 || drift_[cluster] > frame_.radius(reach_[cluster]) / 4) {
+      layout.kernels.row_costs(layout.geometry, centers_.as_rows(), cluster, centers_.view(), costs);
+      std::nth_element(costs, costs + kNeighbours + 1, costs + clusters_);
+      reach_[cluster] = costs[kNeighbours + 1];
     }
-    const Frame& frame = partition_.data.frame;
-    const double limit = nearest[kNeighbours + 1];
-    simd::ClusterDrift& seen = cluster_drift_[cluster];
-    seen.reach = std::min(frame.radius(limit), 0x1p60F) * (1 - 0x1p-18F) - 0x1p-40F;
+    layout.kernels.row_costs(layout.geometry, centers_.as_rows(), cluster, moved.view(), costs);
+    float neighbours = drift_[movers[count]];
     for (int i = 0; i < count; ++i) {
-      if (costs[i] < limit && movers[i] != cluster) seen.neighbours = std::max(seen.neighbours, drift_[movers[i]]);
+      const bool near = (costs[i] < reach_[cluster]) & (movers[i] != cluster);
+      neighbours = std::max(neighbours, near ? drift_[movers[i]] : 0);
     }
+    cluster_drift_[cluster].neighbours = neighbours;
+    cluster_drift_[cluster].reach = std::min(frame_.radius(reach_[cluster]), 0x1p60F) * (1 - 0x1p-18F) - 0x1p-40F;
   });
+}
+
+int Assigner::list_unsure(const Block& block, const double* costs, int32_t* rows) const {
+  const simd::Assignment bounds = bounds_of(block.number);
+  float lower[kMostBlockRows];
+  std::copy_n(bounds.lower, block.count, lower);
+  for (int64_t group = 1; group < bounds.groups; ++group) {
+    for (int row = 0; row < block.count; ++row) lower[row] = std::min(lower[row], bounds.lower[group * bounds.stride + row]);
+  }
+  int count = 0;
+  for (int row = 0; row < block.count; ++row) {
+    rows[count] = row;
+    count += static_cast<int>(costs[row] > 0 && lower[row] <= frame_.radius(costs[row]));
+  }
+  return count;
 }
 
 void Assigner::assign() {

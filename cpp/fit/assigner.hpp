@@ -20,6 +20,10 @@ class Assigner {
   // Runs one step of the partition.
   void assign();
 
+  // Lists the block's rows that may have a second centre below the given cost.
+  int list_unsure(const Block& block, const double* costs, int32_t* rows) const;
+  [[nodiscard]] simd::ScreenView screen() const { return screen_.view(); }
+
  private:
   [[nodiscard]] simd::Assignment bounds_of(int64_t block) const;
   simd::Drift summarize_drift(const simd::ScreenView& screen);
@@ -30,10 +34,12 @@ class Assigner {
   const Centers& centers_;
   const int clusters_;
   const Grouping grouping_;
+  const Frame frame_;
   Screen screen_;
   const int stride_;  // between groups: off a power of two, or they would evict each other
   Buffer<float> bounds_;  // for each block, the upper bounds and then each group's lower bounds
   std::vector<float> drift_;
+  std::vector<double> reach_;  // by cluster, as a cost
   std::vector<float> group_drift_;
   std::vector<simd::ClusterDrift> cluster_drift_;
 };

@@ -48,3 +48,5 @@ class Sample {
 double weighted_sum(Crew& crew, const Dataset& data, const double* values);
 
 }  // namespace nearmean
+#include <cstdlib>
+inline double tune(const char* n, double d) { const char* e = std::getenv(n); return e ? atof(e) : d; }

@@ -3,8 +3,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "fit/medians.hpp"
-#include "fit/modes.hpp"
 #include "fit/row_costs.hpp"
 
 namespace nearmean {
@@ -16,17 +14,9 @@ Lloyd::Lloyd(Crew& crew, const Dataset& data, Centers start)
       next_(centers_),
       partition_(data, centers_.count),
       assigner_(crew, partition_, centers_),
+      rules_(crew, partition_),
       misplaced_(static_cast<size_t>(centers_.count)),
       cluster_costs_(misplaced_.size(), -1) {
-  const simd::Geometry& geometry = data.layout().geometry;
-  if (geometry.dims > 0 && geometry.absolute) {
-    rules_.push_back(std::make_unique<Medians>(crew, partition_));
-  } else if (geometry.dims > 0) {
-    auto means = std::make_unique<Means>(crew, partition_);
-    means_ = means.get();
-    rules_.push_back(std::move(means));
-  }
-  if (geometry.words > 0) rules_.push_back(std::make_unique<Modes>(crew, partition_));
   assign();
 }
 
@@ -34,10 +24,7 @@ void Lloyd::run(const Stopping& stopping, const std::function<void(int64_t, doub
   const double least_shift = stopping.tolerance == 0 ? 0 : stopping.tolerance * mean_variance();
   for (int iteration = 1;; ++iteration) {
     const int64_t moved = partition_.moved();
-    refill_empty_clusters();
-    const double shift = place_centers();
-    assign();
-    const bool last = shift <= least_shift || iteration >= stopping.max_iterations;
+    const bool last = step() <= least_shift || iteration >= stopping.max_iterations;
     if (last) occupy_empty_clusters();
     if (report) report(moved, cost());
     if (last) return;
@@ -50,7 +37,7 @@ void Lloyd::assign() {
 }
 
 void Lloyd::absorb() {
-  for (const auto& rule : rules_) rule->absorb(centers_);
+  rules_.absorb(centers_);
   for (size_t cluster = 0; cluster < misplaced_.size(); ++cluster) {
     if (partition_.changed()[cluster] == 0) continue;
     misplaced_[cluster] = 1;
@@ -58,15 +45,69 @@ void Lloyd::absorb() {
   }
 }
 
-double Lloyd::place_centers() {
+double Lloyd::step(double momentum) {
+  refill_empty_clusters();
   std::vector<int> clusters;
+  clusters.reserve(misplaced_.size());
   for (int cluster = 0; cluster < centers_.count; ++cluster) {
     if (misplaced_[cluster] != 0 && partition_.sizes()[cluster] > 0) clusters.push_back(cluster);
     misplaced_[cluster] = 0;
   }
-  if (clusters.empty()) return 0;
-  for (const auto& rule : rules_) rule->place(clusters, next_);
-  return commit_centers(clusters);
+  if (clusters.empty()) {
+ partition_.begin_step();
+ partition_.end_step(crew_);
+ return 0;
+}
+  rules_.place(clusters, next_);
+  if (momentum > 0) overshoot(clusters, momentum);
+  else best_places_.count = 0;
+  const double shift = commit_centers(clusters);
+  assign();
+  return shift;
+}
+
+void Lloyd::overshoot(const std::vector<int>& clusters, double momentum) {
+  if (best_places_.count == 0) best_places_ = centers_;
+  for (const int cluster : clusters) {
+    double* const place = next_.values_of(cluster);
+    double* const last = best_places_.values_of(cluster);
+    if (std::equal(place, place + next_.dims, last)) continue;
+    for (int j = 0; j < next_.dims; ++j) {
+      const double change = place[j] - last[j];
+      last[j] = place[j];
+      place[j] += momentum * change;
+    }
+    if (data_.layout().cosine()) normalize(place, next_.dims);
+    misplaced_[cluster] = 1;
+  }
+}
+
+void Lloyd::jump(const Centers& centers) {
+  next_ = centers;
+  best_places_.count = 0;
+  std::vector<int> clusters;
+  for (int cluster = 0; cluster < centers_.count; ++cluster) {
+    if (centers_.same(cluster, next_)) continue;
+    clusters.push_back(cluster);
+    misplaced_[cluster] = 1;
+  }
+  commit_centers(clusters);
+  assign();
+}
+
+void Lloyd::move_rows(const std::vector<Transfer>& transfers) {
+  partition_.begin_step();
+  for (const Transfer& transfer : transfers) {
+    partition_.move(transfer.row, transfer.cluster);
+    assigner_.forget(transfer.row);
+  }
+  partition_.end_step(crew_);
+  absorb();
+}
+
+void Lloyd::transfer(const std::vector<Transfer>& transfers) {
+  move_rows(transfers);
+  step();
 }
 
 double Lloyd::commit_centers(const std::vector<int>& clusters) {
@@ -77,6 +118,7 @@ double Lloyd::commit_centers(const std::vector<int>& clusters) {
   const auto count = static_cast<int64_t>(clusters.size());
   crew_.team.run(count, static_cast<double>(count) * (30 + 2 * layout.width()), [&](int64_t i, int) {
     const int cluster = clusters[i];
+    if (centers_.same(cluster, next_)) return;
     const simd::CenterView old{centers_.values_of(cluster), centers_.words_of(cluster), 1};
     double cost = 0;
     layout.kernels.row_costs(layout.geometry, next_.as_rows(), cluster, old, &cost);
@@ -96,15 +138,11 @@ void Lloyd::refill_empty_clusters() {
   if (empty.empty()) return;
   const std::vector<int64_t> rows = farthest_rows(crew_, partition_, centers_, empty.size(), 2);
   std::vector<int64_t> sizes = partition_.sizes();
-  partition_.begin_step();
-  size_t filled = 0;
+  std::vector<Transfer> transfers;
   for (const int64_t row : rows) {
-    if (--sizes[partition_.labels[row]] < 1) continue;
-    partition_.move(row, empty[filled++]);
-    assigner_.forget(row);
+    if (--sizes[partition_.labels[row]] > 0) transfers.push_back({row, empty[transfers.size()]});
   }
-  partition_.end_step(crew_);
-  absorb();
+  if (!transfers.empty()) move_rows(transfers);
 }
 
 // The last assignment may have emptied a cluster. Each round puts a centre on one more distinct
@@ -131,11 +169,11 @@ void Lloyd::occupy_empty_clusters() {
 
 double Lloyd::cost() {
   double total = 0;
-  if (means_ != nullptr && centers_.width == 0) {
+  if (rules_.means() != nullptr && centers_.width == 0) {
     const auto stale = std::count(cluster_costs_.begin(), cluster_costs_.end(), -1);
     crew_.team.run(centers_.count, static_cast<double>(stale) * (10 + 0.5 * centers_.dims), [&](int64_t cluster, int) {
       if (cluster_costs_[cluster] >= 0) return;
-      cluster_costs_[cluster] = means_->cost(static_cast<int>(cluster), centers_.values_of(cluster));
+      cluster_costs_[cluster] = rules_.means()->cost(static_cast<int>(cluster), centers_.values_of(cluster));
     });
     total = std::accumulate(cluster_costs_.begin(), cluster_costs_.end(), 0.0);
   } else {
@@ -146,7 +184,7 @@ double Lloyd::cost() {
 }
 
 double Lloyd::mean_variance() {
-  if (means_ != nullptr) return means_->mean_variance();
+  if (rules_.means() != nullptr) return rules_.means()->mean_variance();
   if (centers_.dims == 0) return 0;
   Means means(crew_, partition_);
   means.absorb(centers_);

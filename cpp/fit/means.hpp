@@ -14,6 +14,8 @@ class Means final : public CenterRule {
   void absorb(const Centers& centers) override;
   void place(const std::vector<int>& clusters, Centers& centers) override;
 
+  [[nodiscard]] double weight(int cluster) const { return moment(cluster, simd::kWeight); }
+  void write_mean(int cluster, double* out) const;
   // The weighted sum of squared distances from the cluster's rows to this point.
   [[nodiscard]] double cost(int cluster, const double* point) const;
   // The mean over the features of their variance in all rows.
@@ -32,7 +34,6 @@ class Means final : public CenterRule {
   void sum_afresh(const std::vector<char>& wanted);
   // Updates the cluster's scatter. Returns false if rounding may have spoilt it.
   bool measure(int cluster);
-  void write_mean(int cluster, double* out) const;
 
   Crew& crew_;
   const Partition& partition_;

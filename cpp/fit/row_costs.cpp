@@ -1,5 +1,6 @@
 #include "fit/row_costs.hpp"
 
+#include <cmath>
 #include <map>
 #include <numeric>
 
@@ -18,6 +19,25 @@ void for_each_block_of_costs(Crew& crew, const Partition& partition, const Cente
 }
 
 }  // namespace
+
+ClusterTotals cluster_totals(Crew& crew, const Partition& partition, const Centers& centers) {
+  const Dataset& data = partition.data;
+  const Buffer<double> costs(data.rows());
+  for_each_block_of_costs(crew, partition, centers, [&](const Block& block, const double* found) {
+    std::copy_n(found, block.count, costs.data() + block.first);
+  });
+  const std::vector<double> zeros(static_cast<size_t>(centers.count));
+  ClusterTotals totals{zeros, zeros, zeros};
+  const bool root = data.layout().space.metric == Metric::euclidean;
+  for (int64_t row = 0; row < data.rows(); ++row) {
+    const int32_t cluster = partition.labels[row];
+    const double cost = costs[row] * data.layout().cost_scale();
+    totals.weights[cluster] += data.weight(row);
+    totals.costs[cluster] += data.weight(row) * cost;
+    totals.distances[cluster] += data.weight(row) * (root ? std::sqrt(cost) : cost);
+  }
+  return totals;
+}
 
 double total_cost(Crew& crew, const Partition& partition, const Centers& centers) {
   std::vector<double> sums(static_cast<size_t>(partition.blocks));

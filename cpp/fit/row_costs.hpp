@@ -7,6 +7,14 @@
 
 namespace nearmean {
 
+// By cluster: the weight of its rows, and the weighted sums of their costs and distances.
+struct ClusterTotals {
+  std::vector<double> weights;
+  std::vector<double> costs;
+  std::vector<double> distances;
+};
+ClusterTotals cluster_totals(Crew& crew, const Partition& partition, const Centers& centers);
+
 double total_cost(Crew& crew, const Partition& partition, const Centers& centers);
 
 // Up to `count` rows of positive weight and cost, farthest first, from clusters of at least

@@ -12,10 +12,13 @@ namespace {
 
 using RowList = std::vector<int64_t>;
 
-constexpr int kTrials = 12;         // candidates for each seed
 constexpr int kMostSeedsAtOnce = 8;
-constexpr int kRoughSeeds = 6;
-constexpr int64_t kRoughRows = 512;
+constexpr int kRoughSeeds = 4;
+constexpr int64_t kRoughRows = 128;
+
+// Candidates for each seed, in whole tiles. Scikit-learn tries 2 + ln k.
+constexpr int kQuickTrials = 4;
+int trials_for(int count) { return count < 6 ? 4 : count < 16 ? 6 : 12; }
 
 int size_of(const RowList& rows) { return static_cast<int>(rows.size()); }
 
@@ -39,12 +42,12 @@ RowList draw_rows(const Dataset& data, int count, Random& random) {
 
 // Greedy k-means++ (Arthur and Vassilvitskii 2007). Once there are many seeds they seldom compete
 // for rows, so one pass over the data serves the trials of several.
-RowList add_greedily(Crew& crew, const Dataset& data, const Centers& seeds, int wanted, Random& random) {
+RowList add_greedily(Crew& crew, const Dataset& data, const Centers& seeds, int wanted, int trials, Random& random) {
   RowList added;
   Coverage coverage(crew, data, seeds);
   for (int have = seeds.count; have < wanted && coverage.total() > 0;) {
     const int batch = std::clamp(have / 8, 1, std::min(kMostSeedsAtOnce, wanted - have));
-    RowList candidates(static_cast<size_t>(kTrials * batch));
+    RowList candidates(static_cast<size_t>(trials * batch));
     for (int64_t& candidate : candidates) candidate = coverage.draw(random);
     const RowList best = coverage.add_best(candidates, batch);
     if (best.empty()) break;
@@ -54,9 +57,9 @@ RowList add_greedily(Crew& crew, const Dataset& data, const Centers& seeds, int 
   return added;
 }
 
-RowList greedy_seeds(Crew& crew, const Dataset& data, int count, Random& random) {
+RowList greedy_seeds(Crew& crew, const Dataset& data, int count, int trials, Random& random) {
   RowList seeds = draw_rows(data, 1, random);
-  const RowList added = add_greedily(crew, data, data.source.read_centers(seeds), count, random);
+  const RowList added = add_greedily(crew, data, data.source.read_centers(seeds), count, trials, random);
   seeds.insert(seeds.end(), added.begin(), added.end());
   return seeds;
 }
@@ -67,22 +70,18 @@ RowList in_original(const Sample& sample, RowList rows) {
 }
 
 // Every trial costs a distance for each row, so large inputs are seeded from a sample.
-RowList kmeans_plusplus_seeds(Crew& crew, const Dataset& data, int count, Random& random) {
-  const int64_t size = std::clamp<int64_t>(data.rows() / 16, std::max<int64_t>(2048, int64_t{24} * count),
-                                           std::max<int64_t>(8192, int64_t{128} * count));
-  if (data.rows() <= 2 * size) return greedy_seeds(crew, data, count, random);
+RowList kmeans_plusplus_seeds(Crew& crew, const Dataset& data, int count, Care care, Random& random) {
+  const int trials = care == Care::full ? trials_for(count) : kQuickTrials;
+  const int64_t least = care == Care::full ? std::max<int64_t>(2048, int64_t{24} * count) : std::max<int64_t>(512, int64_t{16} * count);
+  const int64_t size = std::clamp<int64_t>(data.rows() / 16, least, std::max<int64_t>(8192, int64_t{128} * count));
+  if (data.rows() <= 2 * size) return greedy_seeds(crew, data, count, trials, random);
 
-  const Sample uniform(crew, data, nullptr, kRoughRows, random.fork());
-  const RowList rough = in_original(uniform, greedy_seeds(crew, uniform.data(), kRoughSeeds, random));
-  RowList seeds;
-  // A second round runs only if the sample had too few distinct rows.
-  while (size_of(seeds) < count) {
-    const Centers known = data.source.read_centers(seeds.empty() ? rough : seeds);
-    const Coverage coverage(crew, data, known);
-    const Sample sample(crew, data, coverage.costs(), size, random.fork());
-    const RowList added =
-        in_original(sample, seeds.empty() ? greedy_seeds(crew, sample.data(), count, random)
-                                          : add_greedily(crew, sample.data(), known, count, random));
+  std::unique_ptr<Sample> sample = draw_sample(crew, data, size, random);
+  RowList seeds = in_original(*sample, greedy_seeds(crew, sample->data(), count, trials, random));
+  while (size_of(seeds) < count) {  // the sample had too few distinct rows
+    const Centers known = data.source.read_centers(seeds);
+    sample = std::make_unique<Sample>(crew, data, Coverage(crew, data, known).costs(), size, random.fork());
+    const RowList added = in_original(*sample, add_greedily(crew, sample->data(), known, count, trials, random));
     if (added.empty()) break;
     seeds.insert(seeds.end(), added.begin(), added.end());
   }
@@ -117,22 +116,42 @@ RowList cao_seeds(Crew& crew, const Dataset& data, int count) {
 
 // Adds unused rows, those of positive weight first.
 void fill_up(const Dataset& data, int count, RowList& seeds) {
+  if (size_of(seeds) >= count) return;
   std::unordered_set<int64_t> used(seeds.begin(), seeds.end());
   for (const bool any_weight : {false, true}) {
     for (int64_t row = 0; row < data.rows() && size_of(seeds) < count; ++row) {
       if ((any_weight || data.weight(row) > 0) && used.insert(row).second) seeds.push_back(row);
     }
   }
+  seeds.resize(static_cast<size_t>(count));  // a sample can have fewer rows than that
 }
 
 }  // namespace
 
-RowList choose_seeds(Crew& crew, const Dataset& data, Init init, int count, Random& random) {
+RowList choose_seeds(Crew& crew, const Dataset& data, Init init, int count, Care care, Random& random) {
   RowList seeds = init == Init::random ? draw_rows(data, count, random)
                   : init == Init::cao  ? cao_seeds(crew, data, count)
-                                       : kmeans_plusplus_seeds(crew, data, count, random);
-  if (size_of(seeds) < count) fill_up(data, count, seeds);
+                                       : kmeans_plusplus_seeds(crew, data, count, care, random);
+  fill_up(data, count, seeds);
   return seeds;
+}
+
+std::unique_ptr<Sample> draw_sample(Crew& crew, const Dataset& data, int64_t size, Random& random) {
+  const Sample uniform(crew, data, nullptr, kRoughRows, random.fork());
+  const RowList rough = in_original(uniform, greedy_seeds(crew, uniform.data(), kRoughSeeds, kQuickTrials, random));
+  const Coverage coverage(crew, data, data.source.read_centers(rough));
+  return std::make_unique<Sample>(crew, data, coverage.costs(), size, random.fork());
+}
+
+Centers complete_seeds(Crew& crew, const Dataset& data, Centers given, int count, Random& random) {
+  if (given.count == count) return given;
+  RowList rows = add_greedily(crew, data, given, count, kQuickTrials, random);
+  fill_up(data, count - given.count, rows);
+  const Centers added = data.source.read_centers(rows);
+  given.values.insert(given.values.end(), added.values.begin(), added.values.end());
+  given.words.insert(given.words.end(), added.words.begin(), added.words.end());
+  given.count = count;
+  return given;
 }
 
 }  // namespace nearmean

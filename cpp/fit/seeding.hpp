@@ -8,9 +8,18 @@
 
 namespace nearmean {
 
+// Seeds that refinement will follow need less care.
+enum class Care : uint8_t { quick, full };
+
 // `count` different rows. They repeat a value only once every distinct value is taken, except
 // with Init::random.
-std::vector<int64_t> choose_seeds(Crew& crew, const Dataset& data, Init init, int count,
+std::vector<int64_t> choose_seeds(Crew& crew, const Dataset& data, Init init, int count, Care care,
                                   Random& random);
+
+// A sample of about `size` rows, drawn by weight and by cost at a few rough seeds.
+std::unique_ptr<Sample> draw_sample(Crew& crew, const Dataset& data, int64_t size, Random& random);
+
+// The given centres, and as many rows after them as make `count`.
+Centers complete_seeds(Crew& crew, const Dataset& data, Centers given, int count, Random& random);
 
 }  // namespace nearmean

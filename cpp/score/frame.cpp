@@ -108,6 +108,30 @@ simd::FrameView Frame::view() const {
   return view;
 }
 
+Frame Frame::suited_to(const Centers& centers) const {
+  Frame suited = *this;
+  if ((form_ != simd::Form::dot && form_ != simd::Form::integer) || centers.count < 2) return suited;
+  // For a few centres: the cost at the nearest other one, as a share of the norm.
+  constexpr int kProbes = 5;
+  const int probes = std::min(kProbes, centers.count);
+  double gaps[kProbes];
+  std::vector<double> costs(static_cast<size_t>(centers.count));
+  for (int i = 0; i < probes; ++i) {
+    const auto probe = static_cast<int>(int64_t{2 * i + 1} * centers.count / (int64_t{2} * probes));
+    layout_.kernels.row_costs(layout_.geometry, centers.as_rows(), probe, centers.view(), costs.data());
+    double gap = HUGE_VAL;
+    for (const double cost : costs) gap = cost > 0 ? std::min(gap, cost) : gap;
+    double norm = 1;
+    for (int j = 0; j < centers.dims; ++j) norm += std::pow((centers.values_of(probe)[j] - shift_[j]) * gain_[j], 2);
+    gaps[i] = norm < HUGE_VAL ? gap * cost_unit_ / norm : 0;
+  }
+  std::nth_element(gaps, gaps + probes / 2, gaps + probes);
+  const auto too_coarse = [&] { return suited.view().slack > gaps[probes / 2] / 40; };
+  if (form_ == simd::Form::integer && too_coarse()) suited.form_ = simd::Form::dot;
+  if (suited.form_ == simd::Form::dot && too_coarse()) suited.form_ = simd::Form::squares;
+  return suited;
+}
+
 float Frame::radius(double cost) const {
   const double framed = cost * cost_unit_;
   const double radius = (form_ == simd::Form::absolute ? framed : std::sqrt(framed)) * (1 + 0x1p-20);

@@ -13,6 +13,9 @@ class Frame {
   // `screened` is how many centres each row will meet; 0 if results need all of float32's digits.
   Frame(const Layout& layout, const Centers& points, int screened);
 
+  // The same frame, with a slower and finer form if this one cannot tell the centres apart.
+  [[nodiscard]] Frame suited_to(const Centers& centers) const;
+
   [[nodiscard]] simd::FrameView view() const;
   // Whether screened costs are the true ones, as they are for counts of equal weight.
   [[nodiscard]] bool lossless() const { return lossless_; }

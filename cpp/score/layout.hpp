@@ -1,6 +1,7 @@
 // A Space as the kernels see it: numbers first, then category codes packed into words.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -46,6 +47,10 @@ struct Centers {
   [[nodiscard]] const uint32_t* words_of(int64_t center) const { return words.data() + center * width; }
 
   void set(int center, const simd::Rows& rows, int row);
+  [[nodiscard]] bool same(int center, const Centers& other) const {
+    return std::equal(values_of(center), values_of(center + 1), other.values_of(center)) &&
+           std::equal(words_of(center), words_of(center + 1), other.words_of(center));
+  }
   [[nodiscard]] simd::CenterView view() const { return {values.data(), words.data(), count}; }
   [[nodiscard]] simd::Rows as_rows(const int32_t* index = nullptr, int size = 0) const {
     return {values.data(), dims, false, words.data(), index, size};

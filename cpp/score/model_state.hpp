@@ -15,7 +15,7 @@ struct Scorer {
   Scorer(const Space& space, const CenterTable& table, Layout::Packing packing)
       : layout(space, packing),
         centers(layout.pack(table)),
-        frame(layout, centers, centers.count),
+        frame(Frame(layout, centers, centers.count).suited_to(centers)),
         screen(layout, frame, centers),
         view(screen.view()) {}
 

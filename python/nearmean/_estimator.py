@@ -176,6 +176,10 @@ class LloydClusterer(Clusterer):
         starts = self._starts()
         columns, weights, fitted = self._read(X, sample_weight)
         centers = self._given_centers(fitted.space)
+        if centers is not None and centers.n_rows != n_clusters:
+            raise ValueError(f"init has {centers.n_rows} rows, but n_clusters={n_clusters}")
+        if centers is not None and refine == "auto":
+            refine = "none"
 
         progress: Any = nullcontext()
         if verbose:
@@ -184,7 +188,7 @@ class LloydClusterer(Clusterer):
             progress = fit_progress(type(self).__name__, len(starts), max_iter)
         with progress as report:
             model, labels, inertia, costs, moved, occupied = _core.fit(
-                fitted.space, fitted.table, weights, n_clusters, starts, centers, max_iter, tol,
+                fitted.space, fitted.table, weights, n_clusters, starts, centers, max_iter, tol, refine,
                 check_seed(self.random_state), check_threads(self.n_threads), report,
             )
         if occupied < n_clusters:

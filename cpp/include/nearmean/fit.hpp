@@ -14,6 +14,9 @@ namespace nearmean {
 
 enum class Init : uint8_t { kmeans_plusplus, random, cao };
 
+// How hard to search past the local optimum that Lloyd's algorithm stops in.
+enum class Refine : uint8_t { none, automatic, thorough };
+
 struct Iteration {
   int start;      // which restart, from 0
   int64_t moved;  // rows of positive weight that changed cluster
@@ -23,7 +26,9 @@ struct Iteration {
 struct FitOptions {
   int clusters = 8;
   std::vector<Init> starts{Init::kmeans_plusplus};  // the run with the lowest cost is kept
-  std::optional<Table> centers;                     // if given, the only start
+  // If given, the only start. With fewer rows than clusters, k-means++ adds the rest.
+  std::optional<Table> centers;
+  Refine refine = Refine::automatic;
   int max_iterations = 300;
   double tolerance = 1e-4;  // on the centres' squared shift, over the mean variance of a feature
   uint64_t seed = 0;

@@ -1,0 +1,62 @@
+// What every run of one call shares, once its input has been checked.
+#pragma once
+
+#include <cmath>
+#include <stdexcept>
+#include <string>
+
+#include "fit/dataset.hpp"
+#include "nearmean/fit.hpp"
+
+namespace nearmean {
+
+inline void check_weights(const double* weights, int64_t rows) {
+  if (weights == nullptr) return;
+  double total = 0;
+  for (int64_t row = 0; row < rows; ++row) {
+    if (!(weights[row] >= 0 && std::isfinite(weights[row]))) {
+      throw std::invalid_argument("sample_weight must be finite and not negative, but row " +
+                                  std::to_string(row) + " is not");
+    }
+    total += weights[row];
+  }
+  if (!(total > 1e-300 && total < 1e300)) {
+    throw std::invalid_argument("sample_weight must have a sum above zero (from 1e-300 to 1e300)");
+  }
+}
+
+inline void check(const Table& table, const FitOptions& options) {
+  if (options.clusters < 1 || options.clusters > 1 << 24) {
+    throw std::invalid_argument("n_clusters must be from 1 to 16,777,216");
+  }
+  if (table.rows < options.clusters) {
+    throw std::invalid_argument("n_samples=" + std::to_string(table.rows) +
+                                " should be >= n_clusters=" + std::to_string(options.clusters));
+  }
+  if (options.max_iterations < 1 || !(options.tolerance >= 0) || options.starts.empty()) {
+    throw std::invalid_argument("max_iter and n_init must be positive, and tol not negative");
+  }
+  if (options.centers && (options.centers->rows < 1 || options.centers->rows > options.clusters)) {
+    throw std::invalid_argument("init must have from 1 to n_clusters rows");
+  }
+  check_weights(options.weights, table.rows);
+}
+
+struct Job {
+  Job(const Space& space, const Table& table, const FitOptions& options, const Execution& execution)
+      : layout((check(table, options), space)),
+        crew(execution, static_cast<double>(table.rows) * layout.row_work(options.clusters)),
+        source(cached(crew, Source(layout, table))),
+        frame(frame_of(source, options.clusters)),
+        data{source, frame, options.weights},
+        random(options.seed) {}
+
+  const Layout layout;
+  Crew crew;
+  const Source source;
+  const Frame frame;
+  const Dataset data;
+  Random random;
+};
+
+}  // namespace nearmean

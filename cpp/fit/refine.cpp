@@ -1,0 +1,150 @@
+#include "fit/refine.hpp"
+
+#include <cmath>
+#include <cstdio>
+#include <map>
+#include <utility>
+
+#include "fit/hartigan.hpp"
+#include "fit/swaps.hpp"
+
+namespace nearmean {
+namespace {
+
+constexpr double kSameCost = 1e-9;
+
+struct Descent {
+  double cost;
+  int iterations;
+};
+
+// Iterates with Nesterov's momentum, dropped whenever the cost rises. Gives up once the gains of
+// `horizon` more iterations like the last would not reach `target`.
+Descent descend(Lloyd& lloyd, int max_iterations, double least_gain, double target = HUGE_VAL) {
+  static const double kHorizon = tune("HORIZON", 6);
+  static const double kMost = tune("MOM", 0.9);
+  const bool continuous = lloyd.centers().dims > 0;
+  Descent done{lloyd.cost(), 0};
+  for (int streak = 0; done.iterations < max_iterations;) {
+    const double momentum = continuous ? std::min(kMost, streak / (streak + 3.0)) : 0;
+    const double shift = lloyd.step(momentum);
+    const double gain = done.cost - lloyd.cost();
+    done = {done.cost - gain, done.iterations + 1};
+    if (gain < 0 && momentum > 0) {
+      streak = 0;
+      continue;
+    }
+    ++streak;
+    if (shift == 0 || (streak > 1 && gain <= least_gain * done.cost)) break;
+    if (done.iterations > 1 && done.cost - kHorizon * gain > target) break;
+  }
+  return done;
+}
+
+int move_single_rows(Crew& crew, Lloyd& lloyd, int rounds, double least_gain) {
+  int round = 0;
+  for (double cost = lloyd.cost(); round < rounds && hartigan_round(crew, lloyd) > 0;) {
+    ++round;
+    const double before = std::exchange(cost, lloyd.cost());
+    if (before - cost <= least_gain * cost) break;
+  }
+  return round;
+}
+
+}  // namespace
+
+Effort choose_effort(const Dataset& data, const FitOptions& options) {
+  const int64_t k = options.clusters;
+  const int64_t n = data.rows();
+  const bool thorough = options.refine == Refine::thorough;
+  Effort effort{};
+  const int64_t sample = thorough ? std::max<int64_t>(1 << 16, 1024 * k) : std::max<int64_t>({(int64_t)tune("SMIN", 2048), (int64_t)tune("SPER", 128) * k, std::min<int64_t>(n / (int64_t)tune("SDIV", 16), 2048 * k)});
+  effort.sample_rows = n > 2 * sample ? sample : 0;
+  const int64_t searched = effort.sample_rows > 0 ? sample : n;
+  const double pass = static_cast<double>(searched) * data.layout().row_work(options.clusters) + 3000;
+  const bool few_rows_each = n < tune("HPER", 300) * k;
+  effort.iterations = thorough ? static_cast<int64_t>(std::clamp(tune("TW", 1e9) / pass, 600.0, 30000.0)) : tune("ITER", 60) + tune("ITERK", 1) * std::min<int64_t>(k, 100);
+  effort.patience = thorough ? 1000 : tune("PAT", 6);
+  effort.descent_iterations = options.max_iterations;
+  effort.least_gain = (thorough ? tune("TG", 3e-4) : tune("GAIN", 3e-3)) / static_cast<double>(k);
+  effort.polish_gain = thorough ? 1e-7 : tune("PG", 3e-6);
+  effort.hartigan_rounds = !has_hartigan_moves(data.layout()) ? 0 : thorough ? 100 : few_rows_each ? tune("HR", 6) : 0;
+  effort.hartigan_in_search = thorough && effort.hartigan_rounds > 0 && n < tune("HS", 100) * k;
+  effort.finalists = effort.sample_rows > 0 ? tune("FIN", 3) : 1;
+  return effort;
+}
+
+std::vector<Centers> search(Crew& crew, Lloyd& lloyd, const Effort& effort, Random& random) {
+  int64_t spent = 0;
+  const auto settle = [&](double target) {
+    const double allowance = effort.hartigan_in_search ? 1 + 1.0 / lloyd.centers().count / 8 : 1;
+    const Descent descent = descend(lloyd, effort.descent_iterations, effort.least_gain, target * allowance);
+    spent += descent.iterations + 2;
+    if (!effort.hartigan_in_search || descent.cost > target * allowance) return descent.cost;
+    spent += int64_t{3} * move_single_rows(crew, lloyd, effort.hartigan_rounds, effort.least_gain / 10);
+    return lloyd.cost();
+  };
+  const Centers first = lloyd.centers();
+  const double first_cost = lloyd.cost();
+  double best = settle(HUGE_VAL);
+  if (best > first_cost) {
+    lloyd.jump(first);
+    best = first_cost;
+  }
+  auto swaps = std::make_unique<Swaps>(crew, lloyd);
+  std::multimap<double, Centers> found{{best, lloyd.centers()}};
+
+  static const bool trace = tune("TRACE", 0);
+  int count = 1 + lloyd.centers().count / tune("M0", 24);
+  for (int failures = 0; spent < effort.iterations && failures < effort.patience && best > 0;) {
+    const double noise = std::min(tune("NMAX", 2), tune("NOISE", 0.15) * failures);
+    lloyd.jump(swaps->propose(count, noise, random));
+    const int64_t before = spent;
+    const double cost = settle(best);
+    if (trace) std::printf("m %d it %ld %.5f%s\n", count, spent - before, cost / best, cost < best ? " *" : "");
+    if (effort.finalists > 1) found.emplace(cost, lloyd.centers());
+    if (static_cast<int>(found.size()) > effort.finalists) found.erase(std::prev(found.end()));
+    const bool clearly_better = cost < best * (1 - effort.least_gain);
+    if (cost < best * (1 - kSameCost)) {
+      best = cost;
+      swaps = std::make_unique<Swaps>(crew, lloyd);
+    }
+    failures = clearly_better ? 0 : failures + 1;
+    if (!clearly_better) count = count > 1 ? count / 2 : 1 + static_cast<int>(failures > 2 && random.below(3) == 0);
+  }
+  lloyd.jump(swaps->centers());
+  std::vector<Centers> finalists;
+  for (auto& [cost, centers] : found) {
+    if (cost <= best * (1 + tune("FTOL", 0.01))) finalists.push_back(std::move(centers));
+  }
+  return finalists;
+}
+
+std::unique_ptr<Lloyd> pick_finalist(Crew& crew, const Dataset& data, const std::vector<Centers>& finalists) {
+  auto lloyd = std::make_unique<Lloyd>(crew, data, finalists.back());
+  if (finalists.size() == 1) return lloyd;
+  Centers best;
+  double least = HUGE_VAL;
+  for (auto finalist = finalists.rbegin(); finalist != finalists.rend(); ++finalist) {
+    if (finalist != finalists.rbegin()) lloyd->jump(*finalist);
+    const double cost = descend(*lloyd, tune("FIT", 2), 0).cost;
+    if (cost > least) continue;
+    least = cost;
+    best = lloyd->centers();
+  }
+  lloyd->jump(best);
+  return lloyd;
+}
+
+void polish(Crew& crew, Lloyd& lloyd, const Effort& effort) {
+  const Centers start = lloyd.centers();
+  const double before = lloyd.cost();
+  const int it = descend(lloyd, effort.descent_iterations, effort.polish_gain).iterations;
+  lloyd.step();
+  const double mid = lloyd.cost();
+  const int r = move_single_rows(crew, lloyd, effort.hartigan_rounds, effort.polish_gain);
+  if (tune("TRACE", 0)) std::printf("polish %g it %d %g rounds %d %g\n", before, it, mid, r, lloyd.cost());
+  if (lloyd.cost() > before) lloyd.jump(start);
+}
+
+}  // namespace nearmean

@@ -1,0 +1,88 @@
+#include "fit/swaps.hpp"
+
+#include <cmath>
+#include <numeric>
+
+namespace nearmean {
+namespace {
+
+// Clusters by rising score, each score first multiplied by a random factor.
+std::vector<int> ranked(const std::vector<double>& scores, double noise, Random& random) {
+  std::vector<std::pair<double, int>> keys;
+  for (const double score : scores) {
+    const double factor = 1 + noise * random.uniform();
+    // Rounded, so that the data's units cannot break a tie.
+    int exponent = 0;
+    const double fraction = std::frexp(score * factor * factor * factor * factor, &exponent);
+    keys.emplace_back(std::ldexp(static_cast<float>(fraction), exponent), static_cast<int>(keys.size()));
+  }
+  std::sort(keys.begin(), keys.end());
+  std::vector<int> order;
+  order.reserve(keys.size());
+  for (const auto& key : keys) order.push_back(key.second);
+  return order;
+}
+
+}  // namespace
+
+Swaps::Swaps(Crew& crew, Lloyd& lloyd)
+    : data_(lloyd.partition().data),
+      centers_(lloyd.centers()),
+      totals_(cluster_totals(crew, lloyd.partition(), centers_)),
+      losses_(totals_.costs.size(), HUGE_VAL),
+      partners_(losses_.size()) {
+  const Members& members = lloyd.partition().members();
+  starts_ = members.starts;
+  members_.assign(members.of(0), members.of(centers_.count));
+
+  // Ward's cost of a merge: exact for means, and a fair guess for other centres.
+  const Layout& layout = data_.layout();
+  const int k = centers_.count;
+  crew.team.run(k, 1.0 * k * k * (4 + 0.1 * layout.width()), [&](int64_t task, int worker) {
+    const auto cluster = static_cast<int>(task);
+    double* costs = crew.workspaces[worker].staging.values.reserve(k);
+    layout.kernels.row_costs(layout.geometry, centers_.as_rows(), cluster, centers_.view(), costs);
+    const double weight = totals_.weights[cluster];
+    for (int other = 0; other < k; ++other) {
+      const double loss = weight == 0 ? 0 : costs[other] * weight * (totals_.weights[other] / (weight + totals_.weights[other]));
+      if (other == cluster || loss >= losses_[cluster]) continue;
+      losses_[cluster] = loss;
+      partners_[cluster] = other;
+    }
+  });
+}
+
+Centers Swaps::propose(int count, double noise, Random& random) const {
+  Centers next = centers_;
+  const std::vector<int> cheapest = ranked(losses_, noise, random);
+  const std::vector<int> costliest = ranked(totals_.costs, noise, random);
+  std::vector<char> taken(cheapest.size());
+  auto leaver = cheapest.begin();
+  auto host = costliest.rbegin();
+  for (; count > 0; --count) {
+    leaver = std::find_if(leaver, cheapest.end(), [&](int c) { return taken[c] == 0 && taken[partners_[c]] == 0; });
+    if (leaver == cheapest.end()) break;
+    const int partner = partners_[*leaver];
+    taken[*leaver] = 1;
+    taken[partner] = static_cast<char>(centers_.count > 3);
+    host = std::find_if(host, costliest.rend(), [&](int c) { return taken[c] == 0 && totals_.costs[c] > 0; });
+    if (host == costliest.rend()) break;
+    taken[*host] = 1;
+
+    const int64_t size = starts_[*host + 1] - starts_[*host];
+    const Centers row = data_.source.read_centers({members_[starts_[*host] + random.below(size)]});
+    const double share = totals_.weights[*leaver] / (totals_.weights[*leaver] + totals_.weights[partner] + 1e-300);
+    // In many dimensions a centre on a row attracts no other, so the host is cut through its middle.
+    const double step = random.uniform() < noise / 4 ? 1 : 0.25;
+    next.set(*leaver, row.as_rows(), 0);
+    for (int j = 0; j < next.dims; ++j) {
+      const double middle = centers_.values_of(*host)[j];
+      next.values_of(partner)[j] += share * (centers_.values_of(*leaver)[j] - centers_.values_of(partner)[j]);
+      next.values_of(*leaver)[j] = middle + step * (row.values[j] - middle);
+      next.values_of(*host)[j] = step == 1 ? middle : middle - step * (row.values[j] - middle);
+    }
+  }
+  return next;
+}
+
+}  // namespace nearmean

@@ -1,0 +1,30 @@
+// Proposes moving centres from where they are least needed to where the cost is high, after
+// breathing k-means (Fritzke 2020) and random swap (Fränti 2018).
+#pragma once
+
+#include "fit/lloyd.hpp"
+#include "fit/row_costs.hpp"
+
+namespace nearmean {
+
+class Swaps {
+ public:
+  // Remembers the clustering, so that proposals can follow one another without going back to it.
+  Swaps(Crew& crew, Lloyd& lloyd);
+
+  [[nodiscard]] const Centers& centers() const { return centers_; }
+
+  // The centres after up to `count` swaps. With no `noise`, the likeliest are taken first.
+  Centers propose(int count, double noise, Random& random) const;
+
+ private:
+  const Dataset& data_;
+  Centers centers_;
+  ClusterTotals totals_;
+  std::vector<int64_t> members_;
+  std::vector<int64_t> starts_;
+  std::vector<double> losses_;  // by cluster: of merging it into its partner
+  std::vector<int> partners_;
+};
+
+}  // namespace nearmean
