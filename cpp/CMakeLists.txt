@@ -34,8 +34,8 @@ endif()
 # score: needs neither threads of its own nor Python.
 add_library(nearmean_scoring OBJECT
   simd/dispatch.cpp
-  score/bad_row.cpp score/bytes.cpp score/frame.cpp score/layout.cpp score/model.cpp
-  score/model_file.cpp score/screen.cpp score/source.cpp score/vocabulary.cpp)
+  score/bad_row.cpp score/bytes.cpp score/frame.cpp score/kernel_scorer.cpp score/layout.cpp
+  score/model.cpp score/model_file.cpp score/screen.cpp score/source.cpp score/vocabulary.cpp)
 target_compile_definitions(nearmean_scoring PRIVATE ${targets})
 list(APPEND objects $<TARGET_OBJECTS:nearmean_scoring>)
 
@@ -55,7 +55,10 @@ if(NEARMEAN_FIT)
     batch/columns.cpp batch/distances.cpp batch/predict.cpp
     fit/assigner.cpp fit/coverage.cpp fit/dataset.cpp fit/fit.cpp fit/grouping.cpp fit/lloyd.cpp
     fit/means.cpp fit/medians.cpp fit/modes.cpp fit/partition.cpp fit/row_costs.cpp fit/seeding.cpp
-    fit/hartigan.cpp fit/refine.cpp fit/swaps.cpp)
+    fit/hartigan.cpp fit/refine.cpp fit/run.cpp fit/swaps.cpp
+    fit/isodata.cpp fit/kernel_fit.cpp fit/kernel_sums.cpp
+    validity/additive_silhouette.cpp validity/center_indices.cpp validity/pairwise_silhouette.cpp
+    validity/silhouette.cpp)
   target_compile_features(nearmean_core PUBLIC cxx_std_17)
   target_link_libraries(nearmean_core PRIVATE Threads::Threads)
   # Two copies of libomp in one process crash on macOS and Windows, and other wheels bring one.
@@ -73,7 +76,7 @@ if(SKBUILD)
   find_package(pybind11 CONFIG REQUIRED)
   pybind11_add_module(_core NO_EXTRAS
     bindings/columns.cpp bindings/convert.cpp bindings/fit.cpp bindings/model.cpp
-    bindings/module.cpp bindings/predict_one.cpp bindings/space.cpp)
+    bindings/module.cpp bindings/predict_one.cpp bindings/space.cpp bindings/validity.cpp)
   target_link_libraries(_core PRIVATE nearmean_core)
   target_compile_definitions(_core PRIVATE NEARMEAN_VERSION="${PROJECT_VERSION}"
     NEARMEAN_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")

@@ -1,6 +1,7 @@
 #include "batch/distances.hpp"
 
 #include <cmath>
+#include <stdexcept>
 
 #include "score/model_state.hpp"
 
@@ -13,11 +14,11 @@ void with_entries(DistanceMatrix matrix, Body body) {
   else body(static_cast<double*>(matrix.data));
 }
 
-void write_distances(const Source& source, const Centers& centers, DistanceMatrix out, bool squared,
+void write_distances(const Source& source, const Centers& centers, DistanceMatrix out, simd::Response response, double scale,
                      bool sharpen, const Execution& execution) {
   if (source.rows() == 0 || centers.count == 0) return;
   const Layout& layout = source.layout();
-  const Targets targets(layout, centers, out.single && source.single(), squared);
+  const Targets targets(layout, centers, {out.single && source.single(), false, response, scale});
   const double work = static_cast<double>(source.rows()) * (layout.row_work(centers.count) + centers.count);
   Crew crew(execution, work);
 
@@ -39,21 +40,35 @@ void write_distances(const Source& source, const Centers& centers, DistanceMatri
 
 }  // namespace
 
-Targets::Targets(const Layout& layout, const Centers& centers, bool single, bool squared)
+Targets::Targets(const Layout& layout, const Centers& centers, DistanceOptions options)
     : layout_(layout), centers_(centers), frame_(layout, centers, 0) {
   const simd::FrameView frame = frame_.view();
   const bool counts = frame_.lossless() && frame.cost_unit == 1;
-  tiled_ = layout.geometry.words == 0 || counts;
-  single = counts || (single && frame.shift32 != nullptr && std::abs(std::ilogb(frame.cost_unit)) < 60);
+  const bool single = counts || (options.single && (options.summed || frame.shift32 != nullptr) &&
+                                 std::abs(std::ilogb(frame.cost_unit)) < 100 &&
+                                 std::abs(std::ilogb(options.scale / frame.cost_unit)) < 100);
+  tiled_ = layout.geometry.words == 0 || counts || (single && options.summed);
   // The share of a row's norm below which a cost may have lost more than a few digits.
   const double trusted = frame.form == simd::Form::dot       ? (single ? 0x1p-4 : 0x1p-10)
                          : frame.form == simd::Form::squares ? (single ? 0x1p-11 : 0x1p-24)
                                                              : (single ? 0x1p-6 : 0x1p-12);
-  const bool root = layout.space.metric == Metric::euclidean && !squared;
-  view_ = {layout.geometry, frame, centers.view(), single, nullptr, nullptr, trusted, root,
-           layout.cost_scale()};
+  view_ = {layout.geometry, frame, centers.view(), single, nullptr, nullptr,
+           options.summed ? trusted / 4 : trusted, options.response, options.scale};
   if (tiled_ && single) pack<float>();
   if (tiled_ && !single) pack<double>();
+}
+
+bool Targets::sum(Workspace& workspace, const simd::Rows& rows, const double* weights, double* sums) const {
+  if (tiled_) {
+    float* scratch = workspace.scratch.reserve(2 * simd::distances_scratch(layout_.geometry, rows.count));
+    return layout_.kernels.distance_sums(view_, rows, weights, sums, scratch);
+  }
+  for (int target = 0; target < centers_.count; ++target) {
+    sums[target] = 0;
+    for (int row = 0; row < rows.count; ++row) sums[target] += weights[row] * exact_distance(rows, row, target);
+    if (!std::isfinite(sums[target])) return false;
+  }
+  return true;
 }
 
 template <typename T>
@@ -76,7 +91,7 @@ double Targets::exact_distance(const simd::Rows& rows, int row, int target) cons
   double cost = 0;
   const simd::CenterView one{centers_.values_of(target), centers_.words_of(target), 1};
   layout_.kernels.row_costs(layout_.geometry, rows, row, one, &cost);
-  return view_.root ? std::sqrt(cost * view_.scale) : cost * view_.scale;
+  return view_.response == simd::Response::root ? std::sqrt(cost * view_.scale) : cost * view_.scale;
 }
 
 void Targets::write(const Block& block, const simd::Rows& rows, int first, int last,
@@ -119,17 +134,25 @@ void Targets::sharpen_nearest(const simd::Rows& rows, DistanceMatrix out) const 
   });
 }
 
-void transform(const Model& model, const Table& table, DistanceMatrix out, bool squared,
-               const Execution& execution) {
+void transform(const Model& model, const Table& table, DistanceMatrix out, const Execution& execution) {
   const Scorer& scorer = model.state().scorer_for(table);
-  write_distances(Source(scorer.layout, table), scorer.centers, out, squared, true, execution);
+  const Source source(scorer.layout, table);
+  if (model.state().kernel) {
+    Crew crew(execution, static_cast<double>(table.rows) * model.state().row_work());
+    return score_by_kernel(crew, source, model, nullptr, nullptr, out);
+  }
+  write_distances(source, scorer.centers, out, default_response(scorer.layout), scorer.layout.cost_scale(), true, execution);
 }
 
-void pairwise_distances(const Space& space, const Table& rows, const Table& targets,
-                        DistanceMatrix out, bool squared, const Execution& execution) {
+void pairwise_distances(const Space& space, const Table& rows, const Table& targets, DistanceMatrix out,
+                        PairwiseOptions options, const Execution& execution) {
   const Layout layout(space, Layout::packing_for(space, rows));
+  if (options.gamma > 0 && !layout.fields.empty()) throw std::invalid_argument("a kernel needs numeric features");
   const Centers centers = Source(layout, targets, &rows == &targets ? "X" : "Y").read_centers();
-  write_distances(Source(layout, rows), centers, out, squared, false, execution);
+  const simd::Response response = options.gamma > 0 ? simd::Response::decay
+                                  : options.squared ? simd::Response::cost : default_response(layout);
+  write_distances(Source(layout, rows), centers, out, response,
+                  layout.cost_scale() * (options.gamma > 0 ? options.gamma : 1), false, execution);
 }
 
 }  // namespace nearmean

@@ -7,10 +7,26 @@
 
 namespace nearmean {
 
+// The distance of `transform`: the root of a Euclidean cost, and else the cost.
+inline simd::Response default_response(const Layout& layout) {
+  return layout.space.metric == Metric::euclidean ? simd::Response::root : simd::Response::cost;
+}
+
+struct DistanceOptions {
+  bool single;  // float32 arithmetic will do
+  bool summed;  // errors will average out, so fewer entries need computing again
+  simd::Response response;
+  double scale;
+};
+
 class Targets {
  public:
-  // Keeps references. `single` allows float32 arithmetic, for float32 rows and results.
-  Targets(const Layout& layout, const Centers& centers, bool single, bool squared);
+  // Keeps references to both.
+  Targets(const Layout& layout, const Centers& centers, DistanceOptions options);
+
+  // Writes each target's weighted sum of distances to the rows, padded to simd::kMaxPanel.
+  // Returns false if one is not finite.
+  bool sum(Workspace& workspace, const simd::Rows& rows, const double* weights, double* sums) const;
 
   // Writes the distances from a whole block's rows to targets first..last, where `first` is a
   // multiple of simd::kMaxPanel. `out` points at the block's distance to target 0.

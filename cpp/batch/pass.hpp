@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "nearmean/batch.hpp"
 #include "runtime/team.hpp"
 #include "score/source.hpp"
 
@@ -53,5 +54,9 @@ void for_each_block(Crew& crew, const Source& source, int block_rows, double row
 // Writes each row's nearest centre, and its cost there unless `costs` is null.
 void label_rows(Crew& crew, const Source& source, const simd::ScreenView& screen, int32_t* labels,
                 double* costs);
+
+// Writes whichever of a kernel model's results are not null.
+void score_by_kernel(Crew& crew, const Source& source, const Model& model, int32_t* labels, double* costs,
+                     DistanceMatrix distances);
 
 }  // namespace nearmean

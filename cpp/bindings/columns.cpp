@@ -8,11 +8,7 @@ namespace {
 
 py::array_t<double> summarize(const BoundTable& table, const Weights& weights, int threads) {
   const double* weight = weights_for(weights, table.table.rows);
-  std::vector<ColumnSummary> summaries;
-  {
-    const py::gil_scoped_release released;
-    summaries = summarize_columns(table.table, weight, execution_with(threads));
-  }
+  const auto summaries = without_gil([&] { return summarize_columns(table.table, weight, execution_with(threads)); });
   return py::array_t<double>({summaries.size(), sizeof(ColumnSummary) / sizeof(double)},
                              reinterpret_cast<const double*>(summaries.data()));
 }
@@ -20,11 +16,7 @@ py::array_t<double> summarize(const BoundTable& table, const Weights& weights, i
 py::array_t<bool> small_values(const py::array& integers, int threads) {
   const Strip strip = strip_of(integers);
   const int64_t rows = integers.shape(0);
-  std::vector<SmallValues> found;
-  {
-    const py::gil_scoped_release released;
-    found = find_small_values(strip, rows, execution_with(threads));
-  }
+  const auto found = without_gil([&] { return find_small_values(strip, rows, execution_with(threads)); });
   return py::array_t<bool>({found.size(), sizeof(SmallValues)}, reinterpret_cast<const bool*>(found.data()));
 }
 

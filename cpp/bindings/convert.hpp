@@ -44,6 +44,22 @@ struct BoundModel {
 // Threads as asked, with Ctrl-C honoured. For use while the GIL is released.
 Execution execution_with(int threads);
 
+template <typename Body>
+auto without_gil(Body body) {
+  const py::gil_scoped_release released;
+  return body();
+}
+
+// The value of an enum whose names are listed in order.
+using Names = std::initializer_list<const char*>;
+template <typename Enum>
+Enum named(std::string_view name, Names names) {
+  const auto* found = std::find(names.begin(), names.end(), name);
+  if (found == names.end()) throw py::value_error("unknown name " + std::string(name));
+  return static_cast<Enum>(found - names.begin());
+}
+inline const Names kKernelNames = {"rbf", "laplacian", "polynomial", "precomputed"};
+
 const double* weights_for(const Weights& weights, int64_t rows);
 
 // Text stays valid while the object lives. Nothing for a type that cannot be a category.
@@ -64,5 +80,6 @@ void bind_space(py::module_& module);
 void bind_model(py::module_& module);
 void bind_predict_one(const py::object& model_class);
 void bind_fit(py::module_& module);
+void bind_validity(py::module_& module);
 
 }  // namespace nearmean::bindings

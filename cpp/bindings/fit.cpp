@@ -1,68 +1,94 @@
 #include "nearmean/fit.hpp"
 
 #include "bindings/convert.hpp"
+#include "nearmean/isodata.hpp"
+#include "nearmean/kernel_fit.hpp"
 
 namespace nearmean::bindings {
 namespace {
 
-Init init_named(const std::string& name) {
-  if (name == "k-means++") return Init::kmeans_plusplus;
-  if (name == "random") return Init::random;
-  if (name == "cao") return Init::cao;
-  throw py::value_error("unknown init");
-}
-
-py::tuple fit_table(const Space& space, const BoundTable& rows, const Weights& weights, int clusters,
-                    const std::vector<std::string>& starts, const BoundTable* centers, int max_iterations,
-                    double tolerance, const std::string& refine, uint64_t seed, int threads, const py::object& progress) {
-  FitOptions options;
-  options.clusters = clusters;
-  options.starts.resize(starts.size());
-  std::transform(starts.begin(), starts.end(), options.starts.begin(), init_named);
-  if (centers != nullptr) options.centers = centers->table;
-  options.max_iterations = max_iterations;
-  options.tolerance = tolerance;
-  options.refine = refine == "none" ? Refine::none : refine == "auto" ? Refine::automatic : Refine::thorough;
-  options.seed = seed;
-  options.weights = weights_for(weights, rows.table.rows);
-  if (!progress.is_none()) {
-    options.progress = [&progress](const Iteration& iteration) {
+// A space, its rows and the options of a fit, with the Python objects that they point into.
+struct Problem {
+  Problem(py::object space_object, py::object rows_object, Weights row_weights, int clusters,
+          const std::vector<std::string>& starts, py::object centers_object, int max_iterations, double tolerance,
+          const std::string& refine, uint64_t seed, int threads, py::object report)
+      : space(space_object.cast<const Space&>()),
+        table(rows_object.cast<const BoundTable&>().table),
+        execution(execution_with(threads)),
+        weights(std::move(row_weights)),
+        kept{std::move(space_object), std::move(rows_object), centers_object, report} {
+    options.clusters = clusters;
+    options.starts.clear();
+    for (const std::string& name : starts) options.starts.push_back(named<Init>(name, {"k-means++", "random", "cao"}));
+    if (!centers_object.is_none()) options.centers = centers_object.cast<const BoundTable&>().table;
+    options.refine = named<Refine>(refine, {"none", "auto", "thorough"});
+    options.max_iterations = max_iterations;
+    options.tolerance = tolerance;
+    options.seed = seed;
+    options.weights = weights_for(weights, table.rows);
+    if (report.is_none()) return;
+    options.progress = [callback = py::handle(report)](const Iteration& iteration) {
       const py::gil_scoped_acquire gil;
-      progress(iteration.start, iteration.moved, iteration.cost);
+      callback(iteration.start, iteration.moved, iteration.cost);
     };
   }
-  py::array_t<int32_t> labels(rows.table.rows);
-  const FitResult result = [&, out = labels.mutable_data()] {
-    const py::gil_scoped_release released;
-    return fit(space, rows.table, options, out, execution_with(threads));
-  }();
-  std::vector<double> costs;
-  std::vector<int64_t> moved;
-  for (const Iteration& iteration : result.history) {
-    costs.push_back(iteration.cost);
-    moved.push_back(iteration.moved);
+
+  // Runs fit(labels), and returns the model, labels, inertia, history and occupied clusters.
+  template <typename Fit>
+  py::tuple solve(Fit fit) const {
+    py::array_t<int32_t> labels(table.rows);
+    const FitResult result = without_gil([&, out = labels.mutable_data()] { return fit(out); });
+    std::vector<double> costs;
+    std::vector<int64_t> moved;
+    for (const Iteration& iteration : result.history) {
+      costs.push_back(iteration.cost);
+      moved.push_back(iteration.moved);
+    }
+    return py::make_tuple(BoundModel(result.model), labels, result.inertia, array_of(costs), array_of(moved), result.occupied);
   }
-  return py::make_tuple(BoundModel(result.model), labels, result.inertia, array_of(costs), array_of(moved),
-                        result.occupied);
+
+  const Space& space;
+  const Table& table;
+  const Execution execution;
+  const Weights weights;
+  const std::vector<py::object> kept;
+  FitOptions options;
+};
+
+py::tuple solve_lloyd(const Problem& self) {
+  return self.solve([&](int32_t* labels) { return fit(self.space, self.table, self.options, labels, self.execution); });
 }
 
-py::array_t<int64_t> seed_rows(const Space& space, const BoundTable& rows, const Weights& weights,
-                               int clusters, uint64_t seed, int threads) {
-  FitOptions options;
-  options.clusters = clusters;
-  options.seed = seed;
-  options.weights = weights_for(weights, rows.table.rows);
-  return array_of([&] {
-    const py::gil_scoped_release released;
-    return kmeans_plusplus(space, rows.table, options, execution_with(threads));
-  }());
+py::tuple solve_isodata(const Problem& self, double least_weight, double largest_spread, double least_separation, int most_clusters) {
+  const IsodataOptions limits{least_weight, largest_spread, least_separation, most_clusters};
+  return self.solve([&](int32_t* labels) { return isodata(self.space, self.table, self.options, limits, labels, self.execution); });
+}
+
+py::tuple solve_kernel(const Problem& self, const std::string& kind, double gamma, double constant, int degree,
+                       bool normalize, const std::vector<Array<int32_t>>& starts) {
+  const Kernel kernel{named<KernelKind>(kind, kKernelNames), normalize, degree, gamma, constant};
+  std::vector<const int32_t*> given;
+  for (const Array<int32_t>& labels : starts) {
+    if (labels.size() != self.table.rows) throw py::value_error("starting labels need one value for each row");
+    given.push_back(labels.data());
+  }
+  return self.solve([&](int32_t* labels) { return kernel_fit(self.space, self.table, kernel, self.options, given, labels, self.execution); });
+}
+
+py::array_t<int64_t> seed_rows(const Problem& self) {
+  return array_of(without_gil([&] { return kmeans_plusplus(self.space, self.table, self.options, self.execution); }));
 }
 
 }  // namespace
 
 void bind_fit(py::module_& module) {
-  module.def("fit", fit_table);
-  module.def("kmeans_plusplus", seed_rows);
+  py::class_<Problem>(module, "Problem")
+      .def(py::init<py::object, py::object, Weights, int, const std::vector<std::string>&, py::object, int, double,
+                    const std::string&, uint64_t, int, py::object>())
+      .def("lloyd", solve_lloyd)
+      .def("isodata", solve_isodata)
+      .def("kernel", solve_kernel)
+      .def("seeds", seed_rows);
 }
 
 }  // namespace nearmean::bindings

@@ -12,7 +12,7 @@ namespace {
 template <typename Body>
 void without_gil_if_long(const Model& model, int64_t rows, Body body) {
   std::optional<py::gil_scoped_release> released;
-  const double work = model.state().compact.layout.row_work(model.centers().count);
+  const double work = model.state().row_work();
   if (static_cast<double>(rows) * work > 10e3) released.emplace();
   body();
 }
@@ -43,18 +43,15 @@ std::pair<py::array, DistanceMatrix> new_matrix(int64_t rows, int64_t columns, b
 py::array distances_to_centers(const BoundModel& self, const BoundTable& rows, bool single, int threads) {
   const auto matrix = new_matrix(rows.table.rows, self.model.centers().count, single);
   without_gil_if_long(self.model, rows.table.rows, [&] {
-    transform(self.model, rows.table, matrix.second, false, execution_with(threads));
+    transform(self.model, rows.table, matrix.second, execution_with(threads));
   });
   return matrix.first;
 }
 
 py::array distances_between(const Space& space, const BoundTable& rows, const BoundTable& targets,
-                            bool squared, int threads) {
+                            bool squared, double gamma, int threads) {
   const auto matrix = new_matrix(rows.table.rows, targets.table.rows, space.single);
-  {
-    const py::gil_scoped_release released;
-    pairwise_distances(space, rows.table, targets.table, matrix.second, squared, execution_with(threads));
-  }
+  without_gil([&] { pairwise_distances(space, rows.table, targets.table, matrix.second, {squared, gamma}, execution_with(threads)); });
   return matrix.first;
 }
 
@@ -77,6 +74,12 @@ void bind_model(py::module_& module) {
       .def_property_readonly("n_clusters", [](const BoundModel& self) { return self.model.centers().count; },
                              "The number of centres.")
       .def_readonly("feature_names", &BoundModel::names, "The names of the fitted columns, or None.")
+      .def_property_readonly("_kernel",
+           [](const BoundModel& self) -> py::object {
+             const auto& centers = self.model.kernel();
+             if (!centers) return py::none();
+             return py::make_tuple(kKernelNames.begin()[static_cast<int>(centers->kernel.kind)], centers->kernel.constant);
+           })
       .def("_center_table",
            [](const BoundModel& self) {
              return py::make_tuple(array_of(self.model.centers().numbers), array_of(self.model.centers().codes));

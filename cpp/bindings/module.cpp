@@ -26,4 +26,5 @@ PYBIND11_MODULE(_core, module, py::mod_gil_not_used()) {
   bind_space(module);
   bind_model(module);
   bind_fit(module);
+  bind_validity(module);
 }

@@ -7,18 +7,12 @@
 namespace nearmean::bindings {
 namespace {
 
-constexpr const char* kMetricNames[] = {"euclidean", "cosine", "manhattan", "hamming"};
-
-Metric metric_named(std::string_view name) {
-  const auto* found = std::find(std::begin(kMetricNames), std::end(kMetricNames), name);
-  if (found == std::end(kMetricNames)) throw py::value_error("unknown metric");
-  return static_cast<Metric>(found - std::begin(kMetricNames));
-}
+const Names kMetricNames = {"euclidean", "cosine", "manhattan", "hamming"};
 
 Space make_space(std::string_view metric, int columns, bool single,
                  const std::optional<std::vector<std::string>>& names,
                  const std::map<size_t, py::list>& categories, const std::optional<Array<double>>& numbers) {
-  Space space = Space::numeric(columns, metric_named(metric));
+  Space space = Space::numeric(columns, named<Metric>(metric, kMetricNames));
   space.single = single;
   space.named = names.has_value();
   if (numbers && numbers->size() != py::ssize_t{3} * columns) throw py::value_error("expected 3 rows");
@@ -70,7 +64,7 @@ auto each_feature(double Feature::* member) {
 void bind_space(py::module_& module) {
   py::class_<Space>(module, "Space")
       .def(py::init(&make_space))
-      .def_property_readonly("metric", [](const Space& space) { return kMetricNames[static_cast<int>(space.metric)]; })
+      .def_property_readonly("metric", [](const Space& space) { return kMetricNames.begin()[static_cast<int>(space.metric)]; })
       .def_readonly("single", &Space::single)
       .def_property_readonly("n_features", [](const Space& space) { return space.features.size(); })
       .def_property_readonly("names", names_of)

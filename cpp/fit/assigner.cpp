@@ -10,8 +10,8 @@ Assigner::Assigner(Crew& crew, Partition& partition, const Centers& centers)
       partition_(partition),
       centers_(centers),
  clusters_(centers.count),
-      grouping_(choose_grouping(partition.data.source, centers.count)),
       frame_(partition.data.frame.suited_to(centers)),
+      grouping_(choose_grouping(partition.data.source, frame_, centers.count)),
  screen_(partition.data.layout(), frame_, centers,
               grouping_.searched ? order_by_groups(partition.data, centers, grouping_.size)
                                  : std::vector<int32_t>()),

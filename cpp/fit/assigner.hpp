@@ -33,8 +33,8 @@ class Assigner {
   Partition& partition_;
   const Centers& centers_;
   const int clusters_;
-  const Grouping grouping_;
   const Frame frame_;
+  const Grouping grouping_;
   Screen screen_;
   const int stride_;  // between groups: off a power of two, or they would evict each other
   Buffer<float> bounds_;  // for each block, the upper bounds and then each group's lower bounds

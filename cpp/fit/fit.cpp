@@ -2,56 +2,13 @@
 
 #include <memory>
 
-#include "fit/job.hpp"
 #include "fit/refine.hpp"
+#include "fit/run.hpp"
 #include "fit/seeding.hpp"
 
 namespace nearmean {
 namespace {
 
-
-Centers given_centers(const Layout& layout, const Table& table) {
-  Centers centers = Source(layout, table, "init").read_centers();
-  if (layout.space.single && !layout.cosine()) {
-    for (double& value : centers.values) value = static_cast<float>(value);
-  }
-  return centers;
-}
-
-struct Run {
-  std::unique_ptr<Lloyd> lloyd;
-  std::vector<Iteration> history;
-
-  void descend(const FitOptions& options, int start) {
-    history.clear();
-    lloyd->run({options.max_iterations, options.tolerance}, [&](int64_t moved, double cost) {
-      history.push_back({start, moved, cost});
-      if (options.progress) options.progress(history.back());
-    });
-  }
-};
-
-// Only one set of bounds is alive at a time, so a winner that was not last is set up again.
-Run best_start(Job& job, const Dataset& data, const FitOptions& options) {
-  const int starts = options.centers ? 1 : static_cast<int>(options.starts.size());
-  const Care care = options.refine == Refine::none ? Care::full : Care::quick;
-  Run run;
-  Centers best;
-  std::vector<Iteration> best_history;
-  for (int start = 0; start < starts; ++start) {
-    run.lloyd.reset();
-    run.lloyd = std::make_unique<Lloyd>(job.crew, data,
-        options.centers ? complete_seeds(job.crew, data, given_centers(job.layout, *options.centers), options.clusters, job.random)
-                        : data.source.read_centers(choose_seeds(job.crew, data, options.starts[start], options.clusters, care, job.random)));
-    run.descend(options, start);
-    if (start > 0 && run.history.back().cost >= best_history.back().cost * (1 - 1e-12)) continue;
-    if (start + 1 == starts) return run;
-    best = run.lloyd->centers();
-    best_history = run.history;
-  }
-  run.lloyd.reset();
-  return {std::make_unique<Lloyd>(job.crew, data, std::move(best)), std::move(best_history)};
-}
 
 // Large inputs are searched on a sample, and only its best few results meet all the rows.
 Run refined_run(Job& job, const FitOptions& options) {
@@ -81,12 +38,7 @@ FitResult fit(const Space& space, const Table& table, const FitOptions& options,
               const Execution& execution) {
   Job job(space, table, options, execution);
   const bool plain = options.refine == Refine::none || options.clusters == 1;
-  Run run = plain ? best_start(job, job.data, options) : refined_run(job, options);
-  const Partition& partition = run.lloyd->partition();
-  std::copy_n(partition.labels.data(), table.rows, labels);
-  const int occupied = options.clusters - static_cast<int>(partition.empty_clusters().size());
-  const double inertia = run.history.back().cost;
-  return {Model(space, job.layout.unpack(run.lloyd->centers())), inertia, std::move(run.history), occupied};
+  return (plain ? best_start(job, job.data, options) : refined_run(job, options)).result(labels);
 }
 
 std::vector<int64_t> kmeans_plusplus(const Space& space, const Table& table,

@@ -64,7 +64,7 @@ class Splitter {
 
 }  // namespace
 
-Grouping choose_grouping(const Source& source, int clusters) {
+Grouping choose_grouping(const Source& source, const Frame& frame, int clusters) {
   const Layout& layout = source.layout();
   const int lanes = layout.kernels.lanes;
   const int64_t affordable = affordable_groups(source);
@@ -75,7 +75,8 @@ Grouping choose_grouping(const Source& source, int clusters) {
   // Narrow rows make a group's distances cheaper than its bookkeeping, so their groups are wider.
   const int64_t worthwhile = 256 / (layout.width() + 4);
   const int64_t size = round_up(std::max({int64_t{1}, worthwhile, ceil_div(clusters, affordable)}), lanes);
-  if (clusters >= 4 * size && int64_t{clusters} * (layout.width() + 8) >= 8000) return sized(size, true);
+  const bool costly = int64_t{clusters} * (layout.width() + 8) >= 8000;
+  if (clusters >= 4 * size && (costly || frame.clumped())) return sized(size, true);
   // Wide rows cost more to read than a bound for every centre.
   if (layout.width() >= 8 * clusters && clusters <= affordable) return sized(1, false);
   return sized(clusters, false);

@@ -13,7 +13,7 @@ struct Grouping {
   bool searched;  // a stale row meets only the groups whose bound fails, not every centre
 };
 
-Grouping choose_grouping(const Source& source, int clusters);
+Grouping choose_grouping(const Source& source, const Frame& frame, int clusters);
 
 // The centres in an order such that each run of `group_size` lies close together.
 std::vector<int32_t> order_by_groups(const Dataset& data, const Centers& centers, int group_size);

@@ -43,9 +43,10 @@ inline void check(const Table& table, const FitOptions& options) {
 }
 
 struct Job {
-  Job(const Space& space, const Table& table, const FitOptions& options, const Execution& execution)
+  // Each row meets `rivals` others in a pass: by default, the centres.
+  Job(const Space& space, const Table& table, const FitOptions& options, const Execution& execution, int rivals = 0)
       : layout((check(table, options), space)),
-        crew(execution, static_cast<double>(table.rows) * layout.row_work(options.clusters)),
+        crew(execution, static_cast<double>(table.rows) * layout.row_work(std::max(rivals, options.clusters))),
         source(cached(crew, Source(layout, table))),
         frame(frame_of(source, options.clusters)),
         data{source, frame, options.weights},

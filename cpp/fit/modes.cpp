@@ -1,17 +1,11 @@
 #include "fit/modes.hpp"
 
+#include <numeric>
+
 namespace nearmean {
 namespace {
 
 constexpr int kWordsInTally = 8;
-
-std::vector<Tally> tallies_of(const Layout& layout) {
-  std::vector<Tally> tallies;
-  for (int word = 0; word < layout.geometry.words; word += kWordsInTally) {
-    tallies.emplace_back(layout, word, word + kWordsInTally);
-  }
-  return tallies;
-}
 
 // The weight of the rows whose nibble has this value in this bit.
 double weight_with_bit(const double* nibbles, int bit, uint32_t value) {
@@ -21,6 +15,14 @@ double weight_with_bit(const double* nibbles, int bit, uint32_t value) {
 }
 
 }  // namespace
+
+std::vector<Tally> tallies_of(const Layout& layout) {
+  std::vector<Tally> tallies;
+  for (int word = 0; word < layout.geometry.words; word += kWordsInTally) {
+    tallies.emplace_back(layout, word, word + kWordsInTally);
+  }
+  return tallies;
+}
 
 Tally::Tally(const Layout& layout, int first_word, int last_word) {
   for (size_t f = 0; f < layout.fields.size(); ++f) {
@@ -84,20 +86,24 @@ void Tally::take_modes(const Dataset& data, const int64_t* rows, int64_t count, 
   }
 }
 
-void Tally::weigh(double* counts) const {
+void Tally::weigh(double* counts, Count wanted) const {
+  const bool matches = wanted == Count::matches;
   for (const Slot& slot : slots_) {
     double* const weights = counts + slot.offset;
-    double shared[16] = {};
+    const double total = std::accumulate(weights, weights + slot.values, 0.0);
+    double by_bits[16] = {};
     for (uint32_t nibble = 0; nibble < 16; ++nibble) {
-      for (int bit = 0; bit < slot.bits; ++bit) shared[nibble] += weight_with_bit(weights, bit, nibble >> bit & 1);
+      for (int bit = 0; bit < slot.bits; ++bit) {
+        by_bits[nibble] += weight_with_bit(weights, bit, (matches ? nibble : ~nibble) >> bit & 1);
+      }
     }
     for (uint32_t value = 0; value < slot.values; ++value) {
-      weights[value] = slot.weight * (slot.bits > 0 ? shared[value] : weights[value]);
+      weights[value] = slot.weight * (slot.bits > 0 ? by_bits[value] : matches ? weights[value] : total - weights[value]);
     }
   }
 }
 
-double Tally::density(const uint32_t* row, const double* counts) const {
+double Tally::look_up(const uint32_t* row, const double* counts) const {
   double total = 0;
   for (const Slot& slot : slots_) total += counts[slot.offset + slot.value(row)];
   return total;
@@ -129,10 +135,10 @@ Buffer<double> category_density(Crew& crew, const Dataset& data) {
   for (const Tally& tally : tallies_of(data.layout())) {
     std::vector<double> counts(static_cast<size_t>(tally.size()));
     tally.add(data, nullptr, data.rows(), counts.data());
-    tally.weigh(counts.data());
+    tally.weigh(counts.data(), Tally::Count::matches);
     for_each_block(crew, data.source, kMostBlockRows, 3.0 * kWordsInTally, [&](const Block& block) {
       for (int64_t row = block.first; row < block.first + block.count; ++row) {
-        density[row] += tally.density(data.source.stored_words() + row * width, counts.data());
+        density[row] += tally.look_up(data.source.stored_words() + row * width, counts.data());
       }
     });
   }

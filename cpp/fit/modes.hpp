@@ -18,9 +18,11 @@ class Tally {
   // or the loop could cycle; among others, the lowest code wins.
   void take_modes(const Dataset& data, const int64_t* rows, int64_t count, double* counts,
                   uint32_t* center) const;
-  // Turns counts into what each value adds to a row's density; then `density` sums those.
-  void weigh(double* counts) const;
-  [[nodiscard]] double density(const uint32_t* row, const double* counts) const;
+  // Turns counts into the weight of the rows that match, or differ from, each value, times the
+  // feature's weight. Then `look_up` sums those for a row.
+  enum class Count : uint8_t { matches, mismatches };
+  void weigh(double* counts, Count wanted) const;
+  [[nodiscard]] double look_up(const uint32_t* row, const double* counts) const;
 
   [[nodiscard]] int64_t size() const { return size_; }
 
@@ -39,6 +41,8 @@ class Tally {
   std::vector<Slot> slots_;
   int64_t size_ = 0;
 };
+
+std::vector<Tally> tallies_of(const Layout& layout);
 
 class Modes final : public CenterRule {
  public:

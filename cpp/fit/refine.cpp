@@ -51,6 +51,44 @@ int move_single_rows(Crew& crew, Lloyd& lloyd, int rounds, double least_gain) {
   return round;
 }
 
+// The best results so far, no two with their centres in much the same places.
+class Finalists {
+ public:
+  Finalists(const Layout& layout, int size, double row_cost) : layout_(layout), size_(size), near_(row_cost * tune("NEAR", 0.1)) {}
+
+  void offer(double cost, const Centers& centers) {
+    const auto twin = std::find_if(found_.begin(), found_.end(), [&](const auto& entry) { return size_ == 1 || alike(entry.second, centers); });
+    if (twin != found_.end() && twin->first <= cost) return;
+    if (twin != found_.end()) found_.erase(twin);
+    found_.emplace(cost, centers);
+    if (static_cast<int>(found_.size()) > size_) found_.erase(std::prev(found_.end()));
+  }
+
+  // Those whose cost is within this share of the least, best first.
+  [[nodiscard]] std::vector<Centers> within(double share) const {
+    std::vector<Centers> close;
+    for (const auto& [cost, centers] : found_) {
+      if (cost <= found_.begin()->first * (1 + share)) close.push_back(centers);
+    }
+    return close;
+  }
+
+ private:
+  [[nodiscard]] bool alike(const Centers& a, const Centers& b) const {
+    std::vector<double> costs(static_cast<size_t>(b.count));
+    for (int center = 0; center < a.count; ++center) {
+      layout_.kernels.row_costs(layout_.geometry, a.as_rows(), center, b.view(), costs.data());
+      if (*std::min_element(costs.begin(), costs.end()) > near_) return false;
+    }
+    return true;
+  }
+
+  const Layout& layout_;
+  const int size_;
+  const double near_;
+  std::multimap<double, Centers> found_;
+};
+
 }  // namespace
 
 Effort choose_effort(const Dataset& data, const FitOptions& options) {
@@ -62,15 +100,16 @@ Effort choose_effort(const Dataset& data, const FitOptions& options) {
   effort.sample_rows = n > 2 * sample ? sample : 0;
   const int64_t searched = effort.sample_rows > 0 ? sample : n;
   const double pass = static_cast<double>(searched) * data.layout().row_work(options.clusters) + 3000;
+  const double spare = std::min(static_cast<double>(n) / static_cast<double>(searched), 16.0) - 1;
   const bool few_rows_each = n < tune("HPER", 300) * k;
-  effort.iterations = thorough ? static_cast<int64_t>(std::clamp(tune("TW", 1e9) / pass, 600.0, 30000.0)) : tune("ITER", 60) + tune("ITERK", 1) * std::min<int64_t>(k, 100);
-  effort.patience = thorough ? 1000 : tune("PAT", 6);
+  effort.iterations = thorough ? static_cast<int64_t>(std::clamp(tune("TW", 1e9) / pass, 600.0, 30000.0)) : tune("ITER", 30) + tune("ITERK", 0.6) * std::min<int64_t>(k, 100) + tune("ITERS", 20) * spare;
+  effort.patience = thorough ? 1000 : tune("PAT", 6) + tune("PATS", 1.5) * spare;
   effort.descent_iterations = options.max_iterations;
   effort.least_gain = (thorough ? tune("TG", 3e-4) : tune("GAIN", 3e-3)) / static_cast<double>(k);
   effort.polish_gain = thorough ? 1e-7 : tune("PG", 3e-6);
   effort.hartigan_rounds = !has_hartigan_moves(data.layout()) ? 0 : thorough ? 100 : few_rows_each ? tune("HR", 6) : 0;
   effort.hartigan_in_search = thorough && effort.hartigan_rounds > 0 && n < tune("HS", 100) * k;
-  effort.finalists = effort.sample_rows > 0 ? tune("FIN", 3) : 1;
+  effort.finalists = effort.sample_rows > 0 && k <= 32 ? tune("FIN", 3) : 1;
   return effort;
 }
 
@@ -78,7 +117,7 @@ std::vector<Centers> search(Crew& crew, Lloyd& lloyd, const Effort& effort, Rand
   int64_t spent = 0;
   const auto settle = [&](double target) {
     const double allowance = effort.hartigan_in_search ? 1 + 1.0 / lloyd.centers().count / 8 : 1;
-    const Descent descent = descend(lloyd, effort.descent_iterations, effort.least_gain, target * allowance);
+    const Descent descent = descend(lloyd, static_cast<int>(std::min<int64_t>(effort.descent_iterations, effort.iterations / 6)), effort.least_gain, target * allowance);
     spent += descent.iterations + 2;
     if (!effort.hartigan_in_search || descent.cost > target * allowance) return descent.cost;
     spent += int64_t{3} * move_single_rows(crew, lloyd, effort.hartigan_rounds, effort.least_gain / 10);
@@ -92,7 +131,9 @@ std::vector<Centers> search(Crew& crew, Lloyd& lloyd, const Effort& effort, Rand
     best = first_cost;
   }
   auto swaps = std::make_unique<Swaps>(crew, lloyd);
-  std::multimap<double, Centers> found{{best, lloyd.centers()}};
+  const Dataset& data = lloyd.partition().data;
+  Finalists finalists(data.layout(), effort.finalists, best / weighted_sum(crew, data, nullptr));
+  finalists.offer(best, lloyd.centers());
 
   static const bool trace = tune("TRACE", 0);
   int count = 1 + lloyd.centers().count / tune("M0", 24);
@@ -102,9 +143,8 @@ std::vector<Centers> search(Crew& crew, Lloyd& lloyd, const Effort& effort, Rand
     const int64_t before = spent;
     const double cost = settle(best);
     if (trace) std::printf("m %d it %ld %.5f%s\n", count, spent - before, cost / best, cost < best ? " *" : "");
-    if (effort.finalists > 1) found.emplace(cost, lloyd.centers());
-    if (static_cast<int>(found.size()) > effort.finalists) found.erase(std::prev(found.end()));
-    const bool clearly_better = cost < best * (1 - effort.least_gain);
+    finalists.offer(cost, lloyd.centers());
+    const bool clearly_better = cost < best * (1 - tune("CLEAR", 4) * effort.least_gain);
     if (cost < best * (1 - kSameCost)) {
       best = cost;
       swaps = std::make_unique<Swaps>(crew, lloyd);
@@ -113,11 +153,7 @@ std::vector<Centers> search(Crew& crew, Lloyd& lloyd, const Effort& effort, Rand
     if (!clearly_better) count = count > 1 ? count / 2 : 1 + static_cast<int>(failures > 2 && random.below(3) == 0);
   }
   lloyd.jump(swaps->centers());
-  std::vector<Centers> finalists;
-  for (auto& [cost, centers] : found) {
-    if (cost <= best * (1 + tune("FTOL", 0.01))) finalists.push_back(std::move(centers));
-  }
-  return finalists;
+  return finalists.within(tune("FTOL", 0.5) / std::sqrt(static_cast<double>(data.rows())));
 }
 
 std::unique_ptr<Lloyd> pick_finalist(Crew& crew, const Dataset& data, const std::vector<Centers>& finalists) {

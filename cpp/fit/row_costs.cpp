@@ -28,13 +28,12 @@ ClusterTotals cluster_totals(Crew& crew, const Partition& partition, const Cente
   });
   const std::vector<double> zeros(static_cast<size_t>(centers.count));
   ClusterTotals totals{zeros, zeros, zeros};
-  const bool root = data.layout().space.metric == Metric::euclidean;
   for (int64_t row = 0; row < data.rows(); ++row) {
     const int32_t cluster = partition.labels[row];
     const double cost = costs[row] * data.layout().cost_scale();
     totals.weights[cluster] += data.weight(row);
     totals.costs[cluster] += data.weight(row) * cost;
-    totals.distances[cluster] += data.weight(row) * (root ? std::sqrt(cost) : cost);
+    totals.distances[cluster] += data.weight(row) * data.layout().distance(costs[row]);
   }
   return totals;
 }

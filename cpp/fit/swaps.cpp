@@ -52,6 +52,27 @@ Swaps::Swaps(Crew& crew, Lloyd& lloyd)
   });
 }
 
+Centers Swaps::member(int cluster, Random& random) const {
+  return data_.source.read_centers({members_[starts_[cluster] + random.below(starts_[cluster + 1] - starts_[cluster])]});
+}
+
+std::pair<Centers, int> Swaps::far_row(Random& random) const {
+  const Layout& layout = data_.layout();
+  std::pair<Centers, int> farthest;
+  double greatest = -1;
+  for (int draws = 1 << random.below(7); draws > 0; --draws) {
+    const int64_t slot = random.below(starts_.back());
+    const auto cluster = static_cast<int>(std::upper_bound(starts_.begin(), starts_.end(), slot) - starts_.begin() - 1);
+    Centers row = data_.source.read_centers({members_[slot]});
+    double cost = 0;
+    layout.kernels.row_costs(layout.geometry, centers_.as_rows(), cluster, row.view(), &cost);
+    if (cost <= greatest * (1 + 1e-10)) continue;
+    greatest = cost;
+    farthest = {std::move(row), cluster};
+  }
+  return farthest;
+}
+
 Centers Swaps::propose(int count, double noise, Random& random) const {
   Centers next = centers_;
   const std::vector<int> cheapest = ranked(losses_, noise, random);
@@ -67,19 +88,19 @@ Centers Swaps::propose(int count, double noise, Random& random) const {
     taken[partner] = static_cast<char>(centers_.count > 3);
     host = std::find_if(host, costliest.rend(), [&](int c) { return taken[c] == 0 && totals_.costs[c] > 0; });
     if (host == costliest.rend()) break;
-    taken[*host] = 1;
-
-    const int64_t size = starts_[*host + 1] - starts_[*host];
-    const Centers row = data_.source.read_centers({members_[starts_[*host] + random.below(size)]});
+    // In many dimensions a centre on a row attracts no other, so the host is cut through its
+    // middle. But a small cluster inside a large one adds little cost, and only its rows show it.
+    const bool to_far_row = noise > 0 && random.below(3) == 0;
+    const auto [row, cut] = to_far_row ? far_row(random) : std::pair(member(*host, random), *host);
+    const double step = to_far_row ? 1 : 0.25;
+    taken[cut] = 1;
     const double share = totals_.weights[*leaver] / (totals_.weights[*leaver] + totals_.weights[partner] + 1e-300);
-    // In many dimensions a centre on a row attracts no other, so the host is cut through its middle.
-    const double step = random.uniform() < noise / 4 ? 1 : 0.25;
     next.set(*leaver, row.as_rows(), 0);
     for (int j = 0; j < next.dims; ++j) {
-      const double middle = centers_.values_of(*host)[j];
+      const double middle = centers_.values_of(cut)[j];
       next.values_of(partner)[j] += share * (centers_.values_of(*leaver)[j] - centers_.values_of(partner)[j]);
       next.values_of(*leaver)[j] = middle + step * (row.values[j] - middle);
-      next.values_of(*host)[j] = step == 1 ? middle : middle - step * (row.values[j] - middle);
+      if (!to_far_row) next.values_of(cut)[j] = middle - step * (row.values[j] - middle);
     }
   }
   return next;

@@ -18,6 +18,10 @@ class Swaps {
   Centers propose(int count, double noise, Random& random) const;
 
  private:
+  Centers member(int cluster, Random& random) const;
+  // The costliest of a few rows, and its cluster.
+  std::pair<Centers, int> far_row(Random& random) const;
+
   const Dataset& data_;
   Centers centers_;
   ClusterTotals totals_;

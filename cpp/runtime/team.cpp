@@ -20,6 +20,8 @@
 namespace nearmean {
 namespace {
 
+struct Abandoned : std::exception {};
+
 constexpr auto kPollInterval = std::chrono::milliseconds(30);
 
 #ifdef _OPENMP
@@ -81,7 +83,17 @@ void Team::poll() {
   const auto now = std::chrono::steady_clock::now();
   if (now - last_poll_ < kPollInterval) return;
   last_poll_ = now;
-  execution_.poll();
+  try {
+    execution_.poll();
+  } catch (...) {
+    interrupted_ = true;
+    throw;
+  }
+}
+
+void Team::check_in(int worker) {
+  if (worker == 0) poll();
+  else if (interrupted_) throw Abandoned();
 }
 
 void Team::run_erased(int64_t count, double work, const void* task, Call call) {
@@ -110,6 +122,7 @@ void Team::run_erased(int64_t count, double work, const void* task, Call call) {
           call(task, index, worker);
         }
       }
+    } catch (const Abandoned&) {  // NOLINT(bugprone-empty-catch): the caller has the real exception
     } catch (...) {
       const std::lock_guard<std::mutex> guard(failure_lock);
       if (index < failed) {

@@ -1,6 +1,7 @@
 // The one place where threads start and interruptions are noticed.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <vector>
@@ -29,6 +30,8 @@ class Team {
 
   // For the calling thread, in long serial steps.
   void poll();
+  // For any worker, within a long task. Throws if the step is being abandoned.
+  void check_in(int worker);
 
  private:
   using Call = void (*)(const void*, int64_t, int);
@@ -36,6 +39,7 @@ class Team {
 
   const Execution& execution_;
   int size_;
+  std::atomic<bool> interrupted_{false};
   std::chrono::steady_clock::time_point last_poll_ = std::chrono::steady_clock::now();
 };
 

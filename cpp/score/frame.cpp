@@ -126,6 +126,7 @@ Frame Frame::suited_to(const Centers& centers) const {
     gaps[i] = norm < HUGE_VAL ? gap * cost_unit_ / norm : 0;
   }
   std::nth_element(gaps, gaps + probes / 2, gaps + probes);
+  suited.clumped_ = gaps[probes / 2] < 0.01;
   const auto too_coarse = [&] { return suited.view().slack > gaps[probes / 2] / 40; };
   if (form_ == simd::Form::integer && too_coarse()) suited.form_ = simd::Form::dot;
   if (suited.form_ == simd::Form::dot && too_coarse()) suited.form_ = simd::Form::squares;

@@ -19,6 +19,8 @@ class Frame {
   [[nodiscard]] simd::FrameView view() const;
   // Whether screened costs are the true ones, as they are for counts of equal weight.
   [[nodiscard]] bool lossless() const { return lossless_; }
+  // Whether suited_to found the centres in tight clumps, far apart.
+  [[nodiscard]] bool clumped() const { return clumped_; }
   // A true cost as a radius in the frame, rounded up.
   [[nodiscard]] float radius(double cost) const;
 
@@ -36,6 +38,7 @@ class Frame {
   double cost_unit_ = 1;
   bool fits_single_ = true;
   bool lossless_ = false;
+  bool clumped_ = false;
 };
 
 }  // namespace nearmean

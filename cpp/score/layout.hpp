@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -85,6 +86,15 @@ class Layout {
   [[nodiscard]] bool cosine() const { return space.metric == Metric::cosine; }
   // Between unit vectors, half the squared distance is 1 - cosine.
   [[nodiscard]] double cost_scale() const { return cosine() ? 0.5 : 1; }
+  // What `transform` reports for a kernel's cost.
+  [[nodiscard]] double distance(double cost) const {
+    return space.metric == Metric::euclidean ? std::sqrt(cost) : cost * cost_scale();
+  }
+  // Rounds centres to the precision that the model keeps.
+  void round(Centers& centers) const {
+    if (!space.single || cosine()) return;
+    for (double& value : centers.values) value = static_cast<float>(value);
+  }
   [[nodiscard]] double factor(int dim) const {
     return geometry.factors == nullptr ? 1 : geometry.factors[dim];
   }

@@ -42,24 +42,26 @@ CenterTable checked(const Space& space, CenterTable centers) {
 
 }  // namespace
 
-Model::State::State(Space model_space, CenterTable model_centers)
+Model::State::State(Space model_space, CenterTable model_centers, std::optional<KernelCenters> model_kernel)
     : space(std::move(model_space)),
       centers(checked(space, std::move(model_centers))),
+      kernel_centers(std::move(model_kernel)),
       compact(space, centers, Layout::Packing::compact),
- reads_in_place(compact.layout.fields.empty() && !compact.layout.prepares_rows()) {
+ reads_in_place(!kernel_centers && compact.layout.fields.empty() && !compact.layout.prepares_rows()) {
   const std::vector<Field>& fields = compact.layout.fields;
   if (std::any_of(fields.begin(), fields.end(), [](const Field& field) { return field.bits == 1; })) {
     roomy.emplace(space, centers, Layout::Packing::roomy);
   }
-  if (row_scorer().layout.width() > kStackRow) spare.reserve(row_scorer().layout.width());
+  if (kernel_centers) kernel.emplace(compact.layout, *kernel_centers, centers.count);
+  if (row_room() > kStackRow) spare.reserve(row_room());
 }
 
 const Scorer& Model::State::scorer_for(const Table& table) const {
   return roomy && Layout::packing_for(space, table) == Layout::Packing::roomy ? *roomy : compact;
 }
 
-Model::Model(Space space, CenterTable centers)
-    : state_(std::make_shared<const State>(std::move(space), std::move(centers))) {}
+Model::Model(Space space, CenterTable centers, std::optional<KernelCenters> kernel)
+    : state_(std::make_shared<const State>(std::move(space), std::move(centers), std::move(kernel))) {}
 
 Model Model::from_centers(const Space& space, const Table& centers) {
   const Layout layout(space);
@@ -67,6 +69,7 @@ Model Model::from_centers(const Space& space, const Table& centers) {
 }
 
 const Space& Model::space() const { return state_->space; }
+const std::optional<KernelCenters>& Model::kernel() const { return state_->kernel_centers; }
 const CenterTable& Model::centers() const { return state_->centers; }
 
 }  // namespace nearmean

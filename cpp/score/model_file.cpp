@@ -75,6 +75,38 @@ Feature take_feature(ByteReader& in) {
   return feature;
 }
 
+void put_kernel(ByteWriter& out, const KernelCenters& centers) {
+  out.put(centers.kernel.kind);
+  out.put<uint8_t>(centers.kernel.normalize ? 1 : 0);
+  out.put<int32_t>(centers.kernel.degree);
+  out.put(centers.kernel.gamma);
+  out.put(centers.kernel.constant);
+  out.put(centers.least_degree);
+  out.put(static_cast<uint32_t>(centers.labels.size()));
+  out.put_all(centers.points);
+  out.put_all(centers.weights);
+  out.put_all(centers.labels);
+  out.put_all(centers.masses);
+  out.put_all(centers.norms);
+}
+
+KernelCenters take_kernel(ByteReader& in, uint64_t features, uint64_t clusters) {
+  KernelCenters centers{};
+  centers.kernel.kind = in.take_choice(KernelKind::precomputed, "kernel");
+  centers.kernel.normalize = in.take_choice(true, "flag for normalising");
+  centers.kernel.degree = in.take<int32_t>();
+  centers.kernel.gamma = in.take<double>();
+  centers.kernel.constant = in.take<double>();
+  centers.least_degree = in.take<double>();
+  const uint64_t points = in.take<uint32_t>();
+  centers.points = in.take_all<double>(centers.kernel.kind == KernelKind::precomputed ? 0 : points * features);
+  centers.weights = in.take_all<double>(points);
+  centers.labels = in.take_all<int32_t>(points);
+  centers.masses = in.take_all<double>(clusters);
+  centers.norms = in.take_all<double>(clusters);
+  return centers;
+}
+
 }  // namespace
 
 std::string to_bytes(const Model& model) {
@@ -86,11 +118,13 @@ std::string to_bytes(const Model& model) {
   out.put(space.metric);
   out.put<uint8_t>(space.single ? 1 : 0);
   out.put<uint8_t>(space.named ? 1 : 0);
+  out.put<uint8_t>(model.kernel() ? 1 : 0);
   out.put(static_cast<uint32_t>(space.features.size()));
   out.put(static_cast<uint32_t>(model.centers().count));
   for (const Feature& feature : space.features) put_feature(out, feature);
   out.put_all(model.centers().numbers);
   out.put_all(model.centers().codes);
+  if (const auto& kernel = model.kernel()) put_kernel(out, *kernel);
 
   const uint64_t length = out.bytes.size();
   if (length > kLargestFile) throw std::invalid_argument("the model is larger than the limit of 2 GiB");
@@ -108,6 +142,7 @@ Model from_bytes(std::string_view bytes) {
   space.metric = in.take_choice(Metric::hamming, "metric");
   space.single = in.take_choice(true, "precision");
   space.named = in.take_choice(true, "flag for names");
+  const bool has_kernel = in.take_choice(true, "flag for a kernel");
   const uint64_t features = in.take<uint32_t>();
   const uint64_t count = in.take<uint32_t>();
   uint64_t categorical = 0;
@@ -119,9 +154,11 @@ Model from_bytes(std::string_view bytes) {
   centers.numbers = in.take_all<double>(count * (features - categorical));
   centers.codes = in.take_all<int32_t>(count * categorical);
   centers.count = static_cast<int>(count);
+  std::optional<KernelCenters> kernel;
+  if (has_kernel) kernel = take_kernel(in, features, count);
   if (!in.done()) refuse_file("it holds more than it declares");
   try {
-    return {std::move(space), std::move(centers)};
+    return {std::move(space), std::move(centers), std::move(kernel)};
   } catch (const std::invalid_argument& error) {
     refuse_file(error.what());
   }

@@ -6,6 +6,7 @@
 
 #include "nearmean/model.hpp"
 #include "nearmean/table.hpp"
+#include "score/kernel_scorer.hpp"
 #include "score/screen.hpp"
 
 namespace nearmean {
@@ -27,7 +28,7 @@ struct Scorer {
 };
 
 struct Model::State {
-  State(Space model_space, CenterTable model_centers);
+  State(Space model_space, CenterTable model_centers, std::optional<KernelCenters> model_kernel);
 
   // The packing that has room for every code of the table.
   [[nodiscard]] const Scorer& scorer_for(const Table& table) const;
@@ -35,9 +36,15 @@ struct Model::State {
   // The packing for single rows, whose codes are not known in advance.
   [[nodiscard]] const Scorer& row_scorer() const { return roomy ? *roomy : compact; }
 
+  [[nodiscard]] double row_work() const { return kernel ? kernel->row_work() : compact.layout.row_work(centers.count); }
+  // Doubles that scoring one row needs.
+  [[nodiscard]] int64_t row_room() const { return int64_t{row_scorer().layout.width()} + (kernel ? centers.count : 0); }
+
   const Space space;
   const CenterTable centers;
+  const std::optional<KernelCenters> kernel_centers;
   const Scorer compact;
+  std::optional<KernelScorer> kernel;
   std::optional<Scorer> roomy;  // only if it differs
   const bool reads_in_place;    // rows are numbers that need no preparing
 

@@ -15,7 +15,7 @@ namespace nearmean {
 class RowRoom {
  public:
   explicit RowRoom(const Model::State& state) {
-    if (state.row_scorer().layout.width() <= Model::State::kStackRow) return;
+    if (state.row_room() <= Model::State::kStackRow) return;
     turn_ = std::unique_lock<std::mutex>(state.spare_lock);
     data_ = state.spare.data();
   }
@@ -36,9 +36,7 @@ inline int32_t score_prepared(const Scorer& scorer, const simd::Rows& row, doubl
   double* const end = distances + centers.count;
   if (!std::all_of(distances, end, [](double cost) { return std::isfinite(cost); })) return -1;
   const auto label = static_cast<int32_t>(std::min_element(distances, end) - distances);
-  std::transform(distances, end, distances, [&](double cost) {
-    return layout.space.metric == Metric::euclidean ? std::sqrt(cost) : cost * layout.cost_scale();
-  });
+  std::transform(distances, end, distances, [&](double cost) { return layout.distance(cost); });
   return label;
 }
 
@@ -70,7 +68,7 @@ RowFault score_cells(const Model::State& state, Cell cell, int32_t& label, doubl
     layout.fields[i].set(words, static_cast<uint32_t>(code < 0 ? layout.fields[i].cardinality : code));
   }
   if (layout.prepares_rows()) layout.prepare(values);
-  label = score_prepared(scorer, {values, dims, false, words, nullptr, 1}, distances);
+  label = state.kernel ? state.kernel->score(values, distances == nullptr ? values + dims : distances).label : score_prepared(scorer, {values, dims, false, words, nullptr, 1}, distances);
   if (label >= 0) return {};
   Extreme largest;
   const RowFault fault = find_fault(layout, [&](int j) { return number(cell(layout.numeric_features[j])); }, 0, largest);

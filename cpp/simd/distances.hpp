@@ -1,37 +1,67 @@
-// Distance matrices: targets in lanes, with the entries that lost digits computed again.
+// Distance matrices and their sums: targets in lanes, with entries that lost digits redone.
 #pragma once
 
+#include "simd/exponential.hpp"
 #include "simd/pack.hpp"
 #include "simd/tile.hpp"
 
 namespace nearmean::simd {
 namespace {
 
-template <Form F, typename T, typename Out>
-class DistanceWriter {
+template <Form F, typename T>
+class DistanceTiles {
  public:
-  DistanceWriter(const TargetView& targets, const Rows& rows, Out* out, int64_t stride, T* scratch)
+  DistanceTiles(const TargetView& targets, const Rows& rows, T* scratch)
       : targets_(targets),
         rows_(rows),
-        out_(out),
-        stride_(stride),
         width_(padded_width(targets.geometry)),
         packed_(scratch),
-        norms_(scratch + width_ * rows.count) {}
-
-  bool write(int first, int last) {
-    for (int row = 0; row < rows_.count; row += kWidth) {
-      store(norms_ + row, pack_rows(targets_.geometry, targets_.frame, rows_, row,
-                                    lesser(kWidth, rows_.count - row), packed_ + row * width_, width_));
+        norms_(scratch + width_ * rows.count) {
+    for (int row = 0; row < rows.count; row += kWidth) {
+      store(norms_ + row, pack_rows(targets.geometry, targets.frame, rows, row,
+                                    lesser(kWidth, rows.count - row), packed_ + row * width_, width_));
     }
+  }
+
+  template <typename Out>
+  NEARMEAN_OUTLINE bool write(int first, int last, Out* out, int64_t stride) {
+    const Finisher finish(targets_);
     // Runs of targets stay in the cache while every row passes, and fill long runs of output.
     const auto run = static_cast<int>(greater<int64_t>(1, 65536 / (width_ * NEARMEAN_BYTES))) * kTargets;
     for (int start = first; start < last; start += run) {
       for (int row = 0; row < rows_.count; row += kTileItems) {
         for (int target = start; target < lesser(start + run, last); target += kTargets) {
-          write_tile(row, target, lesser(kTargets, last - target));
+          visit_tile(finish, row, target, last, [=](int at, int half, Vec<T> values) NEARMEAN_LAMBDA {
+            const int column = target + half * kWidth;
+            Out* const to = out + at * stride + column;
+            if (last - column >= kWidth) {
+              typedef Out Converted __attribute__((vector_size(sizeof(Out) * kWidth)));  // NOLINT(modernize-use-using)
+              const Converted converted = __builtin_convertvector(values, Converted);
+              __builtin_memcpy(to, &converted, sizeof converted);
+            } else {
+              for (int lane = 0; lane < last - column; ++lane) to[lane] = static_cast<Out>(values[lane]);
+            }
+          });
         }
       }
+    }
+    return finite_;
+  }
+
+  NEARMEAN_OUTLINE bool sum(const double* weights, double* sums) {
+    const Finisher finish(targets_);
+    const int last = targets_.centers.count;
+    for (int target = 0; target < last; target += kTargets) {
+      Vec<T> totals[2] = {};
+      for (int row = 0; row < rows_.count; row += kTileItems) {
+        visit_tile(finish, row, target, last, [&](int at, int half, Vec<T> values) NEARMEAN_LAMBDA {
+          totals[half] = multiply_add(values, splat(static_cast<T>(weights[at])), totals[half]);
+        });
+      }
+      T lanes[kTargets];
+      store(lanes, totals[0]);
+      store(lanes + kWidth, totals[1]);
+      for (int lane = 0; lane < kTargets; lane += kLanesOf<double>) store(sums + target + lane, load_doubles(lanes + lane));
     }
     return finite_;
   }
@@ -40,77 +70,101 @@ class DistanceWriter {
   static constexpr int kWidth = kLanesOf<T>;
   static constexpr int kTargets = 2 * kWidth;
 
-  NEARMEAN_INLINE void write_tile(int first_row, int target, int count) {
+  // Costs in the frame become results.
+  struct Finisher {
+    explicit Finisher(const TargetView& targets)
+        : trusted(static_cast<T>(targets.trusted)),
+          scale(static_cast<T>(targets.scale / targets.frame.cost_unit)),
+          least(targets.geometry.dims == 0 ? 0 : kSmallest / lesser(scale, T{1})),
+          response(targets.response) {}
+
+    static constexpr T kSmallest = sizeof(T) == 4 ? 0x1p-80 : 0x1p-800;  // underflow matters below
+    T trusted;
+    T scale;
+    T least;
+    Response response;
+
+    NEARMEAN_INLINE Vec<T> respond(Vec<T> scaled) const {
+      if (response == Response::root) return square_root(scaled);
+      return response == Response::decay ? exponential<T>(-scaled) : scaled;
+    }
+  };
+
+  template <typename Visit>
+  NEARMEAN_INLINE void visit_tile(const Finisher& finish, int first_row, int target, int last, Visit visit) {
     const Geometry& geometry = targets_.geometry;
-    const T* bias = static_cast<const T*>(targets_.bias) + target;
+    const int count = lesser(kTileItems, rows_.count - first_row);
     const T* items[kTileItems];
-    for (int i = 0; i < kTileItems; ++i) items[i] = packed_ + lesser(first_row + i, rows_.count - 1) * width_;
-    const T* panel =
-        static_cast<const T*>(targets_.panels) + int64_t{target} * (geometry.dims + geometry.words);
-    Vec<T> results[kTileItems][2];
-    fill_listed_tile<F>(geometry, targets_.frame, panel, items, bias, results);
-    for (int i = 0; i < lesser(kTileItems, rows_.count - first_row); ++i) {
-      write_vector(first_row + i, target, count, results[i][0]);
-      if (count > kWidth) write_vector(first_row + i, target + kWidth, count - kWidth, results[i][1]);
+    NEARMEAN_UNROLL
+    for (int i = 0; i < kTileItems; ++i) items[i] = packed_ + (first_row + lesser(i, count - 1)) * width_;
+    const T* panel = static_cast<const T*>(targets_.panels) + int64_t{target} * (geometry.dims + geometry.words);
+    Vec<T> costs[kTileItems][2];
+    fill_listed_tile<F>(geometry, targets_.frame, panel, items, static_cast<const T*>(targets_.bias) + target, costs);
+    NEARMEAN_UNROLL
+    for (int i = 0; i < kTileItems; ++i) {
+      if (i == count) break;
+      const int row = first_row + i;
+      const T norm = norms_[row];
+      const T floor = norm * finish.trusted + finish.least;
+      const Vec<T> low = F == Form::dot ? costs[i][0] + norm : costs[i][0];
+      const Vec<T> high = F == Form::dot ? costs[i][1] + norm : costs[i][1];
+      Vec<T> scaled[2] = {low * finish.scale, high * finish.scale};
+      const auto sound = (low >= floor) & (high >= floor) & (scaled[0] + scaled[1] < kLargestNorm);
+      if (__builtin_expect(lane_bits((Ints)sound) != first_bits(kLanes), 0)) {
+        visit(row, 0, redo(finish, row, target, last, low, floor));
+        visit(row, 1, redo(finish, row, target + kWidth, last, high, floor));
+        continue;
+      }
+      visit(row, 0, finish.respond(scaled[0]));
+      visit(row, 1, finish.respond(scaled[1]));
     }
   }
 
-  NEARMEAN_INLINE void write_vector(int row, int target, int count, Vec<T> cost) {
-    constexpr T kSmallest = sizeof(T) == 4 ? 0x1p-80 : 0x1p-800;  // below, underflow may matter
-    if (F == Form::dot) cost += norms_[row];
-    const T floor = targets_.geometry.dims == 0 ? 0 : norms_[row] * trusted_ + kSmallest;
-    const Vec<T> scaled = cost * scale_;
-    const auto sound = (cost >= floor) & (scaled < kLargestNorm) & ((scaled >= kSmallest) | (cost == 0));
-    const Vec<T> distance = root_ ? square_root(scaled) : scaled;
-    Out* to = out_ + row * stride_ + target;
-    if (count >= kWidth) {
-      NEARMEAN_UNROLL
-      for (int lane = 0; lane < kWidth; ++lane) to[lane] = static_cast<Out>(distance[lane]);
-    } else {
-      for (int lane = 0; lane < count; ++lane) to[lane] = static_cast<Out>(distance[lane]);
-    }
-    const uint32_t unsound = lane_bits(~(Ints)sound) & first_bits(count * (kLanes / kWidth));
-    if (unsound != 0) redo(row, target, unsound, to);
-  }
-
-  NEARMEAN_OUTLINE void redo(int row, int target, uint32_t bits, Out* to) {
-    for_each_bit(sizeof(T) == 4 ? bits : bits & 0x5555U, [&](int bit) {
+  NEARMEAN_OUTLINE Vec<T> redo(const Finisher& finish, int row, int target, int last, Vec<T> costs, T floor) {
+    const Vec<T> scaled = costs * finish.scale;
+    Vec<T> results = finish.respond(scaled);
+    const uint32_t unsound = lane_bits(~(Ints)((costs >= floor) & (scaled < kLargestNorm)));
+    for_each_bit(sizeof(T) == 4 ? unsound : unsound & 0x5555U, [&](int bit) {
       const int lane = bit / (kLanes / kWidth);
-      const double cost =
-          targets_.scale * exact_cost(targets_.geometry, rows_, row, targets_.centers, target + lane);
+      if (target + lane >= last) return;
+      const double cost = exact_cost(targets_.geometry, rows_, row, targets_.centers, target + lane);
       finite_ = finite_ && cost < __builtin_inf();
-      to[lane] = static_cast<Out>(root_ ? __builtin_sqrt(cost) : cost);
+      const double value = cost * targets_.scale;
+      results[lane] = static_cast<T>(finish.response == Response::root    ? __builtin_sqrt(value)
+                                     : finish.response == Response::decay ? exponential<double>(splat(-value))[0]
+                                                                          : value);
     });
+    return results;
   }
 
   const TargetView& targets_;
   const Rows& rows_;
-  Out* const out_;
-  const int64_t stride_;
   const int64_t width_;
   T* const packed_;
   T* const norms_;
-  const T trusted_ = static_cast<T>(targets_.trusted);
-  const T scale_ = static_cast<T>(targets_.scale / targets_.frame.cost_unit);
-  const bool root_ = targets_.root;
   bool finite_ = true;
 };
 
-bool distances(const TargetView& targets, const Rows& rows, int first, int last, void* out,
-               bool single, int64_t out_stride, void* scratch) {
+template <typename Body>
+NEARMEAN_INLINE bool with_distance_tiles(const TargetView& targets, const Rows& rows, void* scratch, Body body) {
   return with_form(targets.frame.form, [&](auto tag) {
     // Integers are too coarse for results, so no frame of targets has that form.
     constexpr Form kForm = is_product(decltype(tag)::kForm) ? Form::dot : decltype(tag)::kForm;
-    const auto write = [&](auto work, auto result) {
-      using T = decltype(work);
-      using Out = decltype(result);
-      return DistanceWriter<kForm, T, Out>(targets, rows, static_cast<Out*>(out),
-                                                          out_stride, static_cast<T*>(scratch))
-          .write(first, last);
-    };
-    if (targets.single) return single ? write(0.0F, 0.0F) : write(0.0F, 0.0);
-    return single ? write(0.0, 0.0F) : write(0.0, 0.0);
+    return targets.single ? body(DistanceTiles<kForm, float>(targets, rows, static_cast<float*>(scratch)))
+                          : body(DistanceTiles<kForm, double>(targets, rows, static_cast<double*>(scratch)));
   });
+}
+
+bool distances(const TargetView& targets, const Rows& rows, int first, int last, void* out, bool single,
+               int64_t out_stride, void* scratch) {
+  return with_distance_tiles(targets, rows, scratch, [&](auto tiles) {
+    return single ? tiles.write(first, last, static_cast<float*>(out), out_stride)
+                  : tiles.write(first, last, static_cast<double*>(out), out_stride);
+  });
+}
+
+bool distance_sums(const TargetView& targets, const Rows& rows, const double* weights, double* sums, void* scratch) {
+  return with_distance_tiles(targets, rows, scratch, [&](auto tiles) { return tiles.sum(weights, sums); });
 }
 
 }  // namespace

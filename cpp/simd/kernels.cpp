@@ -6,6 +6,7 @@
 #include "simd/distances.hpp"
 #include "simd/exact.hpp"
 #include "simd/improve.hpp"
+#include "simd/similarity.hpp"
 #include "simd/sums.hpp"
 
 #define NEARMEAN_QUOTE(name) #name
@@ -24,6 +25,6 @@ const Kernels kKernels = {NEARMEAN_NAME(NEARMEAN_TARGET),
                           reassign,
                           improvements,
                           accumulate,
-                          distances};
+                          distances, distance_sums, sum_similarities, list_similarities};
 
 }  // namespace nearmean::simd::NEARMEAN_TARGET

@@ -131,6 +131,8 @@ struct Term {
 // A cluster's sums are `dims` weighted offsets from its anchor, followed by these.
 enum Moment : uint8_t { kWeight, kSquares, kWeightChurn, kSquaresChurn, kMoments };
 
+enum class Response : uint8_t { cost, root, decay };  // c, its square root, or exp(-c)
+
 // Targets of a distance matrix in the frame, as float or double.
 struct TargetView {
   Geometry geometry;
@@ -140,8 +142,25 @@ struct TargetView {
   const void* panels;  // [target / width][feature][target % width]; width is two vectors
   const void* bias;
   double trusted;  // a cost below this share of the row's norm is computed again, exactly
-  bool root;       // write the square root of the cost
-  double scale;    // applied to the cost first
+  Response response;
+  double scale;  // applied to the cost first
+};
+
+enum class Similarity : uint8_t { rbf, laplacian, polynomial };
+constexpr int kSupportPanel = 16;
+constexpr double kLeastExponent = -708;  // exp of less is taken to be 0
+
+// Weighted rows in groups of whole panels.
+struct SupportView {
+  Similarity kind;
+  double gamma;
+  double constant;
+  int degree;
+  int dims;
+  int groups;
+  const int64_t* starts;
+  const double* panels;  // [row / kSupportPanel][feature][row % kSupportPanel]
+  const double* weights;
 };
 
 // Kernels that return bool return false if a row has no finite cost.
@@ -171,6 +190,13 @@ struct Kernels {
   // Writes the distances from rows 0..count to targets first..last; `first` starts a panel.
   bool (*distances)(const TargetView&, const Rows&, int first, int last, void* out, bool single,
                     int64_t out_stride, void* scratch);
+  // Writes each target's weighted sum of distances to the rows, and some padding.
+  bool (*distance_sums)(const TargetView&, const Rows&, const double* weights, double* sums, void* scratch);
+
+  // Writes each group's weighted sum of the kernel with a row, with distances lessened by `shift`.
+  // Returns the least distance.
+  double (*sum_similarities)(const SupportView&, const double* row, double shift, double* sums);
+  void (*list_similarities)(const SupportView&, const double* row, double* out);
 };
 
 // Floats in a row of scratch: whole vectors, and off the strides that collide in the cache.

@@ -12,6 +12,18 @@ from ._model import Model, load
 if TYPE_CHECKING:
     from . import reference
     from ._categorical import KModes, KPrototypes
+    from ._choose_k import ChooseKResult
+    from ._choose_k import choose_k
+    from ._isodata import Isodata
+    from ._kernel import KernelKMeans
+    from ._minibatch import MiniBatchKMeans
+    from ._distances import rbf_kernel
+    from ._plot_validity import plot_silhouette
+    from ._validity import silhouette_score
+    from ._validity import silhouette_samples
+    from ._validity import calinski_harabasz_score
+    from ._validity import davies_bouldin_score
+    from ._validity import within_between_ratio
     from ._describe import describe
     from ._distances import pairwise_distances
     from ._numeric import KMeans, KMedians
@@ -20,6 +32,18 @@ if TYPE_CHECKING:
     from ._seeding import kmeans_plusplus
 
 __all__ = [
+    "ChooseKResult",
+    "choose_k",
+    "Isodata",
+    "KernelKMeans",
+    "MiniBatchKMeans",
+    "rbf_kernel",
+    "plot_silhouette",
+    "silhouette_score",
+    "silhouette_samples",
+    "calinski_harabasz_score",
+    "davies_bouldin_score",
+    "within_between_ratio",
     "FeatureScreen",
     "KMeans",
     "KMedians",
@@ -37,6 +61,18 @@ __all__ = [
 ]
 
 _HOMES = {
+    "ChooseKResult": "_choose_k",
+    "choose_k": "_choose_k",
+    "Isodata": "_isodata",
+    "KernelKMeans": "_kernel",
+    "MiniBatchKMeans": "_minibatch",
+    "rbf_kernel": "_distances",
+    "plot_silhouette": "_plot_validity",
+    "silhouette_score": "_validity",
+    "silhouette_samples": "_validity",
+    "calinski_harabasz_score": "_validity",
+    "davies_bouldin_score": "_validity",
+    "within_between_ratio": "_validity",
     "FeatureScreen": "_screen",
     "KMeans": "_numeric",
     "KMedians": "_numeric",
@@ -51,8 +87,8 @@ _HOMES = {
 if not TYPE_CHECKING:  # so that checkers still report a misspelt name
 
     def __getattr__(name: str) -> object:
-        if name == "reference":
-            return import_module(".reference", __name__)
+        if name in ("reference", "dask"):
+            return import_module(f".{name}", __name__)
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         globals()[name] = getattr(import_module(f".{_HOMES[name]}", __name__), name)

@@ -2,8 +2,8 @@
 
 from typing import Any, Literal
 
-from ._estimator import LloydClusterer
-from ._space import FittedSpace
+from ._lloyd import LloydClusterer
+from ._estimator import Data
 from ._types import Categorical, FeatureGroups, FeatureWeights, Missing, Refine, Scale, Seed, TableLike
 
 
@@ -111,5 +111,5 @@ class KPrototypes(_CategoricalClusterer):
     def _metric(self) -> str:
         return "euclidean"
 
-    def _extra_attributes(self, fitted: FittedSpace) -> dict[str, Any]:
-        return {"gamma_": fitted.gamma}
+    def _extra_attributes(self, data: Data) -> dict[str, Any]:
+        return {"gamma_": data.gamma}

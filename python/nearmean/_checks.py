@@ -31,6 +31,10 @@ def check_choice(name: str, value: object, choices: Collection[str | None]) -> A
     return value
 
 
+def check_verbose(verbose: object) -> bool:
+    return bool(verbose if isinstance(verbose, bool) else check_count("verbose", verbose, 0))
+
+
 def check_threads(n_threads: object) -> int:
     """Return the core's form of ``n_threads``, where 0 is the default."""
     return 0 if n_threads is None else check_count("n_threads", n_threads)

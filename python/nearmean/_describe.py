@@ -37,6 +37,7 @@ def describe(estimator: Any, X: TableLike, *, sample_weight: VectorLike = None, 
         raise ValueError("X has no rows to describe")
     weights = check_sample_weight(sample_weight, table.n_rows)
     weights = np.ones(table.n_rows) if weights is None else weights
+    model._require_costs()
     labels, costs = model._assign(table, 0)
     totals = np.bincount(labels, weights, k)
     centers, factors = model.centers, space.factors

@@ -87,3 +87,10 @@ def category_codes(table: _core.Table) -> Iterator[Array]:
     """Each categorical feature as vocabulary indexes, with -1 for an unknown category."""
     for raw, base, lookup in table.codes:
         yield lookup[raw.astype(np.intp) - base]
+
+
+def scaled_numbers(space: _core.Space, table: _core.Table) -> Floats:
+    """The numeric features as a matrix in the scaled and weighted space."""
+    numeric = numeric_features(space)
+    numbers = np.column_stack(list(filled_numbers(space, table)))
+    return (numbers - space.offsets[numeric]) * space.factors[numeric]

@@ -1,23 +1,33 @@
 """What every estimator shares: the path from the user's table to a Model, and scoring by it."""
 
-import warnings
-from contextlib import nullcontext
-from typing import Any, ClassVar, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
-from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.exceptions import NotFittedError
 
 from . import _core
-from ._checks import check_choice, check_count, check_real, check_sample_weight, check_seed, check_threads
+from ._checks import check_sample_weight, check_threads
 from ._columns import ArrayColumns, Columns, read_columns, require_data
-from ._encode import encode, is_single
+from ._encode import encode, take_rows
 from ._model import Model
-from ._space import FittedSpace, SpaceOptions, fit_space
-from ._types import Array, Floats, Labels, Seed, TableLike, VectorLike
+from ._space import SpaceOptions, fit_space
+from ._types import Array, Floats, Labels, TableLike, VectorLike
 
-_RANDOM_STARTS = 10
 _SPACE_PARAMETERS = ("scale", "feature_weights", "feature_groups", "missing", "categorical", "gamma")
+
+
+class Data(NamedTuple):
+    """The input of a fit, read once. Sweeps over k fit it many times."""
+
+    columns: Columns
+    weights: Floats | None
+    space: _core.Space
+    table: _core.Table
+    gamma: float
+
+    def take(self, rows: Array, weights: Floats | None) -> "Data":
+        return self._replace(table=take_rows(self.table, rows), weights=weights)
 
 
 def record_features(estimator: Any, columns: Columns) -> None:
@@ -64,11 +74,19 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
             raise ValueError("categorical must be 'auto', 'all' or a list of columns, got None")
         return SpaceOptions(self._metric(), **{name: own[name] for name in _SPACE_PARAMETERS if name in own})
 
-    def _read(self, X: TableLike, sample_weight: VectorLike) -> tuple[Columns, Floats | None, FittedSpace]:
+    def _read(self, X: TableLike, sample_weight: VectorLike) -> Data:
         options = self._space_options()
         columns = require_data(read_columns(X, keep_types=options.categorical is not None))
         weights = check_sample_weight(sample_weight, columns.n_rows)
-        return columns, weights, fit_space(columns, weights, options, check_threads(self.n_threads))
+        return Data(columns, weights, *fit_space(columns, weights, options, check_threads(self.n_threads)))
+
+    def _fit_data(self, data: Data) -> None:
+        raise NotImplementedError
+
+    def fit(self, X: TableLike, y: object = None, sample_weight: VectorLike = None) -> Self:
+        """Cluster X, of shape (n_samples, n_features). If this fails, an earlier fit is kept."""
+        self._fit_data(self._read(X, sample_weight))
+        return self
 
     def _publish(self, columns: Columns, model: Model, labels: Labels, **attributes: Any) -> None:
         """Replace the earlier fit. Nothing may fail after this begins."""
@@ -100,8 +118,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
     def transform(self, X: TableLike) -> Array:
         """Distances to the centres, of shape (n_samples, n_clusters), as ``Model.transform``."""
-        table = self._encode(X)
-        return self.model_._transform(table, is_single(table.numbers), check_threads(self.n_threads))
+        return self._model()._distances(self._encode(X), check_threads(self.n_threads))
 
     def score(self, X: TableLike, y: object = None, sample_weight: VectorLike = None) -> float:
         """Minus the total cost of X at its nearest centres."""
@@ -109,11 +126,11 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
     def fit_predict(self, X: TableLike, y: object = None, sample_weight: VectorLike = None) -> Labels:
         """Fit, and return ``labels_``."""
-        return self.fit(X, sample_weight=sample_weight).labels_  # type: ignore[no-any-return]
+        return self.fit(X, sample_weight=sample_weight).labels_
 
     def fit_transform(self, X: TableLike, y: object = None, sample_weight: VectorLike = None) -> Array:
         """Fit, and return the distances from X to the centres."""
-        return self.fit(X, sample_weight=sample_weight).transform(X)  # type: ignore[no-any-return]
+        return self.fit(X, sample_weight=sample_weight).transform(X)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "model_" in vars(self)
@@ -125,81 +142,3 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         return tags
 
 
-class LloydClusterer(Clusterer):
-    """An estimator that is fitted by the core's Lloyd loop."""
-
-    _inits: ClassVar[tuple[str, ...]] = ("k-means++", "random")
-
-    n_clusters: int
-    init: str | TableLike
-    n_init: int | str
-    max_iter: int
-    tol: float
-    refine: str
-    random_state: Seed
-    verbose: int
-    cost_history_: Floats
-    moved_history_: Array
-
-    def _starts(self) -> list[str]:
-        auto = isinstance(self.n_init, str) and self.n_init == "auto"
-        count = 1 if auto else check_count("n_init", self.n_init, most=1_000_000)
-        if not isinstance(self.init, str):
-            return ["k-means++"]  # unused: given centres are the only start
-        init = check_choice("init", self.init, self._inits)
-        if init == "cao":  # it draws nothing, so other starts must come from elsewhere
-            return ["cao"] + ["k-means++"] * (count - 1)
-        return [init] * (_RANDOM_STARTS if auto and init == "random" else count)
-
-    def _given_centers(self, space: _core.Space) -> _core.Table | None:
-        if isinstance(self.init, str):
-            return None
-        if self.init is None or callable(self.init):
-            raise ValueError(f"init must be one of {self._inits} or the starting centres, got {self.init!r}")
-        centers = encode(space, self.init, title="init", owner=type(self).__name__)
-        for feature, (_, _, lookup) in zip(space.categorical, centers.codes, strict=True):
-            if lookup.min() < 0:
-                name = repr(space.names[feature]) if space.names else feature
-                raise ValueError(f"init has a category in column {name} that X does not have")
-        return centers
-
-    def _extra_attributes(self, fitted: FittedSpace) -> dict[str, Any]:
-        return {}
-
-    def fit(self, X: TableLike, y: object = None, sample_weight: VectorLike = None) -> Self:
-        """Cluster X, of shape (n_samples, n_features). If this fails, an earlier fit is kept."""
-        n_clusters = check_count("n_clusters", self.n_clusters, most=2**24)
-        max_iter = check_count("max_iter", self.max_iter)
-        tol = check_real("tol", self.tol)
-        verbose = self.verbose if isinstance(self.verbose, bool) else check_count("verbose", self.verbose, 0)
-        refine = check_choice("refine", self.refine, ("none", "auto", "thorough"))
-        starts = self._starts()
-        columns, weights, fitted = self._read(X, sample_weight)
-        centers = self._given_centers(fitted.space)
-        if centers is not None and centers.n_rows != n_clusters:
-            raise ValueError(f"init has {centers.n_rows} rows, but n_clusters={n_clusters}")
-        if centers is not None and refine == "auto":
-            refine = "none"
-
-        progress: Any = nullcontext()
-        if verbose:
-            from ._progress import fit_progress
-
-            progress = fit_progress(type(self).__name__, len(starts), max_iter)
-        with progress as report:
-            model, labels, inertia, costs, moved, occupied = _core.fit(
-                fitted.space, fitted.table, weights, n_clusters, starts, centers, max_iter, tol, refine,
-                check_seed(self.random_state), check_threads(self.n_threads), report,
-            )
-        if occupied < n_clusters:
-            warnings.warn(
-                f"X has only {occupied} distinct rows of positive weight, fewer than "
-                f"n_clusters={n_clusters}; the spare centres repeat a row and have no members",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
-        self._publish(
-            columns, Model(model), labels, inertia_=inertia, n_iter_=len(costs), cost_history_=costs,
-            moved_history_=moved, **self._extra_attributes(fitted),
-        )
-        return self

@@ -47,7 +47,9 @@ class Model(_core.Model):
 
     @property
     def metric(self) -> str:
-        """One of "euclidean", "cosine", "manhattan", "hamming" and "mixed"."""
+        """One of "euclidean", "cosine", "manhattan", "hamming" and "mixed", or a kernel's name."""
+        if self._kernel:
+            return self._kernel[0]
         space = self._space
         return "mixed" if space.metric == "euclidean" and space.categorical else space.metric
 
@@ -81,11 +83,22 @@ class Model(_core.Model):
     def transform(self, X: TableLike, *, n_threads: int | None = None) -> Array:
         """Distances to the centres, of shape (n_samples, n_clusters), after scaling and weights.
 
-        They are the square root of the cost for Euclidean and mixed models, and else the cost.
+        They are the square root of the cost for Euclidean and mixed models, distances in feature
+        space for kernel models, and else the cost.
         """
         threads = check_threads(n_threads)
-        table = encode(self._space, X, threads=threads)
-        return self._transform(table, is_single(table.numbers), threads)
+        return self._distances(encode(self._space, X, threads=threads), threads)
+
+    def _distances(self, table: _core.Table, threads: int) -> Array:
+        self._require_costs()
+        return self._transform(table, is_single(table.numbers) and not self._kernel, threads)
+
+    def _require_costs(self) -> None:
+        if self._kernel and np.isnan(self._kernel[1]):
+            raise ValueError(
+                "distances need each row's kernel with itself, which a precomputed kernel gives only "
+                "if its diagonal is constant; predict still works"
+            )
 
     def score(self, X: TableLike, *, sample_weight: VectorLike = None, n_threads: int | None = None) -> float:
         """Minus the total cost of the rows at their nearest centres."""
@@ -93,6 +106,7 @@ class Model(_core.Model):
         return self._score(encode(self._space, X, threads=threads), sample_weight, threads)
 
     def _score(self, table: _core.Table, sample_weight: VectorLike, threads: int) -> float:
+        self._require_costs()
         weights = check_sample_weight(sample_weight, table.n_rows)
         _, costs = self._assign(table, threads)
         return -float(np.sum(costs if weights is None else costs * weights))

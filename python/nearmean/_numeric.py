@@ -3,7 +3,7 @@
 from typing import Literal
 
 from ._checks import check_choice
-from ._estimator import LloydClusterer
+from ._lloyd import LloydClusterer
 from ._types import FeatureGroups, FeatureWeights, Missing, Refine, Scale, Seed, TableLike
 
 
@@ -23,6 +23,9 @@ class KMeans(LloydClusterer):
     tol : float, default=1e-4
         Stop once the centres' squared shift is at most ``tol`` times the mean variance of a
         feature. 0 runs until no label changes.
+    refine : {"auto", "none", "thorough"}, default="auto"
+        Search past Lloyd's local optimum, by moving centres from where they are least needed.
+        With centres given as ``init``, "auto" means "none".
     scale : {None, "standard", "minmax", "robust"}, default=None
     feature_weights : array of shape (n_features,), or dict by column or group name
         Multiplies a column's share of the cost, after scaling. 0 removes the column.
@@ -48,6 +51,7 @@ class KMeans(LloydClusterer):
     n_iter_ : int
     cost_history_, moved_history_ : ndarray of shape (n_iter_,)
         For each iteration, the cost after it, and the rows that changed cluster as it began.
+        After refinement, these and ``n_iter_`` describe the closing run.
     n_features_in_, feature_names_in_
     """
 

@@ -135,6 +135,8 @@ def _mismatch_costs(graph: _Graph, model: Model, columns: dict[int, str], kinds:
 
 
 def to_onnx(model: Model) -> ModelProto:
+    if model._kernel:
+        raise ValueError("a kernel model has no ONNX form; score it from Python or C")
     space = model._space
     features, numeric = range(model.n_features), numeric_features(space)
     kinds = [_tensor_type(model, feature) for feature in features]

@@ -7,7 +7,7 @@ import numpy as np
 from . import _core
 from ._checks import check_count
 from ._describe import feature_names
-from ._encode import category_codes, encode, filled_numbers, numeric_features, take_rows
+from ._encode import category_codes, encode, filled_numbers, numeric_features, scaled_numbers, take_rows
 from ._estimator import model_and_rows
 from ._types import Array, Floats, TableLike
 
@@ -36,8 +36,7 @@ def _embed(space: _core.Space, tables: list[_core.Table]) -> Floats:
     numeric = numeric_features(space)
     parts = []
     if len(numeric):
-        numbers = np.vstack([np.column_stack(list(filled_numbers(space, table))) for table in tables])
-        parts.append((numbers - space.offsets[numeric]) * space.factors[numeric])
+        parts.append(np.vstack([scaled_numbers(space, table) for table in tables]))
         if space.metric == "cosine":
             parts[0] /= np.linalg.norm(parts[0], axis=1, keepdims=True)
     for factor, *codes in zip(space.factors[space.categorical], *map(category_codes, tables), strict=True):

@@ -6,7 +6,7 @@ from . import _core
 from ._checks import check_count, check_sample_weight, check_seed, check_threads
 from ._columns import read_columns, require_data
 from ._space import plain_space
-from ._types import Array, Seed, TableLike, VectorLike
+from ._types import Array, Floats, Seed, TableLike, VectorLike
 
 
 def kmeans_plusplus(
@@ -29,6 +29,19 @@ def kmeans_plusplus(
     columns = require_data(read_columns(X))
     weights = check_sample_weight(sample_weight, columns.n_rows)
     space, (table,) = plain_space("euclidean", columns)
-    rows = _core.kmeans_plusplus(space, table, weights, count, check_seed(random_state), check_threads(n_threads))
+    rows = quick_problem(space, table, weights, count, check_seed(random_state), check_threads(n_threads)).seeds()
     centers = np.column_stack([strip[rows] for strip in table.numbers])
     return centers.astype(np.float32 if space.single else np.float64, copy=False), rows
+
+
+def require_scorable(space: _core.Space, table: _core.Table, threads: int) -> None:
+    """Raise the error for the first bad row, which a sample could miss or misnumber."""
+    quick_problem(space, table, None, 1, 0, threads).seeds()
+
+
+def quick_problem(
+    space: _core.Space, table: _core.Table, weights: Floats | None, n_clusters: int, seed: int, threads: int,
+    *, max_iter: int = 300, refine: str = "none",
+) -> _core.Problem:
+    """A fit from one k-means++ start, for use inside other algorithms."""
+    return _core.Problem(space, table, weights, n_clusters, ["k-means++"], None, max_iter, 1e-4, refine, seed, threads, None)

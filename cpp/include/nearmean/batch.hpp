@@ -19,12 +19,17 @@ struct DistanceMatrix {
   bool single;  // float, else double
 };
 
-// Euclidean and mixed models give the square root of the cost unless `squared`; others, the cost.
-void transform(const Model& model, const Table& table, DistanceMatrix out, bool squared = false,
-               const Execution& execution = {});
+// Euclidean and mixed models give the square root of the cost; others, the cost. Kernel models
+// give the distance in feature space.
+void transform(const Model& model, const Table& table, DistanceMatrix out, const Execution& execution = {});
+
+struct PairwiseOptions {
+  bool squared = false;  // the cost, and not its root
+  double gamma = 0;      // if above 0: exp(-gamma * cost)
+};
 
 // The same between the rows of two tables.
-void pairwise_distances(const Space& space, const Table& rows, const Table& targets,
-                        DistanceMatrix out, bool squared = false, const Execution& execution = {});
+void pairwise_distances(const Space& space, const Table& rows, const Table& targets, DistanceMatrix out,
+                        PairwiseOptions options = {}, const Execution& execution = {});
 
 }  // namespace nearmean

@@ -1,0 +1,252 @@
+#include "fit/kernel_sums.hpp"
+
+#include <cmath>
+#include <numeric>
+#include <stdexcept>
+
+namespace nearmean {
+namespace {
+
+constexpr double kRounding = 1e-12;
+
+std::string cell(int64_t row, int64_t column) {
+  return "X[" + std::to_string(row) + ", " + std::to_string(column) + "]";
+}
+
+}  // namespace
+
+KernelRows::KernelRows(Crew& crew, const Dataset& data, const Kernel& kernel)
+    : crew(crew), data(data), kernel(kernel), dims_(data.layout().geometry.dims), selves_(static_cast<size_t>(data.rows())) {
+  if (kernel.kind == KernelKind::precomputed) {
+    check_symmetry();
+    return;
+  }
+  points_ = data.source.read_centers().values;
+  for (int64_t row = 0; row < data.rows(); ++row) {
+    scale_for_kernel(data.layout(), points_.data() + row * dims_);
+    selves_[row] = self_similarity(kernel, points_.data() + row * dims_, dims_);
+  }
+}
+
+void KernelRows::check_symmetry() {
+  constexpr int kTile = 64;
+  const int64_t n = data.rows();
+  if (n != dims_) throw std::invalid_argument("a precomputed kernel must be square, but X has " + std::to_string(n) + " rows and " + std::to_string(dims_) + " columns");
+  std::vector<int64_t> all(static_cast<size_t>(n));
+  std::iota(all.begin(), all.end(), 0);
+  for (int row = 0; row < n; ++row) data.source.read_columns(&all[row], 1, row, row + 1, &selves_[row], 1);
+  crew.team.run(ceil_div(n, kTile), static_cast<double>(n * n), [&](int64_t task, int) {
+    const auto top = static_cast<int>(task * kTile);
+    const int height = std::min(kTile, dims_ - top);
+    double upper[kTile * kTile];
+    double lower[kTile * kTile];
+    for (int left = top; left < n; left += kTile) {
+      const int width = std::min(kTile, dims_ - left);
+      data.source.read_columns(&all[top], height, left, left + width, upper, kTile);
+      data.source.read_columns(&all[left], width, top, top + height, lower, kTile);
+      for (int i = 0; i < height; ++i) {
+        for (int j = 0; j < width; ++j) {
+          const double a = upper[j * kTile + i];
+          const double b = lower[i * kTile + j];
+          if (!std::isfinite(a - b)) data.source.reject();
+          if (std::abs(a - b) <= 1e-5 * (std::abs(a) + std::abs(selves_[top + i]) + std::abs(selves_[left + j]))) continue;
+          throw std::invalid_argument("a precomputed kernel must be symmetric, but " + cell(top + i, left + j) + " differs from " + cell(left + j, top + i));
+        }
+      }
+    }
+  });
+}
+
+const double* KernelRows::point(int64_t row, Workspace& workspace) const {
+  if (kernel.kind != KernelKind::precomputed) return points_.data() + row * dims_;
+  const simd::Rows read = data.source.read(row, every_row(), 1, workspace.staging);
+  if (!read.single) return static_cast<const double*>(read.values);
+  auto* const widened = reinterpret_cast<double*>(workspace.scratch.reserve(int64_t{2} * dims_));
+  std::copy_n(static_cast<const float*>(read.values), dims_, widened);
+  return widened;
+}
+
+void KernelRows::add_sums(const std::vector<Support::Term>& terms, int groups, double* table) {
+  const Support support(kernel, dims_, points_.data(), terms, groups);
+  const double row_work = static_cast<double>(support.size()) * (1 + (points_.empty() ? 0 : 0.1 * dims_));
+  const auto block_rows = static_cast<int>(std::clamp(2e5 / (row_work + 1), 1.0, 256.0));
+  for_each_block(crew, data.source, block_rows, row_work, [&](const Block& block) {
+    std::vector<double> sums(static_cast<size_t>(groups));
+    for (int64_t row = block.first; row < block.first + block.count; ++row) {
+      support.sum(point(row, block.workspace), sums.data());
+      for (int group = 0; group < groups; ++group) table[row * groups + group] += sums[group];
+    }
+  });
+}
+
+const double* KernelRows::column(int64_t row) {
+  crew.team.poll();
+  if (!every_row_) {
+    std::vector<Support::Term> terms;
+    for (int64_t each = 0; each < data.rows(); ++each) terms.push_back({each, 0, 1});
+    every_row_.emplace(kernel, dims_, points_.data(), terms, 1);
+  }
+  every_row_->list(point(row, crew.workspaces[0]), column_.reserve(every_row_->size()));
+  return column_.data();
+}
+
+KernelSums::KernelSums(KernelRows& rows, std::vector<int32_t> labels, int clusters)
+    : rows_(rows),
+      clusters_(clusters),
+      count_(rows.data.rows()),
+      labels_(std::move(labels)),
+      sums_(static_cast<size_t>(count_ * clusters)),
+      degrees_(labels_.size(), 1) {
+  std::vector<Support::Term> terms;
+  for (int64_t row = 0; row < count_; ++row) {
+    if (rows.data.weight(row) > 0) terms.push_back({row, labels_[row], rows.data.weight(row)});
+  }
+  rows.add_sums(terms, clusters, sums_.data());
+  for (int64_t row = 0; row < count_; ++row) {
+    const double degree = std::accumulate(&sums_[row * clusters], &sums_[row * clusters] + clusters, 0.0);
+    if (!std::isfinite(degree + rows.self(row))) {
+      throw std::invalid_argument("the kernel overflows at row " + std::to_string(row) + "; scale X, or lower gamma or degree");
+    }
+    if (!rows.kernel.normalize || rows.data.weight(row) == 0) continue;
+    if (degree <= 0) {
+      throw std::invalid_argument("normalize=True needs each row's kernel values to have a positive sum, but those of row " + std::to_string(row) + " do not");
+    }
+    degrees_[row] = degree;
+  }
+  measure_clusters();
+}
+
+void KernelSums::measure_clusters() {
+  sizes_.assign(static_cast<size_t>(clusters_), 0);
+  masses_.assign(sizes_.size(), 0);
+  norms_.assign(sizes_.size(), 0);
+  for (int64_t row = 0; row < count_; ++row) {
+    sizes_[labels_[row]] += mass(row) > 0 ? 1 : 0;
+    masses_[labels_[row]] += mass(row);
+    norms_[labels_[row]] += rows_.data.weight(row) * sums_[row * clusters_ + labels_[row]];
+  }
+  for (int cluster = 0; cluster < clusters_; ++cluster) {
+    if (sizes_[cluster] > 0) norms_[cluster] = norms_[cluster] / masses_[cluster] / masses_[cluster];
+  }
+}
+
+int64_t KernelSums::step() {
+  std::vector<int32_t> next = labels_;
+  for_each_block(rows_.crew, rows_.data.source, kMostBlockRows, 3.0 * clusters_, [&](const Block& block) {
+    for (int64_t row = block.first; row < block.first + block.count; ++row) {
+      double least = HUGE_VAL;
+      for (int cluster = 0; cluster < clusters_ && mass(row) > 0; ++cluster) {
+        // Twin centres differ by rounding alone, which must not make rows go to and fro.
+        const double value = score(row, cluster);
+        if (value >= least - kRounding * std::abs(value)) continue;
+        least = value;
+        next[row] = cluster;
+      }
+    }
+  });
+  refill(next);
+  std::vector<Support::Term> terms;
+  for (int64_t row = 0; row < count_; ++row) {
+    if (next[row] == labels_[row]) continue;
+    terms.push_back({row, labels_[row], -rows_.data.weight(row)});
+    terms.push_back({row, next[row], rows_.data.weight(row)});
+  }
+  if (terms.empty()) return 0;
+  rows_.add_sums(terms, clusters_, sums_.data());
+  labels_ = std::move(next);
+  measure_clusters();
+  return static_cast<int64_t>(terms.size() / 2);
+}
+
+void KernelSums::refill(std::vector<int32_t>& next) const {
+  std::vector<int64_t> sizes(sizes_.size());
+  for (int64_t row = 0; row < count_; ++row) sizes[next[row]] += mass(row) > 0 ? 1 : 0;
+  for (int cluster = 0; cluster < clusters_; ++cluster) {
+    int64_t farthest = -1;
+    double greatest = 0;
+    for (int64_t row = 0; row < count_ && sizes[cluster] == 0; ++row) {
+      if (mass(row) == 0 || sizes[next[row]] < 2) continue;
+      const double distance = own(row) + score(row, next[row]);
+      if (distance <= greatest || distance <= kRounding * std::abs(own(row))) continue;
+      greatest = distance;
+      farthest = row;
+    }
+    if (farthest < 0) continue;
+    --sizes[next[farthest]];
+    ++sizes[next[farthest] = cluster];
+  }
+}
+
+// A row's own share of its centre holds it in place under Lloyd's rule, the more so the narrower
+// the kernel. Hartigan's rule allows for it.
+int64_t KernelSums::move_singly(int64_t budget) {
+  int64_t moved = 0;
+  for (int64_t row = 0; row < count_ && moved < budget; ++row) {
+    const int from = labels_[row];
+    const double own_mass = mass(row);
+    if (own_mass == 0 || sizes_[from] < 2 || masses_[from] <= own_mass) continue;
+    const auto change = [&](int cluster, double by) {
+      return (own(row) + score(row, cluster)) * masses_[cluster] / (masses_[cluster] + by);
+    };
+    double least = change(from, -own_mass) - kRounding * std::abs(own(row));
+    int to = from;
+    for (int cluster = 0; cluster < clusters_; ++cluster) {
+      if (cluster == from || sizes_[cluster] == 0 || change(cluster, own_mass) >= least) continue;
+      least = change(cluster, own_mass);
+      to = cluster;
+    }
+    if (to == from) continue;
+    const double* column = rows_.column(row);
+    const double weight = rows_.data.weight(row);
+    for (const auto& [cluster, sign] : {std::pair(from, -1), std::pair(to, 1)}) {
+      const double links = norms_[cluster] * masses_[cluster] * masses_[cluster] +
+                           weight * (2 * sign * sums_[row * clusters_ + cluster] + weight * column[row]);
+      sizes_[cluster] += sign;
+      masses_[cluster] += sign * own_mass;
+      norms_[cluster] = links / masses_[cluster] / masses_[cluster];
+      for (int64_t other = 0; other < count_; ++other) sums_[other * clusters_ + cluster] += sign * weight * column[other];
+    }
+    labels_[row] = to;
+    ++moved;
+  }
+  measure_clusters();
+  return moved;
+}
+
+double KernelSums::cost() const {
+  double total = 0;
+  for (int64_t row = 0; row < count_; ++row) {
+    if (mass(row) > 0) total += mass(row) * std::max(0.0, own(row) + score(row, labels_[row]));
+  }
+  return total;
+}
+
+KernelCenters KernelSums::centers() const {
+  KernelCenters centers{rows_.kernel, HUGE_VAL, {}, {}, {}, masses_, norms_};
+  const bool precomputed = rows_.kernel.kind == KernelKind::precomputed;
+  const int64_t dims = rows_.data.layout().geometry.dims;
+  if (precomputed) centers.kernel.constant = rows_.self(0);
+  for (int64_t row = 0; row < count_; ++row) {
+    if (precomputed && std::abs(rows_.self(row) - rows_.self(0)) > 1e-6 * std::abs(rows_.self(0))) centers.kernel.constant = std::nan("");
+    if (mass(row) > 0) centers.least_degree = std::min(centers.least_degree, degrees_[row]);
+    if (mass(row) == 0 && !precomputed) continue;
+    centers.labels.push_back(labels_[row]);
+    centers.weights.push_back(rows_.data.weight(row));
+    if (!precomputed) centers.points.insert(centers.points.end(), &rows_.points()[row * dims], &rows_.points()[row * dims] + dims);
+  }
+  return centers;
+}
+
+std::vector<int64_t> KernelSums::nearest_rows() const {
+  std::vector<int64_t> nearest(sizes_.size());
+  std::vector<double> least(sizes_.size(), HUGE_VAL);
+  for (int64_t row = 0; row < count_; ++row) {
+    const double distance = own(row) + score(row, labels_[row]);
+    if (mass(row) == 0 || distance >= least[labels_[row]]) continue;
+    least[labels_[row]] = distance;
+    nearest[labels_[row]] = row;
+  }
+  return nearest;
+}
+
+}  // namespace nearmean

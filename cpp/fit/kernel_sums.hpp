@@ -1,0 +1,73 @@
+// A clustering in a kernel's feature space, as each row's sum of the kernel over each cluster.
+// The sums change only by the rows that move, so no rows x rows matrix is ever stored.
+#pragma once
+
+#include "fit/dataset.hpp"
+#include "fit/lloyd.hpp"
+#include "score/kernel_scorer.hpp"
+
+namespace nearmean {
+
+// The rows of a fit, in the kernel's units.
+class KernelRows {
+ public:
+  KernelRows(Crew& crew, const Dataset& data, const Kernel& kernel);
+
+  Crew& crew;
+  const Dataset& data;
+  const Kernel& kernel;
+
+  [[nodiscard]] double self(int64_t row) const { return selves_[row]; }
+  [[nodiscard]] const std::vector<double>& points() const { return points_; }
+
+  // Adds each row's sums over the terms' groups to table[row][group].
+  void add_sums(const std::vector<Support::Term>& terms, int groups, double* table);
+  // The kernel between one row and every row.
+  const double* column(int64_t row);
+
+ private:
+  const double* point(int64_t row, Workspace& workspace) const;
+  void check_symmetry();
+
+  const int dims_;
+  std::vector<double> points_;
+  std::vector<double> selves_;
+  std::optional<Support> every_row_;
+  Buffer<double> column_;
+};
+
+class KernelSums {
+ public:
+  KernelSums(KernelRows& rows, std::vector<int32_t> labels, int clusters);
+
+  // Moves every row to its nearest centre, and refills empty clusters. Returns the rows moved.
+  int64_t step();
+  // Moves rows one at a time where that lowers the cost, at most `budget` of them.
+  int64_t move_singly(int64_t budget);
+
+  [[nodiscard]] double cost() const;
+  [[nodiscard]] KernelCenters centers() const;
+  [[nodiscard]] std::vector<int64_t> nearest_rows() const;
+
+ private:
+  [[nodiscard]] double mass(int64_t row) const { return rows_.data.weight(row) * degrees_[row]; }
+  [[nodiscard]] double own(int64_t row) const { return rows_.self(row) / degrees_[row] / degrees_[row]; }
+  [[nodiscard]] double score(int64_t row, int cluster) const {
+    return kernel_score(sums_[row * clusters_ + cluster], degrees_[row], masses_[cluster], norms_[cluster]);
+  }
+  void measure_clusters();
+  void refill(std::vector<int32_t>& next) const;
+
+  KernelRows& rows_;
+  const int clusters_;
+  const int64_t count_;
+  std::vector<int32_t> labels_;
+  std::vector<double> sums_;
+  std::vector<double> degrees_;  // all 1 unless normalised
+  // By cluster:
+  std::vector<int64_t> sizes_;
+  std::vector<double> masses_;
+  std::vector<double> norms_;
+};
+
+}  // namespace nearmean

@@ -1,0 +1,52 @@
+#include "fit/run.hpp"
+
+#include "fit/seeding.hpp"
+
+namespace nearmean {
+
+void Run::descend(const FitOptions& options, int start) {
+  history.clear();
+  lloyd->run({options.max_iterations, options.tolerance}, [&](int64_t moved, double cost) {
+    history.push_back({start, moved, cost});
+    if (options.progress) options.progress(history.back());
+  });
+}
+
+FitResult Run::result(int32_t* labels) {
+  const Partition& partition = lloyd->partition();
+  const Layout& layout = partition.data.layout();
+  std::copy_n(partition.labels.data(), partition.data.rows(), labels);
+  const int occupied = lloyd->centers().count - static_cast<int>(partition.empty_clusters().size());
+  return {Model(layout.space, layout.unpack(lloyd->centers())), history.back().cost, history, occupied};
+}
+
+Centers given_start(Job& job, const Dataset& data, const FitOptions& options) {
+  Centers centers = Source(job.layout, options.centers.value(), "init").read_centers();
+  job.layout.round(centers);
+  return complete_seeds(job.crew, data, std::move(centers), options.clusters, job.random);
+}
+
+// Only one set of bounds is alive at a time, so a winner that was not last is set up again.
+Run best_start(Job& job, const Dataset& data, const FitOptions& options) {
+  const int starts = options.centers ? 1 : static_cast<int>(options.starts.size());
+  const Care care = options.refine == Refine::none ? Care::full : Care::quick;
+  const auto seeds = [&](Init init) {
+    return data.source.read_centers(choose_seeds(job.crew, data, init, options.clusters, care, job.random));
+  };
+  Run run;
+  Centers best;
+  std::vector<Iteration> best_history;
+  for (int start = 0; start < starts; ++start) {
+    run.lloyd.reset();
+    run.lloyd = std::make_unique<Lloyd>(job.crew, data, options.centers ? given_start(job, data, options) : seeds(options.starts[start]));
+    run.descend(options, start);
+    if (start > 0 && run.history.back().cost >= best_history.back().cost * (1 - 1e-12)) continue;
+    if (start + 1 == starts) return run;
+    best = run.lloyd->centers();
+    best_history = run.history;
+  }
+  run.lloyd.reset();
+  return {std::make_unique<Lloyd>(job.crew, data, std::move(best)), std::move(best_history)};
+}
+
+}  // namespace nearmean

@@ -1,0 +1,73 @@
+// Scores rows against centres that are weighted sums of rows in a kernel's feature space.
+#pragma once
+
+#include "runtime/buffer.hpp"
+#include "score/layout.hpp"
+
+namespace nearmean {
+
+// Weighted rows in groups, arranged for sums of the kernel function.
+class Support {
+ public:
+  struct Term {
+    int64_t row;  // of `points`; for a precomputed kernel, the column that stands for it
+    int group;
+    double weight;
+  };
+  // `points` are rows of `dims` scaled numbers. A precomputed kernel has none.
+  Support(const Kernel& kernel, int dims, const double* points, const std::vector<Term>& terms, int groups);
+
+  // Writes each group's weighted sum of the kernel with the row. For kernels of a distance, it is
+  // first lessened by `shift`, and the least distance is returned.
+  double sum(const double* row, double* sums, double shift = 0) const;
+  // Writes the kernel with each term, if there is one group. `out` has room for whole panels.
+  void list(const double* row, double* out) const;
+
+  [[nodiscard]] int64_t size() const { return starts_.back(); }
+
+ private:
+  const simd::Kernels& kernels_ = simd::kernels();
+  const bool precomputed_;
+  std::vector<int64_t> starts_;
+  std::vector<int64_t> rows_;
+  std::vector<double> weights_;
+  Buffer<double> panels_;
+  simd::SupportView view_;
+};
+
+// Takes a row from the user's units to those of the kernel, in place.
+void scale_for_kernel(const Layout& layout, double* row);
+
+// The kernel of a scaled row with itself.
+double self_similarity(const Kernel& kernel, const double* row, int dims);
+
+// Throws std::invalid_argument unless the parameters make a kernel.
+void check_kernel(const Layout& layout, const Kernel& kernel);
+
+// The part of a row's squared distance to a centre that depends on the centre.
+inline double kernel_score(double sum, double degree, double mass, double norm) {
+  return mass > 0 ? norm - 2 * (sum / degree) / mass : HUGE_VAL;
+}
+
+class KernelScorer {
+ public:
+  // Keeps references to both. Throws std::invalid_argument if they do not fit together.
+  KernelScorer(const Layout& layout, const KernelCenters& centers, int clusters);
+
+  struct Scored {
+    int32_t label;  // -1: no finite cost
+    double cost;    // the squared distance, times the row's degree if normalised
+  };
+  // Scales the row in place. Leaves the distances to the centres in `distances`.
+  Scored score(double* row, double* distances) const;
+
+  [[nodiscard]] double row_work() const;
+
+ private:
+  const Layout& layout_;
+  const KernelCenters& centers_;
+  const int clusters_;
+  const Support support_;
+};
+
+}  // namespace nearmean

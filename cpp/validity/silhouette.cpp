@@ -1,0 +1,44 @@
+#include "validity/silhouette.hpp"
+
+#include "fit/job.hpp"
+
+namespace nearmean {
+
+void check_labels(const Labeling& labeling, int64_t rows) {
+  const auto outside = [&](int32_t label) { return label < 0 || label >= labeling.clusters; };
+  if (rows < 1 || std::any_of(labeling.labels, labeling.labels + rows, outside)) {
+    throw std::invalid_argument("there must be rows, with labels from 0 to below the number of clusters");
+  }
+}
+
+Neighbourhood::Neighbourhood(const Dataset& data, const Labeling& labeling, const double* selves)
+    : labeling(labeling), data_(data), selves_(selves) {
+  check_labels(labeling, data.rows());
+  weights.resize(static_cast<size_t>(labeling.clusters));
+  for (int64_t row = 0; row < data.rows(); ++row) weights[labeling.labels[row]] += data.weight(row);
+}
+
+double Neighbourhood::silhouette(int64_t row, const Means& means) const {
+  const double larger = std::max(means.own, means.other);
+  const bool defined = company(row) > 0 && larger > 0 && larger < HUGE_VAL;
+  return defined ? (means.other - means.own) / larger : 0;
+}
+
+void silhouettes(const Space& space, const Table& table, const std::vector<Labeling>& labelings,
+                 SilhouetteWeights weights, double* out, const Execution& execution) {
+  FitOptions options;
+  options.clusters = 1;
+  options.weights = weights.rows;
+  Job job(space, table, options, execution, static_cast<int>(std::min<int64_t>(table.rows, 4096)));
+  std::vector<Neighbourhood> neighbourhoods;
+  int64_t clusters = 0;
+  for (const Labeling& labeling : labelings) {
+    neighbourhoods.emplace_back(job.data, labeling, weights.selves);
+    clusters += labeling.clusters;
+  }
+  const bool mixed = job.layout.geometry.dims > 0 && job.layout.geometry.words > 0;
+  const bool additive = job.layout.geometry.absolute && !mixed && 16 * clusters < table.rows + 4096;
+  (additive ? additive_silhouettes : pairwise_silhouettes)(job.crew, job.data, neighbourhoods, out);
+}
+
+}  // namespace nearmean

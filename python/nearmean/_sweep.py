@@ -1,0 +1,132 @@
+"""Fits of one table at many k, and the curves that choose among them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from . import _core
+from ._checks import check_threads
+from ._encode import numeric_features, scaled_numbers
+from ._estimator import Data
+from ._lloyd import LloydClusterer
+from ._types import Floats
+
+_CUT_NOISE = 0.002
+
+
+class Sweep:
+    """Each fit starts from the centres of the one before it, so most of the work is shared."""
+
+    def __init__(self, estimator: LloydClusterer, data: Data, seed: int, tick: Callable[[], object]) -> None:
+        self.estimator = estimator
+        self.data = data
+        self.seed = seed
+        self.tick = tick
+        self.threads = check_threads(estimator.n_threads)
+        self.kernel = hasattr(estimator, "kernel")
+        self.fits: dict[int, Any] = {}
+        self._indices: dict[int, tuple[float, ...]] = {}
+
+    def fit(self, k: int) -> Any:
+        if k not in self.fits:
+            smaller = max((other for other in self.fits if other < k), default=None)
+            fitted = clone(self.estimator).set_params(n_clusters=k, random_state=self.seed, verbose=0)
+            fitted._quiet = True
+            fitted._fit_data(self.data, self.fits[smaller].model_ if smaller and fitted.refine != "none" else None)
+            del fitted._quiet
+            self.fits[k] = fitted
+            self.tick()
+        return self.fits[k]
+
+    def indices(self, k: int) -> tuple[float, ...]:
+        """Calinski-Harabasz, Davies-Bouldin, the ratio and the cost. The first three need k > 1."""
+        if k not in self._indices:
+            labels = self.fit(k).labels_
+            found = _core.center_indices(self.data.space, self.data.table, labels, self.data.weights, self.threads)
+            self._indices[k] = found if self.separates(k) else (np.nan, np.nan, np.nan, found[3])
+        return self._indices[k]
+
+    def separates(self, k: int) -> bool:
+        """Whether the fit has k clusters, and at least two."""
+        return 1 < k == np.count_nonzero(np.bincount(self.fit(k).labels_, self.data.weights))
+
+    def costs(self, ks: Sequence[int]) -> Floats:
+        """A kernel's own cost changes with its bandwidth, so its labels are costed in plain space."""
+        return np.array([self.indices(k)[3] if self.kernel else self.fit(k).inertia_ for k in ks])
+
+    def log_costs(self, ks: Sequence[int]) -> Floats:
+        return np.log(np.maximum(self.costs(ks), self.costs([1])[0] * 1e-12 + 1e-300))
+
+    def silhouettes(self, ks: Sequence[int]) -> Floats:
+        defined = [self.separates(k) for k in ks]
+        labelings = [self.fit(k).labels_ for k, wanted in zip(ks, defined, strict=True) if wanted]
+        scores = np.full(len(ks), np.nan)
+        if labelings:
+            values = _core.silhouettes(self.data.space, self.data.table, labelings, self.data.weights, None, self.threads)
+            scores[defined] = np.average(values, axis=1, weights=self.data.weights)
+        return scores
+
+    def elbows(self, ks: Sequence[int]) -> Floats:
+        """How many times more the step up to k saves than either of the next two, on a log scale.
+
+        Only neighbouring k enter, so the range tried cannot move the elbow.
+        """
+        n = self.data.table.n_rows
+        below = ks[0] - (ks[1] - ks[0] if len(ks) > 1 else 1)
+        step = ks[-1] - ks[-2] if len(ks) > 1 else 1
+        wider = sorted({max(1, below), *ks, min(n, ks[-1] + step), min(n, ks[-1] + 2 * step)})
+        cuts = np.array([getattr(self.fit(k), "_cut", np.nan) for k in wider])
+        by_cut = not np.isnan(cuts).any()
+        slopes = np.diff(cuts if by_cut else -self.log_costs(wider)) / np.diff(wider)
+        strengths = np.full(len(ks), np.nan)
+        for i, k in enumerate(ks):
+            at = wider.index(k)
+            if 0 < at < len(slopes):
+                # Shapes come apart for nothing until k is reached, and then have to be cut through.
+                strengths[i] = (
+                    slopes[at] / (max(0, *slopes[:at]) + _CUT_NOISE)
+                    if by_cut
+                    else slopes[at - 1] / max(*slopes[at : at + 2], 1 / n)
+                )
+        return strengths
+
+    def margins(self, k: int) -> Floats:
+        """How far each row is from a border: 0 midway between two centres, and 1 at a centre."""
+        nearest, second = np.partition(self.fit(k).model_._distances(self.data.table, self.threads), 1)[:, :2].T
+        return np.asarray((second - nearest) / np.maximum(second + nearest, 1e-30))
+
+    def references(self, reference: str, count: int) -> Iterator["Sweep"]:
+        """Sweeps of tables like this one, but without clusters."""
+        rng = np.random.default_rng(self.seed)
+        for _ in range(count):
+            yield Sweep(self.estimator, self.data._replace(table=draw_reference(self.data, reference, rng)), self.seed, self.tick)
+
+
+def draw_reference(data: Data, reference: str, rng: np.random.Generator) -> _core.Table:
+    """Uniform numbers, and categories that are shuffled column by column.
+
+    The numbers fill the "box" around the features, the box around their principal components
+    ("pca"), or a box with those components' "variance".
+    """
+    space, n = data.space, data.table.n_rows
+    codes = [(rng.permutation(raw), base, lookup) for raw, base, lookup in data.table.codes]
+    numeric = numeric_features(space)
+    if not len(numeric):
+        return _core.Table(n, [], codes)
+    points = scaled_numbers(space, data.table)
+    if space.metric == "cosine":
+        points /= np.linalg.norm(points, axis=1, keepdims=True)
+    mean = np.average(points, axis=0, weights=data.weights)
+    axes = np.eye(len(numeric)) if reference == "box" else np.linalg.svd(points - mean, full_matrices=False)[2]
+    rotated = (points - mean) @ axes.T
+    if reference == "variance":
+        high = np.sqrt(3 * np.average(rotated**2, axis=0, weights=data.weights))
+        low = -high
+    else:
+        present = rotated if data.weights is None else rotated[data.weights > 0]
+        low, high = present.min(axis=0), present.max(axis=0)
+    drawn = rng.uniform(low, high, (n, len(axes))) @ axes + mean
+    factors = space.factors[numeric]
+    return _core.Table(n, [drawn / np.where(factors > 0, factors, 1) + space.offsets[numeric]], codes)
