@@ -35,7 +35,8 @@ endif()
 add_library(nearmean_scoring OBJECT
   simd/dispatch.cpp
   score/bad_row.cpp score/bytes.cpp score/frame.cpp score/kernel_scorer.cpp score/layout.cpp
-  score/model.cpp score/model_file.cpp score/screen.cpp score/source.cpp score/vocabulary.cpp)
+  score/model.cpp score/model_file.cpp score/screen.cpp score/source.cpp
+  score/sparse_rows.cpp score/sparse_screen.cpp score/vocabulary.cpp)
 target_compile_definitions(nearmean_scoring PRIVATE ${targets})
 list(APPEND objects $<TARGET_OBJECTS:nearmean_scoring>)
 
@@ -56,7 +57,7 @@ if(NEARMEAN_FIT)
     fit/assigner.cpp fit/coverage.cpp fit/dataset.cpp fit/fit.cpp fit/grouping.cpp fit/lloyd.cpp
     fit/means.cpp fit/medians.cpp fit/modes.cpp fit/partition.cpp fit/row_costs.cpp fit/seeding.cpp
     fit/hartigan.cpp fit/refine.cpp fit/run.cpp fit/swaps.cpp
-    fit/isodata.cpp fit/kernel_fit.cpp fit/kernel_sums.cpp
+    fit/isodata.cpp fit/kernel_fit.cpp fit/kernel_sums.cpp fit/stream.cpp
     validity/additive_silhouette.cpp validity/center_indices.cpp validity/pairwise_silhouette.cpp
     validity/silhouette.cpp)
   target_compile_features(nearmean_core PUBLIC cxx_std_17)

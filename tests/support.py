@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import pdist
 
 ROOT = Path(__file__).parent.parent
 
@@ -59,3 +60,11 @@ def run_python(code, cwd=None, **environment):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout.strip()
+
+
+def separated(k, d, seed=0, gap=12):
+    """Unit blobs whose centres are at least ``gap`` apart."""
+    rng = np.random.default_rng(seed)
+    centers = max((rng.random((k, d)) for _ in range(20)), key=lambda c: pdist(c).min(initial=1e9))
+    truth = rng.integers(k, size=60 * k + 100)
+    return (centers * gap / pdist(centers).min(initial=1e9))[truth] + rng.standard_normal((len(truth), d)), truth

@@ -38,6 +38,22 @@ void write_distances(const Source& source, const Centers& centers, DistanceMatri
   });
 }
 
+void write_sparse_distances(const Source& source, const simd::ScreenView& screen, DistanceMatrix out, const Execution& execution) {
+  const int k = screen.centers.count;
+  Crew crew(execution, static_cast<double>(source.rows()) * source.row_work(k));
+  for_each_block(crew, source, source.block_rows(k), source.row_work(k), [&](const Block& block) {
+    const simd::Rows rows = block.read();
+    double* const costs = block.workspace.staging.values.reserve(k + simd::kMaxLanes);
+    for (int row = 0; row < block.count; ++row) {
+      source.layout().kernels.sparse_costs(screen, rows, row, costs);
+      if (!std::all_of(costs, costs + k, [](double cost) { return std::isfinite(cost); })) source.reject();
+      with_entries(out, [&](auto* entries) {
+        std::transform(costs, costs + k, entries + (block.first + row) * k, [&](double cost) { return source.layout().distance(cost); });
+      });
+    }
+  });
+}
+
 }  // namespace
 
 Targets::Targets(const Layout& layout, const Centers& centers, DistanceOptions options)
@@ -141,12 +157,14 @@ void transform(const Model& model, const Table& table, DistanceMatrix out, const
     Crew crew(execution, static_cast<double>(table.rows) * model.state().row_work());
     return score_by_kernel(crew, source, model, nullptr, nullptr, out);
   }
+  if (source.sparse()) return write_sparse_distances(source, scorer.view_for(source), out, execution);
   write_distances(source, scorer.centers, out, default_response(scorer.layout), scorer.layout.cost_scale(), true, execution);
 }
 
 void pairwise_distances(const Space& space, const Table& rows, const Table& targets, DistanceMatrix out,
                         PairwiseOptions options, const Execution& execution) {
   const Layout layout(space, Layout::packing_for(space, rows));
+  if (rows.sparse) throw std::invalid_argument("pairwise distances need dense rows");
   if (options.gamma > 0 && !layout.fields.empty()) throw std::invalid_argument("a kernel needs numeric features");
   const Centers centers = Source(layout, targets, &rows == &targets ? "X" : "Y").read_centers();
   const simd::Response response = options.gamma > 0 ? simd::Response::decay

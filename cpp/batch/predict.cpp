@@ -8,7 +8,7 @@ void label_rows(Crew& crew, const Source& source, const simd::ScreenView& screen
                 double* costs) {
   const Layout& layout = source.layout();
   const int k = screen.centers.count;
-  for_each_block(crew, source, source.block_rows(k), layout.row_work(k), [&](const Block& block) {
+  for_each_block(crew, source, source.block_rows(k), source.row_work(k), [&](const Block& block) {
     const simd::Rows rows = block.read();
     int32_t unwanted[kMostBlockRows];
     simd::Assignment out{};
@@ -16,7 +16,7 @@ void label_rows(Crew& crew, const Source& source, const simd::ScreenView& screen
     float* scratch = block.workspace.scratch.reserve(simd::assign_scratch(layout.geometry, k));
     if (!layout.kernels.assign(screen, rows, out, scratch)) source.reject();
     if (costs == nullptr) return;
-    layout.kernels.pair_costs(layout.geometry, rows, screen.centers, out.labels, costs + block.first);
+    layout.kernels.own_costs(screen, rows, out.labels, costs + block.first);
   });
 }
 
@@ -47,9 +47,9 @@ void predict(const Model& model, const Table& table, int32_t* labels, double* co
              const Execution& execution) {
   const Scorer& scorer = model.state().scorer_for(table);
   const Source source(scorer.layout, table);
-  Crew crew(execution, static_cast<double>(table.rows) * model.state().row_work());
+  Crew crew(execution, static_cast<double>(table.rows) * (model.state().kernel ? model.state().row_work() : source.row_work(scorer.centers.count)));
   if (model.state().kernel) return score_by_kernel(crew, source, model, labels, costs, {});
-  label_rows(crew, source, scorer.view, labels, costs);
+  label_rows(crew, source, scorer.view_for(source), labels, costs);
   if (costs == nullptr || scorer.layout.cost_scale() == 1) return;
   for (int64_t row = 0; row < table.rows; ++row) costs[row] *= scorer.layout.cost_scale();
 }

@@ -1,5 +1,6 @@
 #include "bindings/convert.hpp"
 
+#include "score/sparse_rows.hpp"
 #include "score/vocabulary.hpp"
 
 namespace nearmean::bindings {
@@ -58,6 +59,24 @@ BoundTable::BoundTable(int64_t rows, std::vector<py::array> number_arrays, std::
   for (const auto& [raw, base, lookup] : codes) {
     table.codes.push_back({checked(raw), base, lookup.data(), lookup.size()});
   }
+}
+
+BoundTable::BoundTable(int64_t rows, int64_t width, py::array values, py::array columns, py::array starts)
+    : sparse{std::move(values), std::move(columns), std::move(starts)} {
+  for (size_t i = 0; i < sparse.size(); ++i) {
+    const std::optional<Dtype> type = dtype_of(sparse[i]);
+    if (sparse[i].ndim() != 1 || (sparse[i].flags() & py::array::c_style) == 0 || !type ||
+        (i > 0 && type != Dtype::i32 && type != Dtype::i64)) {
+      throw py::value_error("the sparse matrix is malformed: it needs vectors of numbers, with 32- or 64-bit indices");
+    }
+  }
+  if (rows < 0 || sparse[2].size() != rows + 1 || sparse[0].size() != sparse[1].size()) {
+    throw py::value_error("the sparse matrix is malformed: its data, indices and indptr do not fit its shape");
+  }
+  const SparseRows view{sparse[0].data(), strip_of(sparse[0]).type, sparse[1].data(), sparse[1].itemsize() == 8,
+                        sparse[2].data(), sparse[2].itemsize() == 8, sparse[0].size(), width};
+  canonical = without_gil([&] { return check_sparse(view, rows); });
+  if (canonical) table = {rows, {}, {}, view};
 }
 
 BoundModel::BoundModel(Model fitted) : model(std::move(fitted)), names(names_of(model.space())) {}

@@ -29,6 +29,11 @@ struct BoundTable {
   using Coded = std::tuple<py::array, int64_t, Array<int32_t>>;  // raw values, base and lookup
   BoundTable(int64_t rows, std::vector<py::array> number_arrays, std::vector<Coded> code_arrays);
 
+  // Compressed sparse rows. Throws if they are malformed.
+  BoundTable(int64_t rows, int64_t width, py::array values, py::array columns, py::array starts);
+
+  std::vector<py::array> sparse;  // values, columns and starts, or none
+  bool canonical = true;          // else the table holds no rows: sort the columns, and try again
   std::vector<py::array> numbers;
   std::vector<Coded> codes;
   Table table;

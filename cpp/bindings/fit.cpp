@@ -3,6 +3,7 @@
 #include "bindings/convert.hpp"
 #include "nearmean/isodata.hpp"
 #include "nearmean/kernel_fit.hpp"
+#include "nearmean/stream.hpp"
 
 namespace nearmean::bindings {
 namespace {
@@ -75,6 +76,28 @@ py::tuple solve_kernel(const Problem& self, const std::string& kind, double gamm
   return self.solve([&](int32_t* labels) { return kernel_fit(self.space, self.table, kernel, self.options, given, labels, self.execution); });
 }
 
+using State = std::tuple<Array<double>, Array<double>, double, uint64_t>;
+
+py::tuple with_state(const py::tuple& solution, const StreamState& state) {
+  return py::make_tuple(solution, py::make_tuple(array_of(state.means), array_of(state.weights), state.cheapest_merge, state.steps));
+}
+
+py::tuple solve_batch(const Problem& self, const std::optional<State>& given) {
+  StreamState state;
+  if (given) {
+    const auto& [means, weights, cheapest_merge, steps] = *given;
+    state = {{means.data(), means.data() + means.size()}, {weights.data(), weights.data() + weights.size()}, cheapest_merge, steps};
+  }
+  const py::tuple solution = self.solve([&](int32_t* labels) { return stream_batch(self.space, self.table, self.options, state, labels, self.execution); });
+  return with_state(solution, state);
+}
+
+py::tuple solve_minibatch(const Problem& self, int64_t rows, int patience) {
+  StreamState state;
+  const py::tuple solution = self.solve([&](int32_t* labels) { return minibatch_fit(self.space, self.table, self.options, {rows, patience}, state, labels, self.execution); });
+  return with_state(solution, state);
+}
+
 py::array_t<int64_t> seed_rows(const Problem& self) {
   return array_of(without_gil([&] { return kmeans_plusplus(self.space, self.table, self.options, self.execution); }));
 }
@@ -88,6 +111,8 @@ void bind_fit(py::module_& module) {
       .def("lloyd", solve_lloyd)
       .def("isodata", solve_isodata)
       .def("kernel", solve_kernel)
+      .def("batch", solve_batch)
+      .def("minibatch", solve_minibatch)
       .def("seeds", seed_rows);
 }
 

@@ -3,6 +3,7 @@
 #include "bindings/convert.hpp"
 #include "nearmean/batch.hpp"
 #include "nearmean/model_file.hpp"
+#include "nearmean/stream.hpp"
 #include "score/model_state.hpp"
 
 namespace nearmean::bindings {
@@ -80,6 +81,11 @@ void bind_model(py::module_& module) {
              if (!centers) return py::none();
              return py::make_tuple(kKernelNames.begin()[static_cast<int>(centers->kernel.kind)], centers->kernel.constant);
            })
+      .def_property_readonly("_takes_sparse",
+           [](const BoundModel& self) {
+             const Layout& layout = self.model.state().compact.layout;
+             return !self.model.kernel() && !layout.geometry.absolute && layout.fields.empty();
+           })
       .def("_center_table",
            [](const BoundModel& self) {
              return py::make_tuple(array_of(self.model.centers().numbers), array_of(self.model.centers().codes));
@@ -92,6 +98,12 @@ void bind_model(py::module_& module) {
              py::array_t<double> costs(rows.table.rows);
              return py::make_tuple(labels_of(self.model, rows.table, costs.mutable_data(), threads), costs);
            })
+      .def("_summarize",
+           [](const BoundModel& self, const BoundTable& rows, const Weights& weights, int threads) {
+             const double* weight = weights_for(weights, rows.table.rows);
+             const BlockSummary found = without_gil([&] { return summarize_block(self.model, rows.table, weight, execution_with(threads)); });
+             return py::make_tuple(array_of(found.weights), array_of(found.means), array_of(found.scatters));
+           })
       .def("_transform", distances_to_centers)
       .def("to_bytes", [](const BoundModel& self) { return py::bytes(to_bytes(self.model)); },
            "The contents of the model's file.");
@@ -99,6 +111,9 @@ void bind_model(py::module_& module) {
 
   module.def("model_from_centers", [](const Space& space, const BoundTable& centers) {
     return BoundModel(Model::from_centers(space, centers.table));
+  });
+  module.def("model_from_numbers", [](const Space& space, const Array<double>& numbers) {
+    return BoundModel(Model(space, {static_cast<int>(numbers.shape(0)), {numbers.data(), numbers.data() + numbers.size()}, {}}));
   });
   module.def("model_from_bytes", [](const py::bytes& bytes) { return BoundModel(from_bytes(bytes)); });
   module.def("load", load_file);

@@ -11,19 +11,11 @@ const Names kMetricNames = {"euclidean", "cosine", "manhattan", "hamming"};
 
 Space make_space(std::string_view metric, int columns, bool single,
                  const std::optional<std::vector<std::string>>& names,
-                 const std::map<size_t, py::list>& categories, const std::optional<Array<double>>& numbers) {
+                 const std::map<size_t, py::list>& categories) {
   Space space = Space::numeric(columns, named<Metric>(metric, kMetricNames));
   space.single = single;
   space.named = names.has_value();
-  if (numbers && numbers->size() != py::ssize_t{3} * columns) throw py::value_error("expected 3 rows");
-  for (int j = 0; j < columns; ++j) {
-    Feature& feature = space.features[j];
-    if (names) feature.name = names->at(j);
-    if (!numbers) continue;
-    feature.factor = numbers->data()[j];
-    feature.offset = numbers->data()[columns + j];
-    feature.fill = numbers->data()[2 * columns + j];
-  }
+  for (int j = 0; j < columns && names; ++j) space.features[j].name = names->at(j);
   for (const auto& [index, levels] : categories) {
     Feature& feature = space.features.at(index);
     feature.categorical = true;
@@ -91,9 +83,13 @@ void bind_space(py::module_& module) {
              for (const size_t code : codes) levels.append(object_of(space.features.at(feature).vocabulary.at(code)));
              return levels;
            })
-      .def("with_factors",
-           [](Space space, const Array<double>& factors) {
-             for (size_t i = 0; i < space.features.size(); ++i) space.features[i].factor = factors.at(i);
+      .def("with_numbers",
+           [](Space space, const Array<double>& numbers) {
+             for (size_t i = 0; i < space.features.size(); ++i) {
+               space.features[i].factor = numbers.at(0, i);
+               space.features[i].offset = numbers.at(1, i);
+               space.features[i].fill = numbers.at(2, i);
+             }
              return space;
            })
       .def("codes", codes_of);

@@ -12,7 +12,7 @@ Assigner::Assigner(Crew& crew, Partition& partition, const Centers& centers)
  clusters_(centers.count),
       frame_(partition.data.frame.suited_to(centers)),
       grouping_(choose_grouping(partition.data.source, frame_, centers.count)),
- screen_(partition.data.layout(), frame_, centers,
+ screen_(partition.data.source, frame_, centers,
               grouping_.searched ? order_by_groups(partition.data, centers, grouping_.size)
                                  : std::vector<int32_t>()),
       stride_(partition.block_rows + (grouping_.count > 4 ? simd::kMaxLanes : 0)),
@@ -125,6 +125,9 @@ void Assigner::assign() {
   const Source& source = partition_.data.source;
   const Layout& layout = source.layout();
   const simd::Kernels& kernels = layout.kernels;
+  if (SparseScreen* sparse = screen_.sparse()) {
+    crew_.team.run(sparse->parts(), 1.0 * clusters_ * layout.width(), [&](int64_t part, int) { sparse->refresh(part); });
+  }
   const simd::ScreenView screen = screen_.view();
   const simd::Drift drift = summarize_drift(screen);
   const int rows = partition_.block_rows;
@@ -134,7 +137,7 @@ void Assigner::assign() {
   const bool search = grouping_.searched && !first;
   const int64_t scratch = std::max(simd::assign_scratch(layout.geometry, clusters_),
                                    search ? simd::reassign_scratch(layout.geometry, stride_, grouping_.size) : 0);
-  for_each_block(crew_, source, rows, layout.row_work(clusters_), [&](const Block& block) {
+  for_each_block(crew_, source, rows, source.row_work(clusters_), [&](const Block& block) {
     simd::Assignment bounds = bounds_of(block.number);
     int32_t stale[kMostBlockRows + simd::kMaxLanes];
     const simd::Rows listed =

@@ -17,7 +17,7 @@ Coverage::Coverage(Crew& crew, const Dataset& data, const Centers& seeds)
       running_(block_sums_.size()),
       improvements_(block_sums_.size()),
       found_(crew.team) {
-  label_rows(crew, data.source, Screen(data.layout(), data.frame, seeds).view(), nullptr, costs_.data());
+  label_rows(crew, data.source, Screen(data.source, data.frame, seeds).view(), nullptr, costs_.data());
   for_each_block(crew, data.source, block_rows_, 1, [&](const Block& block) { sum_block(block.number); });
   sum_blocks();
   if (!std::isfinite(total())) data.source.reject();
@@ -55,11 +55,11 @@ int64_t Coverage::draw(Random& random) const {
 
 void Coverage::find_improvements(const Centers& candidates) {
   const Layout& layout = data_.layout();
-  const Screen screen(layout, data_.frame, candidates);
+  const Screen screen(data_.source, data_.frame, candidates);
   const simd::ScreenView view = screen.view();
   const int count = candidates.count;
   savings_.resize(static_cast<size_t>(blocks_ * count));
-  for_each_block(crew_, data_.source, block_rows_, 2 * layout.row_work(count), [&](const Block& block) {
+  for_each_block(crew_, data_.source, block_rows_, 2 * data_.source.row_work(count), [&](const Block& block) {
     simd::Improvement* found = found_[block.worker].reserve(int64_t{block_rows_} * count);
     float* scratch = block.workspace.scratch.reserve(simd::assign_scratch(layout.geometry, count));
     const int size = layout.kernels.improvements(view, block.read(), costs() + block.first, found, scratch);

@@ -11,32 +11,33 @@ namespace {
 constexpr int64_t kMostCachedBytes = int64_t{32} << 20;
 constexpr int64_t kFrameRows = 15;
 
-// Stores the listed rows, or all of them if `listed` is null.
+// Stores the listed rows, which never fall, or all of them if `listed` is null.
 Source store(Crew& crew, const Source& source, const std::vector<int64_t>* listed, bool with_numbers) {
+  if (source.sparse()) return source.over(*listed);
   const Layout& layout = source.layout();
   const int64_t size = listed == nullptr ? source.rows() : static_cast<int64_t>(listed->size());
   const int64_t bytes = with_numbers ? source.number_bytes() : 0;
   const int64_t width = layout.geometry.words;
   Buffer<std::byte> values(size * bytes);
   Buffer<uint32_t> words(size * width);
-  const double share = static_cast<double>(size) / static_cast<double>(source.rows());
-  const double row_work = share * (layout.geometry.dims + static_cast<double>(layout.fields.size()));
-  for_each_block(crew, source, source.block_rows(1), row_work, [&](const Block& block) {
-    int32_t index[kMostBlockRows];
-    int64_t slot = block.first;
-    int count = 0;
-    if (listed != nullptr) {
-      slot = std::lower_bound(listed->begin(), listed->end(), block.first) - listed->begin();
-      for (; slot + count < size && (*listed)[slot + count] < block.first + block.count; ++count) {
-        index[count] = static_cast<int32_t>((*listed)[slot + count] - block.first);
+  const int64_t window = source.block_rows(1);
+  const int64_t task_rows = std::min<int64_t>(window, 256);
+  const auto row_at = [&](int64_t slot) { return listed == nullptr ? slot : (*listed)[slot]; };
+  const double work = static_cast<double>(size) * (20 + 0.5 * static_cast<double>(layout.space.features.size()));
+  crew.team.run(ceil_div(size, task_rows), work, [&](int64_t task, int worker) {
+    const int64_t end = std::min(size, (task + 1) * task_rows);
+    for (int64_t slot = task * task_rows; slot < end;) {
+      int32_t index[kMostBlockRows];
+      const int64_t first = row_at(slot);
+      int count = 0;
+      for (; slot + count < end && row_at(slot + count) < first + window; ++count) index[count] = static_cast<int32_t>(row_at(slot + count) - first);
+      const simd::Rows rows = source.read(first, index, count, crew.workspaces[worker].staging);
+      const auto* numbers = static_cast<const std::byte*>(rows.values);
+      const int64_t stride = rows.stride * (rows.single ? 4 : 8);
+      for (int i = 0; i < count; ++i, ++slot) {
+        std::copy_n(numbers + index[i] * stride, bytes, values.data() + slot * bytes);
+        std::copy_n(rows.words + index[i] * width, width, words.data() + slot * width);
       }
-    }
-    const simd::Rows rows = listed == nullptr ? block.read() : block.read(index, count);
-    const auto* numbers = static_cast<const std::byte*>(rows.values);
-    const int64_t stride = rows.stride * (rows.single ? 4 : 8);
-    for (int i = 0; i < rows.count; ++i, ++slot) {
-      std::copy_n(numbers + rows.index[i] * stride, bytes, values.data() + slot * bytes);
-      std::copy_n(rows.words + rows.index[i] * width, width, words.data() + slot * width);
     }
   });
   return source.over(size, std::move(values), std::move(words));
@@ -73,29 +74,42 @@ double weighted_sum(Crew& crew, const Dataset& data, const double* values) {
   return total;
 }
 
+// One row from each of `size` equal stretches, so that sorted data is covered evenly.
+Sample::Sample(Crew& crew, const Dataset& all, int64_t size, Random& random) : data_(all) {
+  const double stretch = static_cast<double>(all.rows()) / static_cast<double>(size);
+  for (int64_t i = 0; i < size; ++i) {
+    const auto row = static_cast<int64_t>((static_cast<double>(i) + random.uniform()) * stretch);
+    rows_.push_back(std::min(row, all.rows() - 1));
+    if (all.weights != nullptr) weights_.push_back(all.weights[rows_.back()]);
+  }
+  data_.source = store(crew, all.source, &rows_, true);
+  data_.weights = all.weights == nullptr ? nullptr : weights_.data();
+}
+
 Sample::Sample(Crew& crew, const Dataset& all, const double* costs, int64_t size, Random random)
     : data_(all) {
   const double total_weight = weighted_sum(crew, all, nullptr);
   const double total_cost = costs == nullptr ? 0 : weighted_sum(crew, all, costs);
   const double draws = static_cast<double>(size) / (total_cost > 0 ? 2 : 1);
   const double inverse_weight = 1 / total_weight;
-  const auto chance = [&](int64_t row) {
-    const double weight = all.weight(row);
-    const double by_cost = total_cost > 0 ? weight * costs[row] / total_cost : 0;
-    return std::min(1.0, draws * (weight * inverse_weight + by_cost));
+  const double inverse_cost = total_cost > 1e-300 ? 1 / total_cost : 0;
+  const auto chance = [=, &all](int64_t row) {
+    return draws * all.weight(row) * (costs == nullptr ? inverse_weight : inverse_weight + costs[row] * inverse_cost);
   };
-  constexpr int kChunk = 16 * kMostBlockRows;
+  constexpr int kChunk = 4 * kMostBlockRows;
   std::vector<std::vector<int64_t>> drawn(static_cast<size_t>(ceil_div(all.rows(), kChunk)));
   for_each_block(crew, all.source, kChunk, 2, [&](const Block& block) {
-    std::vector<int64_t> rows;
+    int64_t rows[kChunk];
+    int count = 0;
     for (int64_t row = block.first; row < block.first + block.count; ++row) {
-      if (random.uniform_at(row) < chance(row)) rows.push_back(row);
+      rows[count] = row;
+      count += static_cast<int>(random.uniform_at(row) < chance(row));
     }
-    drawn[block.number] = std::move(rows);
+    drawn[block.number].assign(rows, rows + count);
   });
   for (const std::vector<int64_t>& rows : drawn) rows_.insert(rows_.end(), rows.begin(), rows.end());
   weights_.reserve(rows_.size());
-  for (const int64_t row : rows_) weights_.push_back(all.weight(row) / chance(row));
+  for (const int64_t row : rows_) weights_.push_back(all.weight(row) / std::min(1.0, chance(row)));
   data_.source = store(crew, all.source, &rows_, true);
   data_.weights = weights_.data();
 }

@@ -32,6 +32,8 @@ class Sample {
   // Draws about `size` rows. Given each row's cost at some centres, half of the draws go by cost,
   // so that small, distant clusters are not missed (Bachem, Lucic and Krause 2018).
   Sample(Crew& crew, const Dataset& all, const double* costs, int64_t size, Random random);
+  // Draws exactly `size` rows, which keep their own weights, in time independent of all the rest.
+  Sample(Crew& crew, const Dataset& all, int64_t size, Random& random);
   Sample(const Sample&) = delete;
   Sample& operator=(const Sample&) = delete;
 
@@ -48,5 +50,3 @@ class Sample {
 double weighted_sum(Crew& crew, const Dataset& data, const double* values);
 
 }  // namespace nearmean
-#include <cstdlib>
-inline double tune(const char* n, double d) { const char* e = std::getenv(n); return e ? atof(e) : d; }

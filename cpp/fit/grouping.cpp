@@ -71,6 +71,7 @@ Grouping choose_grouping(const Source& source, const Frame& frame, int clusters)
   const auto sized = [&](int64_t size, bool searched) {
     return Grouping{static_cast<int>(ceil_div(clusters, size)), static_cast<int>(size), searched};
   };
+  if (source.sparse()) return sized(clusters, false);
   if (const char* e = std::getenv("NM_GROUP")) { int v = atoi(e); return v > 0 ? sized(v, true) : v == 0 ? sized(clusters, false) : sized(-v, false); }
   // Narrow rows make a group's distances cheaper than its bookkeeping, so their groups are wider.
   const int64_t worthwhile = 256 / (layout.width() + 4);

@@ -25,7 +25,7 @@ std::vector<std::vector<Transfer>> propose(Crew& crew, Lloyd& lloyd, const std::
     int32_t targets[kMostBlockRows];
     int32_t unsure[kMostBlockRows];
     simd::Rows rows = block.read();
-    layout.kernels.pair_costs(layout.geometry, rows, screen.centers, labels, saved);
+    layout.kernels.own_costs(screen, rows, labels, saved);
     for (int row = 0; row < block.count; ++row) {
       const double weight = data.weight(block.first + row);
       const double total = totals[labels[row]];

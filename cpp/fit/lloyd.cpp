@@ -176,7 +176,8 @@ double Lloyd::cost() {
       cluster_costs_[cluster] = rules_.means()->cost(static_cast<int>(cluster), centers_.values_of(cluster));
     });
     total = std::accumulate(cluster_costs_.begin(), cluster_costs_.end(), 0.0);
-  } else {
+  }
+  if (rules_.means() == nullptr || centers_.width > 0 || !rules_.means()->precise(total)) {
     total = total_cost(crew_, partition_, centers_);
   }
   if (!std::isfinite(total)) data_.source.reject();

@@ -31,6 +31,8 @@ class Lloyd {
   // One iteration. Each centre overshoots by `momentum` times the last change of its best place.
   // Returns the centres' total squared shift, which is infinite if a category changed.
   double step(double momentum = 0);
+  // Puts each centre without rows on a row, and moves no other.
+  void occupy_empty_clusters();
   // Puts the centres elsewhere, keeping the bounds that survive.
   void jump(const Centers& centers);
   // Moves rows by hand, each at most once; then takes a step.
@@ -49,7 +51,6 @@ class Lloyd {
   void overshoot(const std::vector<int>& clusters, double momentum);
   double commit_centers(const std::vector<int>& clusters);
   void refill_empty_clusters();
-  void occupy_empty_clusters();
   double mean_variance();
 
   Crew& crew_;

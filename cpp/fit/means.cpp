@@ -25,18 +25,6 @@ struct TermList {
   }
 };
 
-// The sum of term(j)^2, in four chains to hide the latency of adding.
-template <typename Term>
-double sum_of_squares(int count, Term term) {
-  double sums[4] = {};
-  int j = 0;
-  for (; j + 4 <= count; j += 4) {
-    for (int lane = 0; lane < 4; ++lane) sums[lane] += term(j + lane) * term(j + lane);
-  }
-  for (; j < count; ++j) sums[0] += term(j) * term(j);
-  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
-}
-
 }  // namespace
 
 Means::Means(Crew& crew, const Partition& partition)
@@ -56,7 +44,7 @@ void Means::add_terms(int64_t terms, ListTerms list_terms) {
   const int64_t stride = round_up(size, 16);
   const int64_t slabs = std::max<int64_t>(1, std::min({terms / (16 * clusters_ + 512), kMostSlabs,
                                                        kSlabBytes / (8 * stride), partition_.blocks}));
-  const double work = static_cast<double>(terms) * (4 + 0.5 * dims_);
+  const double work = static_cast<double>(terms) * (partition_.data.source.sparse() ? partition_.data.source.row_work(1) : 4 + 0.5 * dims_);
   const int64_t threads = crew_.team.size();
   const int64_t wanted_tasks = std::max<int64_t>(threads == 1 || dims_ < 16 ? 1 : 2 * threads,
                                                  static_cast<int64_t>(work / 30e6));
@@ -128,7 +116,8 @@ bool Means::measure(int cluster) {
   const double inverse = 1 / weight;
   const double off_center = sum_of_squares(dims_, [&](int j) { return sum[j] * inverse * layout_.factor(j); });
   scatter_[cluster] = std::max(0.0, moment(cluster, simd::kSquares) - weight * off_center);
-  return moment(cluster, simd::kSquaresChurn) <= kMostChurn * scatter_[cluster];
+  const bool anchored = !partition_.data.source.sparse();
+  return moment(cluster, simd::kSquaresChurn) <= kMostChurn * (anchored ? scatter_[cluster] : moment(cluster, simd::kSquares));
 }
 
 void Means::write_mean(int cluster, double* out) const {
@@ -139,9 +128,11 @@ void Means::write_mean(int cluster, double* out) const {
 }
 
 void Means::absorb(const Centers& centers) {
+  const bool sparse = partition_.data.source.sparse();
   std::vector<char> doubtful = partition_.changed();
-  if (partition_.first_step()) {
-    anchors_ = centers;
+  if (anchors_.count == 0) {
+    std::fill(doubtful.begin(), doubtful.end(), 1);
+    anchors_ = sparse ? Centers(layout_.geometry, clusters_) : centers;
     sum_afresh(doubtful);
   } else {
     add_moves();
@@ -153,7 +144,7 @@ void Means::absorb(const Centers& centers) {
     });
     if (round == kMostResums || std::count(doubtful.begin(), doubtful.end(), 1) == 0) return;
     for (int cluster = 0; cluster < clusters_; ++cluster) {
-      if (doubtful[cluster] == 0) continue;
+      if (doubtful[cluster] == 0 || sparse) continue;
       double* anchor = anchors_.values_of(cluster);
       write_mean(cluster, anchor);
       if (!std::all_of(anchor, anchor + dims_, [](double x) { return std::isfinite(x); })) {
@@ -190,6 +181,12 @@ double Means::cost(int cluster, const double* point) const {
   return scatter_[cluster] + weight * sum_of_squares(dims_, [&](int j) {
            return (anchor[j] - point[j] + sum[j] * inverse) * layout_.factor(j);
          });
+}
+
+bool Means::precise(double total_cost) const {
+  double churn = 0;
+  for (int cluster = 0; cluster < clusters_; ++cluster) churn += moment(cluster, simd::kSquaresChurn);
+  return !partition_.data.source.sparse() || churn <= kMostChurn * total_cost;
 }
 
 double Means::mean_variance() const {

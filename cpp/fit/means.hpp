@@ -18,6 +18,8 @@ class Means final : public CenterRule {
   void write_mean(int cluster, double* out) const;
   // The weighted sum of squared distances from the cluster's rows to this point.
   [[nodiscard]] double cost(int cluster, const double* point) const;
+  // Whether that cost keeps ten digits. Sparse rows are summed from the origin, so theirs may not.
+  [[nodiscard]] bool precise(double total_cost) const;
   // The mean over the features of their variance in all rows.
   [[nodiscard]] double mean_variance() const;
 

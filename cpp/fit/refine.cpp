@@ -1,7 +1,6 @@
 #include "fit/refine.hpp"
 
 #include <cmath>
-#include <cstdio>
 #include <map>
 #include <utility>
 
@@ -19,14 +18,14 @@ struct Descent {
 };
 
 // Iterates with Nesterov's momentum, dropped whenever the cost rises. Gives up once the gains of
-// `horizon` more iterations like the last would not reach `target`.
+// a few more iterations like the last would not reach `target`.
 Descent descend(Lloyd& lloyd, int max_iterations, double least_gain, double target = HUGE_VAL) {
-  static const double kHorizon = tune("HORIZON", 6);
-  static const double kMost = tune("MOM", 0.9);
+  constexpr double kHorizon = 6;
+  constexpr double kMostMomentum = 0.9;
   const bool continuous = lloyd.centers().dims > 0;
   Descent done{lloyd.cost(), 0};
   for (int streak = 0; done.iterations < max_iterations;) {
-    const double momentum = continuous ? std::min(kMost, streak / (streak + 3.0)) : 0;
+    const double momentum = continuous ? std::min(kMostMomentum, streak / (streak + 3.0)) : 0;
     const double shift = lloyd.step(momentum);
     const double gain = done.cost - lloyd.cost();
     done = {done.cost - gain, done.iterations + 1};
@@ -54,7 +53,7 @@ int move_single_rows(Crew& crew, Lloyd& lloyd, int rounds, double least_gain) {
 // The best results so far, no two with their centres in much the same places.
 class Finalists {
  public:
-  Finalists(const Layout& layout, int size, double row_cost) : layout_(layout), size_(size), near_(row_cost * tune("NEAR", 0.1)) {}
+  Finalists(const Layout& layout, int size, double row_cost) : layout_(layout), size_(size), near_(row_cost * 0.1) {}
 
   void offer(double cost, const Centers& centers) {
     const auto twin = std::find_if(found_.begin(), found_.end(), [&](const auto& entry) { return size_ == 1 || alike(entry.second, centers); });
@@ -91,25 +90,44 @@ class Finalists {
 
 }  // namespace
 
+// The figures are the least that reached the costs in docs/performance.md.
 Effort choose_effort(const Dataset& data, const FitOptions& options) {
   const int64_t k = options.clusters;
   const int64_t n = data.rows();
   const bool thorough = options.refine == Refine::thorough;
+  const int64_t sample = thorough ? std::max<int64_t>(1 << 16, 1024 * k) : std::max({int64_t{2048}, 128 * k, std::min(n / 16, 2048 * k)});
   Effort effort{};
-  const int64_t sample = thorough ? std::max<int64_t>(1 << 16, 1024 * k) : std::max<int64_t>({(int64_t)tune("SMIN", 2048), (int64_t)tune("SPER", 128) * k, std::min<int64_t>(n / (int64_t)tune("SDIV", 16), 2048 * k)});
   effort.sample_rows = n > 2 * sample ? sample : 0;
   const int64_t searched = effort.sample_rows > 0 ? sample : n;
-  const double pass = static_cast<double>(searched) * data.layout().row_work(options.clusters) + 3000;
-  const double spare = std::min(static_cast<double>(n) / static_cast<double>(searched), 16.0) - 1;
-  const bool few_rows_each = n < tune("HPER", 300) * k;
-  effort.iterations = thorough ? static_cast<int64_t>(std::clamp(tune("TW", 1e9) / pass, 600.0, 30000.0)) : tune("ITER", 30) + tune("ITERK", 0.6) * std::min<int64_t>(k, 100) + tune("ITERS", 20) * spare;
-  effort.patience = thorough ? 1000 : tune("PAT", 6) + tune("PATS", 1.5) * spare;
   effort.descent_iterations = options.max_iterations;
-  effort.least_gain = (thorough ? tune("TG", 3e-4) : tune("GAIN", 3e-3)) / static_cast<double>(k);
-  effort.polish_gain = thorough ? 1e-7 : tune("PG", 3e-6);
-  effort.hartigan_rounds = !has_hartigan_moves(data.layout()) ? 0 : thorough ? 100 : few_rows_each ? tune("HR", 6) : 0;
-  effort.hartigan_in_search = thorough && effort.hartigan_rounds > 0 && n < tune("HS", 100) * k;
-  effort.finalists = effort.sample_rows > 0 && k <= 32 ? tune("FIN", 3) : 1;
+  effort.finalists = effort.sample_rows > 0 && k <= 32 ? 3 : 1;
+  const bool hartigan = has_hartigan_moves(data.source);
+  if (thorough) {
+    const double pass = static_cast<double>(searched) * data.source.row_work(options.clusters) + 3000;
+    effort.iterations = static_cast<int64_t>(std::clamp(6e8 / pass, 600.0, 30000.0));
+    effort.patience = 1000;
+    effort.least_gain = 3e-4 / static_cast<double>(k);
+    effort.polish_gain = 1e-7;
+    effort.hartigan_rounds = hartigan ? 100 : 0;
+    effort.hartigan_in_search = hartigan && n < 100 * k;
+    return effort;
+  }
+  // The smaller the sample beside the whole, the more trials on it can be afforded.
+  const int64_t spare = std::min<int64_t>(n / searched, 16) - 1;
+  effort.iterations = 30 + std::min<int64_t>(k, 100) * 3 / 5 + 20 * spare;
+  effort.patience = static_cast<int>(6 + spare * 3 / 2);
+  effort.least_gain = 3e-3 / static_cast<double>(k);
+  effort.polish_gain = 3e-6;
+  effort.hartigan_rounds = hartigan && n < 300 * k ? 3 : 0;  // single rows matter in small clusters
+  return effort;
+}
+
+Effort brief_effort(const Dataset& data, const FitOptions& options) {
+  Effort effort = choose_effort(data, options);
+  if (options.refine == Refine::thorough) return effort;
+  effort.iterations = 24;
+  effort.patience = 3;
+  effort.finalists = 1;
   return effort;
 }
 
@@ -135,16 +153,13 @@ std::vector<Centers> search(Crew& crew, Lloyd& lloyd, const Effort& effort, Rand
   Finalists finalists(data.layout(), effort.finalists, best / weighted_sum(crew, data, nullptr));
   finalists.offer(best, lloyd.centers());
 
-  static const bool trace = tune("TRACE", 0);
-  int count = 1 + lloyd.centers().count / tune("M0", 24);
+  int count = 1 + lloyd.centers().count / 24;
   for (int failures = 0; spent < effort.iterations && failures < effort.patience && best > 0;) {
-    const double noise = std::min(tune("NMAX", 2), tune("NOISE", 0.15) * failures);
+    const double noise = std::min(2.0, 0.15 * failures);
     lloyd.jump(swaps->propose(count, noise, random));
-    const int64_t before = spent;
     const double cost = settle(best);
-    if (trace) std::printf("m %d it %ld %.5f%s\n", count, spent - before, cost / best, cost < best ? " *" : "");
     finalists.offer(cost, lloyd.centers());
-    const bool clearly_better = cost < best * (1 - tune("CLEAR", 4) * effort.least_gain);
+    const bool clearly_better = cost < best * (1 - 4 * effort.least_gain);
     if (cost < best * (1 - kSameCost)) {
       best = cost;
       swaps = std::make_unique<Swaps>(crew, lloyd);
@@ -153,7 +168,7 @@ std::vector<Centers> search(Crew& crew, Lloyd& lloyd, const Effort& effort, Rand
     if (!clearly_better) count = count > 1 ? count / 2 : 1 + static_cast<int>(failures > 2 && random.below(3) == 0);
   }
   lloyd.jump(swaps->centers());
-  return finalists.within(tune("FTOL", 0.5) / std::sqrt(static_cast<double>(data.rows())));
+  return finalists.within(0.5 / std::sqrt(static_cast<double>(data.rows())));
 }
 
 std::unique_ptr<Lloyd> pick_finalist(Crew& crew, const Dataset& data, const std::vector<Centers>& finalists) {
@@ -163,7 +178,7 @@ std::unique_ptr<Lloyd> pick_finalist(Crew& crew, const Dataset& data, const std:
   double least = HUGE_VAL;
   for (auto finalist = finalists.rbegin(); finalist != finalists.rend(); ++finalist) {
     if (finalist != finalists.rbegin()) lloyd->jump(*finalist);
-    const double cost = descend(*lloyd, tune("FIT", 2), 0).cost;
+    const double cost = descend(*lloyd, 2, 0).cost;
     if (cost > least) continue;
     least = cost;
     best = lloyd->centers();
@@ -175,11 +190,9 @@ std::unique_ptr<Lloyd> pick_finalist(Crew& crew, const Dataset& data, const std:
 void polish(Crew& crew, Lloyd& lloyd, const Effort& effort) {
   const Centers start = lloyd.centers();
   const double before = lloyd.cost();
-  const int it = descend(lloyd, effort.descent_iterations, effort.polish_gain).iterations;
+  descend(lloyd, effort.descent_iterations, effort.polish_gain);
   lloyd.step();
-  const double mid = lloyd.cost();
-  const int r = move_single_rows(crew, lloyd, effort.hartigan_rounds, effort.polish_gain);
-  if (tune("TRACE", 0)) std::printf("polish %g it %d %g rounds %d %g\n", before, it, mid, r, lloyd.cost());
+  move_single_rows(crew, lloyd, effort.hartigan_rounds, effort.polish_gain);
   if (lloyd.cost() > before) lloyd.jump(start);
 }
 

@@ -23,6 +23,9 @@ struct Effort {
 
 Effort choose_effort(const Dataset& data, const FitOptions& options);
 
+// For a start that later batches will move anyway.
+Effort brief_effort(const Dataset& data, const FitOptions& options);
+
 // Tries swaps of centres, and leaves the best result in `lloyd`. Returns the best few, best first.
 std::vector<Centers> search(Crew& crew, Lloyd& lloyd, const Effort& effort, Random& random);
 

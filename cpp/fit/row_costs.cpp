@@ -4,15 +4,24 @@
 #include <map>
 #include <numeric>
 
+#include "score/sparse_screen.hpp"
+
 namespace nearmean {
 namespace {
 
 template <typename Body>
 void for_each_block_of_costs(Crew& crew, const Partition& partition, const Centers& centers, Body body) {
   const Layout& layout = partition.data.layout();
-  for_each_block(crew, partition.data.source, partition.block_rows, layout.row_work(4), [&](const Block& block) {
+  const Source& source = partition.data.source;
+  // Only sparse rows need more than the centres themselves.
+  const std::optional<SparseScreen> sparse = source.sparse() ? std::optional<SparseScreen>(std::in_place, layout, centers, SparseScreen::Use::own_costs) : std::nullopt;
+  simd::ScreenView view{};
+  view.geometry = layout.geometry;
+  view.centers = centers.view();
+  if (sparse) view.sparse = sparse->view();
+  for_each_block(crew, source, partition.block_rows, source.row_work(4), [&](const Block& block) {
     double costs[kMostBlockRows];
-    layout.kernels.pair_costs(layout.geometry, block.read(), centers.view(),
+    layout.kernels.own_costs(view, block.read(),
                               partition.labels.data() + block.first, costs);
     body(block, costs);
   });

@@ -137,7 +137,7 @@ RowList choose_seeds(Crew& crew, const Dataset& data, Init init, int count, Care
 }
 
 std::unique_ptr<Sample> draw_sample(Crew& crew, const Dataset& data, int64_t size, Random& random) {
-  const Sample uniform(crew, data, nullptr, kRoughRows, random.fork());
+  const Sample uniform = data.weights == nullptr ? Sample(crew, data, kRoughRows, random) : Sample(crew, data, nullptr, kRoughRows, random.fork());
   const RowList rough = in_original(uniform, greedy_seeds(crew, uniform.data(), kRoughSeeds, kQuickTrials, random));
   const Coverage coverage(crew, data, data.source.read_centers(rough));
   return std::make_unique<Sample>(crew, data, coverage.costs(), size, random.fork());

@@ -25,31 +25,32 @@ std::vector<int> ranked(const std::vector<double>& scores, double noise, Random&
 
 }  // namespace
 
+Merges find_merges(Crew& crew, const Layout& layout, const Centers& centers, const std::vector<double>& weights) {
+  const int k = centers.count;
+  Merges merges{std::vector<double>(weights.size(), HUGE_VAL), std::vector<int>(weights.size())};
+  crew.team.run(k, 1.0 * k * k * (4 + 0.1 * layout.width()), [&](int64_t task, int worker) {
+    const auto cluster = static_cast<int>(task);
+    double* costs = crew.workspaces[worker].staging.values.reserve(k);
+    layout.kernels.row_costs(layout.geometry, centers.as_rows(), cluster, centers.view(), costs);
+    const double weight = weights[cluster];
+    for (int other = 0; other < k; ++other) {
+      const double loss = weight == 0 ? 0 : costs[other] * weight * (weights[other] / (weight + weights[other]));
+      if (other == cluster || (weights[other] == 0 && weight > 0) || loss >= merges.losses[cluster] * (1 - 1e-10)) continue;
+      merges.losses[cluster] = loss;
+      merges.partners[cluster] = other;
+    }
+  });
+  return merges;
+}
+
 Swaps::Swaps(Crew& crew, Lloyd& lloyd)
     : data_(lloyd.partition().data),
       centers_(lloyd.centers()),
       totals_(cluster_totals(crew, lloyd.partition(), centers_)),
-      losses_(totals_.costs.size(), HUGE_VAL),
-      partners_(losses_.size()) {
+      merges_(find_merges(crew, data_.layout(), centers_, totals_.weights)) {
   const Members& members = lloyd.partition().members();
   starts_ = members.starts;
   members_.assign(members.of(0), members.of(centers_.count));
-
-  // Ward's cost of a merge: exact for means, and a fair guess for other centres.
-  const Layout& layout = data_.layout();
-  const int k = centers_.count;
-  crew.team.run(k, 1.0 * k * k * (4 + 0.1 * layout.width()), [&](int64_t task, int worker) {
-    const auto cluster = static_cast<int>(task);
-    double* costs = crew.workspaces[worker].staging.values.reserve(k);
-    layout.kernels.row_costs(layout.geometry, centers_.as_rows(), cluster, centers_.view(), costs);
-    const double weight = totals_.weights[cluster];
-    for (int other = 0; other < k; ++other) {
-      const double loss = weight == 0 ? 0 : costs[other] * weight * (totals_.weights[other] / (weight + totals_.weights[other]));
-      if (other == cluster || loss >= losses_[cluster]) continue;
-      losses_[cluster] = loss;
-      partners_[cluster] = other;
-    }
-  });
 }
 
 Centers Swaps::member(int cluster, Random& random) const {
@@ -75,15 +76,15 @@ std::pair<Centers, int> Swaps::far_row(Random& random) const {
 
 Centers Swaps::propose(int count, double noise, Random& random) const {
   Centers next = centers_;
-  const std::vector<int> cheapest = ranked(losses_, noise, random);
+  const std::vector<int> cheapest = ranked(merges_.losses, noise, random);
   const std::vector<int> costliest = ranked(totals_.costs, noise, random);
   std::vector<char> taken(cheapest.size());
   auto leaver = cheapest.begin();
   auto host = costliest.rbegin();
   for (; count > 0; --count) {
-    leaver = std::find_if(leaver, cheapest.end(), [&](int c) { return taken[c] == 0 && taken[partners_[c]] == 0; });
+    leaver = std::find_if(leaver, cheapest.end(), [&](int c) { return taken[c] == 0 && taken[merges_.partners[c]] == 0; });
     if (leaver == cheapest.end()) break;
-    const int partner = partners_[*leaver];
+    const int partner = merges_.partners[*leaver];
     taken[*leaver] = 1;
     taken[partner] = static_cast<char>(centers_.count > 3);
     host = std::find_if(host, costliest.rend(), [&](int c) { return taken[c] == 0 && totals_.costs[c] > 0; });

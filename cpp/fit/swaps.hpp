@@ -7,6 +7,14 @@
 
 namespace nearmean {
 
+// By centre: the least cost of merging it with another, and that other. Ward's formula is exact
+// for means, and a fair guess for other centres.
+struct Merges {
+  std::vector<double> losses;
+  std::vector<int> partners;
+};
+Merges find_merges(Crew& crew, const Layout& layout, const Centers& centers, const std::vector<double>& weights);
+
 class Swaps {
  public:
   // Remembers the clustering, so that proposals can follow one another without going back to it.
@@ -25,10 +33,9 @@ class Swaps {
   const Dataset& data_;
   Centers centers_;
   ClusterTotals totals_;
+  Merges merges_;
   std::vector<int64_t> members_;
   std::vector<int64_t> starts_;
-  std::vector<double> losses_;  // by cluster: of merging it into its partner
-  std::vector<int> partners_;
 };
 
 }  // namespace nearmean

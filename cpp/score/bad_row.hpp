@@ -23,13 +23,13 @@ struct Extreme {
   RowFault fault{RowFault::Kind::too_large, -1};
 };
 
-// Looks at a row's numbers as the caller gave them: number(dim) for each numeric feature.
-template <typename Number>
-RowFault find_fault(const Layout& layout, Number number, int64_t row, Extreme& largest) {
+// Looks at a row's numbers as the caller gave them: entry(i) is a dimension and its value.
+template <typename Entry>
+RowFault find_fault(const Layout& layout, int count, Entry entry, int64_t row, Extreme& largest) {
   bool zero = layout.cosine();
-  for (int j = 0; j < layout.geometry.dims; ++j) {
+  for (int i = 0; i < count; ++i) {
+    const auto [j, given] = entry(i);
     const size_t feature = layout.numeric_features[j];
-    const double given = number(j);
     const double value = std::isnan(given) && !layout.fills.empty() ? layout.fills[j] : given;
     if (std::isnan(value)) return {RowFault::Kind::nan, row, feature};
     if (std::isinf(value)) return {RowFault::Kind::infinity, row, feature};

@@ -11,26 +11,21 @@ namespace {
 constexpr size_t kMostFeatures = size_t{1} << 24;
 constexpr int kFewestPackedBits = 8;  // fewer two-valued features do not repay a run of their own
 
-double sum_of_squares(const double* vector, int size, double scale) {
-  double sums[8] = {};
-  int j = 0;
-  for (; j + 8 <= size; j += 8) {
-    for (int lane = 0; lane < 8; ++lane) {
-      sums[lane] += (vector[j + lane] * scale) * (vector[j + lane] * scale);
-    }
-  }
-  for (; j < size; ++j) sums[0] += (vector[j] * scale) * (vector[j] * scale);
-  return std::accumulate(sums, sums + 8, 0.0);
+double squared_length(const double* vector, int size, const int32_t* columns, double scale) {
+  if (columns == nullptr) return sum_of_squares(size, [=](int j) { return vector[j] * scale; });
+  double sums[4] = {};
+  for (int i = 0; i < size; ++i) sums[columns[i] % 4] += (vector[i] * scale) * (vector[i] * scale);
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
 }  // namespace
 
-bool normalize(double* vector, int size) {
+bool normalize(double* vector, int size, const int32_t* columns) {
   double scale = 1;
-  double squares = sum_of_squares(vector, size, scale);
+  double squares = squared_length(vector, size, columns, scale);
   if (squares < 0x1p-900 || squares > 0x1p900) {
     scale = squares < 1 ? 0x1p600 : 0x1p-600;
-    squares = sum_of_squares(vector, size, scale);
+    squares = squared_length(vector, size, columns, scale);
   }
   if (!(squares > 0 && std::isfinite(squares))) return false;
   const double inverse = 1 / std::sqrt(squares);
@@ -40,7 +35,12 @@ bool normalize(double* vector, int size) {
 
 void Centers::set(int center, const simd::Rows& rows, int row) {
   const int64_t start = row * rows.stride;
-  if (rows.single) {
+  if (rows.spans != nullptr) {
+    std::fill_n(values_of(center), dims, 0.0);
+    for (int64_t i = rows.spans[row].first; i < rows.spans[row].first + rows.spans[row].size; ++i) {
+      values_of(center)[rows.columns[i]] = static_cast<const double*>(rows.values)[i];
+    }
+  } else if (rows.single) {
     std::copy_n(static_cast<const float*>(rows.values) + start, dims, values_of(center));
   } else {
     std::copy_n(static_cast<const double*>(rows.values) + start, dims, values_of(center));

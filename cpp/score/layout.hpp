@@ -119,6 +119,19 @@ class Layout {
 };
 
 // Scales to unit length. Returns false, and changes nothing, for a zero or non-finite vector.
-bool normalize(double* vector, int size);
+// Given the `columns` of a sparse vector, the result is that of the dense one, bit for bit.
+bool normalize(double* vector, int size, const int32_t* columns = nullptr);
+
+// The sum of term(j)^2, in four chains to hide the latency of adding.
+template <typename Term>
+double sum_of_squares(int count, Term term) {
+  double sums[4] = {};
+  int j = 0;
+  for (; j + 4 <= count; j += 4) {
+    for (int lane = 0; lane < 4; ++lane) sums[lane] += term(j + lane) * term(j + lane);
+  }
+  for (; j < count; ++j) sums[j % 4] += term(j) * term(j);
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
 
 }  // namespace nearmean

@@ -25,6 +25,17 @@ struct Scorer {
   const Frame frame;
   const Screen screen;
   const simd::ScreenView view;
+
+  // The screen for these rows. That for sparse rows is made on first use.
+  [[nodiscard]] simd::ScreenView view_for(const Source& rows) const {
+    if (!rows.sparse()) return view;
+    std::call_once(sparse_made_, [&] { sparse_.emplace(rows, frame, centers); });
+    return sparse_.value().view();
+  }
+
+ private:
+  mutable std::once_flag sparse_made_;
+  mutable std::optional<Screen> sparse_;
 };
 
 struct Model::State {

@@ -71,7 +71,7 @@ RowFault score_cells(const Model::State& state, Cell cell, int32_t& label, doubl
   label = state.kernel ? state.kernel->score(values, distances == nullptr ? values + dims : distances).label : score_prepared(scorer, {values, dims, false, words, nullptr, 1}, distances);
   if (label >= 0) return {};
   Extreme largest;
-  const RowFault fault = find_fault(layout, [&](int j) { return number(cell(layout.numeric_features[j])); }, 0, largest);
+  const RowFault fault = find_fault(layout, dims, [&](int j) { return std::pair(j, number(cell(layout.numeric_features[j]))); }, 0, largest);
   return fault ? fault : largest.fault;
 }
 

@@ -19,7 +19,7 @@ float tie_break(const Layout& layout, int centers) {
 }  // namespace
 
 Screen::Screen(const Layout& layout, const Frame& frame, const Centers& centers,
-               std::vector<int32_t> order)
+               std::vector<int32_t> order, bool sparse)
     : layout_(layout),
       frame_(frame),
       centers_(centers),
@@ -35,6 +35,10 @@ Screen::Screen(const Layout& layout, const Frame& frame, const Centers& centers,
     center_at_.resize(position_of_.size());
     std::iota(center_at_.begin(), center_at_.end(), 0);
   }
+  if (sparse) {
+    sparse_.emplace(layout, centers);
+    return;
+  }
   const auto allocate = [&](Buffer<float>& buffer, int64_t step) {
     const int64_t size = round_up(centers.count, step) * width_;
     std::fill_n(buffer.reserve(size) + size - step * width_, step * width_, 0.0F);
@@ -48,6 +52,7 @@ Screen::Screen(const Layout& layout, const Frame& frame, const Centers& centers,
 }
 
 void Screen::update(int center) {
+  if (sparse_) return sparse_->update(center);
   const int position = position_of_[center];
   const auto slot = [&](const Buffer<float>& buffer, int64_t step) {
     return buffer.data() + position / step * step * width_ + position % step;
@@ -73,7 +78,7 @@ simd::ScreenView Screen::view() const {
   return {layout_.geometry, frame,          centers_.view(),
           usable,           tie_break_ > 0, grouped_,
           tiles_.data(),    panels_.data(), bias_.data(),
-          center_at_.data(), position_of_.data()};
+          center_at_.data(), position_of_.data(), sparse_ ? sparse_->view() : simd::SparseCenters{}};
 }
 
 }  // namespace nearmean

@@ -5,6 +5,8 @@
 
 #include "runtime/buffer.hpp"
 #include "score/frame.hpp"
+#include "score/source.hpp"
+#include "score/sparse_screen.hpp"
 
 namespace nearmean {
 
@@ -12,10 +14,14 @@ class Screen {
  public:
   // `order` lists the centres for a search by groups. Without it, that search is not prepared.
   Screen(const Layout& layout, const Frame& frame, const Centers& centers,
-         std::vector<int32_t> order = {});
+         std::vector<int32_t> order = {}, bool sparse = false);
+  Screen(const Source& rows, const Frame& frame, const Centers& centers, std::vector<int32_t> order = {})
+      : Screen(rows.layout(), frame, centers, std::move(order), rows.sparse()) {}
 
   // Call after a centre changes. Threads may update different centres at once.
   void update(int center);
+  // Null unless the rows are sparse. It must be refreshed after updates.
+  [[nodiscard]] SparseScreen* sparse() { return sparse_ ? &*sparse_ : nullptr; }
   [[nodiscard]] simd::ScreenView view() const;
 
  private:
@@ -32,6 +38,7 @@ class Screen {
   std::vector<char> in_frame_;
   Buffer<float> tiles_;
   Buffer<float> panels_;
+  std::optional<SparseScreen> sparse_;
 };
 
 }  // namespace nearmean

@@ -40,6 +40,14 @@ const int32_t* every_row() {
 Source::Source(const Layout& layout, const Table& table, const char* name)
     : layout_(&layout), table_(&table), name_(name), rows_(table.rows) {
   int64_t columns = 0;
+  if (table.sparse) {
+    const bool centred = layout.cosine() && std::any_of(layout.offsets.begin(), layout.offsets.end(), [](double x) { return x != 0; });
+    if (layout.geometry.absolute || centred || !table.numbers.empty() || !table.codes.empty()) {
+      throw std::invalid_argument("sparse rows need a Euclidean metric, or a cosine one that was not centred by scaling dense rows");
+    }
+    columns = table.sparse->width;
+    single_ = false;
+  }
   for (const Strip& strip : table.numbers) {
     columns += strip.columns;
     single_ = single_ && (strip.type == Dtype::f32 || size_of(strip.type) < 4);
@@ -69,13 +77,19 @@ int64_t Source::input_bytes() const {
   return bytes * rows_;
 }
 
+double Source::row_work(int centers) const {
+  if (!table_->sparse) return layout_->row_work(centers);
+  const double entries = static_cast<double>(table_->sparse->entries) / static_cast<double>(std::max<int64_t>(table_->rows, 1));
+  return 20 + 2.0 * centers + entries * (2 + centers / 8.0);
+}
+
 int Source::block_rows(int centers) const {
   constexpr int64_t kBlockBytes = int64_t{2} << 20;
   constexpr double kBlockWork = 10e6;
   int size = kMostBlockRows;
   while (size > simd::kMaxPanel &&
-         (size * int64_t{4} * layout_->width() > kBlockBytes ||
-          size * layout_->row_work(centers) > kBlockWork || size * int64_t{4} > rows_)) {
+         ((!sparse() && size * int64_t{4} * layout_->width() > kBlockBytes) ||
+          size * row_work(centers) > kBlockWork || size * int64_t{4} > rows_)) {
     size /= 2;
   }
   return size;
@@ -85,6 +99,7 @@ simd::Rows Source::read(int64_t first, const int32_t* index, int count, Staging&
   const simd::Geometry& geometry = layout_->geometry;
   simd::Rows rows{nullptr, geometry.dims, single_, nullptr, index, count};
   if (count == 0) return rows;
+  if (sparse()) return read_sparse(first, index, count, staging.sparse);
   const int64_t span = round_up(index[count - 1] + 1, 64);
   if (values_ != nullptr) {
     rows.values = values_ + first * stride_;
@@ -102,6 +117,27 @@ simd::Rows Source::read(int64_t first, const int32_t* index, int count, Staging&
     pack_words(first, index, count, staging.words.data());
   }
   return rows;
+}
+
+simd::Rows Source::read_sparse(int64_t first, const int32_t* index, int count, SparseStaging& staging) const {
+  staging.spans.resize(kMostBlockRows);
+  staging.columns.clear();
+  staging.values.clear();
+  for (int i = 0; i < count; ++i) {
+    if (i > 0 && index[i] == index[i - 1]) continue;
+    const int64_t row = chosen_rows_ ? (*chosen_rows_)[first + index[i]] : first + index[i];
+    staging.spans[index[i]] = staging.append(*table_->sparse, row);
+    if (layout_->prepares_rows()) staging.prepare(*layout_, staging.spans[index[i]]);
+  }
+  return {staging.values.data(), 0, false, nullptr, index, count, staging.spans.data(), staging.columns.data()};
+}
+
+Source Source::over(std::vector<int64_t> rows) const {
+  for (int64_t& row : rows) row = chosen_rows_ ? (*chosen_rows_)[row] : row;
+  Source chosen = *this;
+  chosen.rows_ = static_cast<int64_t>(rows.size());
+  chosen.chosen_rows_ = std::make_shared<std::vector<int64_t>>(std::move(rows));
+  return chosen;
 }
 
 void Source::pack_words(int64_t first, const int32_t* index, int count, uint32_t* out) const {
@@ -184,10 +220,18 @@ void Source::reject() const {
   std::vector<double> values(static_cast<size_t>(dims));
   Extreme largest;
   for (int64_t row = 0; row < table_->rows && dims > 0; ++row) {
-    convert_strips(
-        table_->numbers.data(), 0, dims, 1, [=](int) { return row; },
-        [&](int) { return values.data(); }, 1);
-    if (const RowFault fault = find_fault(*layout_, [&](int j) { return values[j]; }, row, largest)) {
+    int count = dims;
+    const int32_t* columns = nullptr;
+    SparseStaging staging;
+    if (table_->sparse) {
+      count = staging.append(*table_->sparse, row).size;
+      columns = staging.columns.data();
+      std::copy_n(staging.values.data(), count, values.data());
+    } else {
+      convert_strips(table_->numbers.data(), 0, dims, 1, [=](int) { return row; }, [&](int) { return values.data(); }, 1);
+    }
+    const auto entry = [&](int i) { return std::pair(columns == nullptr ? i : columns[i], values[i]); };
+    if (const RowFault fault = find_fault(*layout_, count, entry, row, largest)) {
       throw std::invalid_argument(describe(layout_->space, fault, name_).text);
     }
   }

@@ -8,6 +8,7 @@
 #include "nearmean/table.hpp"
 #include "runtime/buffer.hpp"
 #include "score/layout.hpp"
+#include "score/sparse_rows.hpp"
 
 namespace nearmean {
 
@@ -20,6 +21,7 @@ const int32_t* every_row();
 struct Staging {
   Buffer<double> values;
   Buffer<uint32_t> words;
+  SparseStaging sparse;
 };
 
 class Source {
@@ -30,7 +32,10 @@ class Source {
   [[nodiscard]] const Layout& layout() const { return *layout_; }
   [[nodiscard]] int64_t rows() const { return rows_; }
   [[nodiscard]] bool single() const { return single_; }
-  [[nodiscard]] bool numbers_in_place() const { return values_ != nullptr || layout_->geometry.dims == 0; }
+  [[nodiscard]] bool sparse() const { return table_->sparse.has_value(); }
+  // As Layout::row_work, but for these rows.
+  [[nodiscard]] double row_work(int centers) const;
+  [[nodiscard]] bool numbers_in_place() const { return values_ != nullptr || sparse() || layout_->geometry.dims == 0; }
   [[nodiscard]] int64_t input_bytes() const;
   // Bytes of one row's numbers as the kernels read them.
   [[nodiscard]] int64_t number_bytes() const { return layout_->geometry.dims * int64_t{single_ ? 4 : 8}; }
@@ -50,6 +55,9 @@ class Source {
   // A source over rows that were read and stored. If `values` is empty, only the words were.
   [[nodiscard]] Source over(int64_t rows, Buffer<std::byte> values, Buffer<uint32_t> words) const;
 
+  // A source over some of these sparse rows, which stay where they are.
+  [[nodiscard]] Source over(std::vector<int64_t> rows) const;
+
   // The words of every row, in a source that has stored them.
   [[nodiscard]] const uint32_t* stored_words() const { return stored_words_->data(); }
 
@@ -57,6 +65,7 @@ class Source {
   [[noreturn]] void reject() const;
 
  private:
+  simd::Rows read_sparse(int64_t first, const int32_t* index, int count, SparseStaging& staging) const;
   void pack_words(int64_t first, const int32_t* index, int count, uint32_t* out) const;
 
   const Layout* layout_;
@@ -68,6 +77,7 @@ class Source {
   int64_t stride_ = 0;                 // of those rows, in bytes
   std::shared_ptr<Buffer<std::byte>> stored_values_;
   std::shared_ptr<Buffer<uint32_t>> stored_words_;
+  std::shared_ptr<std::vector<int64_t>> chosen_rows_;
 };
 
 }  // namespace nearmean

@@ -29,14 +29,6 @@ NEARMEAN_INLINE bool can_screen(const ScreenView& screen, const Rows& rows) {
   return screen.usable && (!rows.single || screen.frame.shift32 != nullptr);
 }
 
-NEARMEAN_INLINE void set_label(Assignment& out, int row, int label) {
-  if (out.moves != nullptr) {
-    out.moves[out.moved] = {row, out.labels[row]};
-    out.moved += static_cast<int>(out.labels[row] != label);
-  }
-  out.labels[row] = label;
-}
-
 // For a row that the screen cannot take. Its bounds prove nothing, so it comes back every pass.
 NEARMEAN_OUTLINE bool assign_unscreened(const ScreenView& screen, const Rows& rows, int row,
                                         Assignment& out) {

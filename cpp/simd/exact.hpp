@@ -136,6 +136,14 @@ void row_costs(const Geometry& geometry, const Rows& rows, int row, const Center
   });
 }
 
+NEARMEAN_INLINE void set_label(Assignment& out, int row, int label) {
+  if (out.moves != nullptr) {
+    out.moves[out.moved] = {row, out.labels[row]};
+    out.moved += static_cast<int>(out.labels[row] != label);
+  }
+  out.labels[row] = label;
+}
+
 // The nearest of the centres offered, in any order. The lowest index wins a tie.
 struct Nearest {
   double cost = __builtin_inf();

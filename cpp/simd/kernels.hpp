@@ -29,6 +29,11 @@ struct Geometry {
   int run_count;
 };
 
+struct Span {
+  int64_t first;
+  int size;
+};
+
 // Rows index[0..count) of a block. Every per-row array beside it is indexed by index[i] too.
 struct Rows {
   const void* values;
@@ -37,6 +42,9 @@ struct Rows {
   const uint32_t* words;
   const int32_t* index;
   int count;
+  // If the rows are sparse: where each one's doubles and rising columns lie.
+  const Span* spans = nullptr;
+  const int32_t* columns = nullptr;
 };
 
 struct CenterView {
@@ -71,6 +79,18 @@ struct FrameView {
   float floor;  // and this much more
 };
 
+struct Nonzeros {
+  const int32_t* columns;  // null: take all
+  int size;
+};
+
+struct SparseCenters {
+  const double* columns;  // [feature][centre]: -2 * value * factor
+  int64_t stride;
+  const double* norms;
+  const Nonzeros* nonzeros;
+};
+
 // Centres in the frame, in an order that puts near ones in one group.
 struct ScreenView {
   Geometry geometry;
@@ -84,6 +104,7 @@ struct ScreenView {
   const float* bias;    // by position: the centre's share of the cost; infinite for padding
   const int32_t* center_at;
   const int32_t* position_of;
+  SparseCenters sparse;  // instead of tiles and panels, for sparse rows
 };
 
 struct Move {
@@ -170,8 +191,7 @@ struct Kernels {
   bool fast_integers;  // Form::integer beats Form::dot
 
   // The assignment rule itself: float64 direct differences, in the same order on every target.
-  void (*pair_costs)(const Geometry&, const Rows&, const CenterView&, const int32_t* labels,
-                     double* costs);
+  void (*own_costs)(const ScreenView&, const Rows&, const int32_t* labels, double* costs);
   void (*row_costs)(const Geometry&, const Rows&, int row, const CenterView&, double* costs);
   int (*nearest)(const Geometry&, const Rows&, int row, const CenterView&);  // -1: no finite cost
 
@@ -187,6 +207,8 @@ struct Kernels {
 
   void (*accumulate)(const Geometry&, const Rows&, const Term*, const double* anchors,
                      double* sums);
+  // Writes a sparse row's cost at every centre, and some padding.
+  void (*sparse_costs)(const ScreenView&, const Rows&, int row, double* costs);
   // Writes the distances from rows 0..count to targets first..last; `first` starts a panel.
   bool (*distances)(const TargetView&, const Rows&, int first, int last, void* out, bool single,
                     int64_t out_stride, void* scratch);

@@ -6,6 +6,13 @@
 namespace nearmean::simd {
 namespace {
 
+NEARMEAN_INLINE void add_moments(double* moments, double weight, double squares) {
+  moments[kWeight] += weight;
+  moments[kSquares] += weight * squares;
+  moments[kWeightChurn] += magnitude(weight);
+  moments[kSquaresChurn] += magnitude(weight * squares);
+}
+
 template <typename In, bool Scaled>
 void accumulate_as(const Geometry& geometry, const Rows& rows, const Term* terms,
                    const double* anchors, double* all_sums) {
@@ -31,10 +38,7 @@ void accumulate_as(const Geometry& geometry, const Rows& rows, const Term* terms
           if (Scaled) offset *= factors[j];
           return offset * offset;
         });
-    sums[dims + kWeight] += weight;
-    sums[dims + kSquares] += weight * squares;
-    sums[dims + kWeightChurn] += magnitude(weight);
-    sums[dims + kSquaresChurn] += magnitude(weight * squares);
+    add_moments(sums + dims, weight, squares);
   }
 }
 

@@ -186,6 +186,7 @@ struct Interval {
 
 // An exact cost as a radius in the frame, rounded up or down.
 NEARMEAN_INLINE float exact_radius(const FrameView& frame, double cost, bool up) {
+  if (up && !(cost * frame.cost_unit < 0x1p120)) return kInfinity;
   const auto framed = static_cast<float>(lesser(cost * frame.cost_unit, 0x1p120));
   const float padded = up ? framed * (1 + 0x1p-20F) + 0x1p-90F : greater(framed * (1 - 0x1p-20F) - 0x1p-90F, 0.0F);
   return frame.form == Form::absolute ? padded : __builtin_sqrtf(padded);

@@ -53,7 +53,7 @@ def check_seed(random_state: Seed) -> int:
     )
 
 
-def check_sample_weight(sample_weight: VectorLike, n_rows: int) -> Floats | None:
+def check_sample_weight(sample_weight: VectorLike, n_rows: int, *, may_be_zero: bool = False) -> Floats | None:
     if sample_weight is None:
         return None
     given = np.asanyarray(sample_weight)
@@ -74,6 +74,6 @@ def check_sample_weight(sample_weight: VectorLike, n_rows: int) -> Floats | None
         raise ValueError(
             f"sample_weight must be finite and not negative, but row {row} has {weights[row]}"
         )
-    if n_rows and not weights.any():
+    if n_rows and not may_be_zero and not weights.any():
         raise ValueError("sample_weight is zero for every row; at least one must be above zero")
     return weights

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from tqdm.auto import tqdm
 
 from ._checks import check_choice, check_count, check_seed, check_threads, check_verbose
+from ._encode import scaled_numbers
 from ._estimator import Data
 from ._lloyd import LloydClusterer
 from ._numeric import KMeans
@@ -22,7 +23,6 @@ _METHODS = ("auto", "elbow", "gap", "silhouette", "ratio", "calinski_harabasz", 
 _SHARP_ELBOW = 3.0  # noise reaches about 2.6: a square falls neatly into four
 _CERTAIN_ELBOW = 5.0
 _NULL_TABLES = 8
-_BORDER_SHARE = 0.08
 
 
 @dataclass(frozen=True, repr=False)
@@ -95,15 +95,29 @@ def _best(ks: list[int], curve: Floats) -> int:
 
 
 def _beats_noise(sweep: Sweep, k: int) -> bool:
-    """Whether k clusters save more, or have emptier borders, than in noise of the same spread."""
-    nulls = list(sweep.references("variance", _NULL_TABLES))
-    saved, *by_chance = (-np.diff(each.log_costs([1, k]))[0] for each in (sweep, *nulls))
-    if saved > np.mean(by_chance) * 1.02 + 3.5 * np.std(by_chance, ddof=1):
-        return True
-    border = np.quantile([null.margins(k) for null in nulls], _BORDER_SHARE)
-    expected = _BORDER_SHARE * sweep.data.table.n_rows
-    found = np.count_nonzero(sweep.margins(k) < border)
-    return bool(border > 0 and saved > 0.9 * np.mean(by_chance) and found < min(expected / 2, expected - 5 * np.sqrt(expected)))
+    """Whether k clusters save more than they do in uniform noise of the same spread."""
+    saved, *by_chance = (-np.diff(each.log_costs([1, k]))[0] for each in (sweep, *sweep.references("variance", _NULL_TABLES)))
+    return bool(saved > np.mean(by_chance) * 1.02 + 3.5 * np.std(by_chance, ddof=1))
+
+
+def _has_valley(sweep: Sweep) -> bool:
+    """Whether two clusters have a clear gap between them. Flat slabs can, yet cost as noise does."""
+    data = sweep.data
+    if data.space.categorical or data.table.sparse or data.table.n_rows < 50 * data.space.n_features:
+        return False
+    present = slice(None) if data.weights is None else data.weights > 0
+    points, side = scaled_numbers(data.space, data.table)[present], sweep.fit(2).labels_[present] == 1
+    for _ in range(10):  # Fisher's discriminant, refitted to its own split
+        if side.all() or not side.any():
+            return False
+        low, high = points[~side].mean(axis=0), points[side].mean(axis=0)
+        within = points - np.where(side[:, None], high, low)
+        axis = np.linalg.lstsq(within.T @ within, high - low, rcond=None)[0]
+        places = (points - low) @ axis / ((high - low) @ axis or 1)
+        side = places > 0.5
+    first, middle, last = (np.count_nonzero(abs(places - place) < 0.1) for place in (0, 0.5, 1))
+    peak = min(first, last)
+    return bool(middle < min(peak / 2, peak - 4 * np.sqrt(peak + middle)))
 
 
 def choose_automatically(sweep: Sweep, ks: list[int], elbows: Floats) -> int:
@@ -121,7 +135,9 @@ def choose_automatically(sweep: Sweep, ks: list[int], elbows: Floats) -> int:
             return ks[-1]
     if ks[0] > 1:
         return best
-    return best if (sharpness >= _SHARP_ELBOW if sweep.kernel else _beats_noise(sweep, best)) else 1
+    if sweep.kernel:
+        return best if sharpness >= _SHARP_ELBOW else 1
+    return best if (best == 2 and _has_valley(sweep)) or _beats_noise(sweep, best) else 1
 
 
 def _choose_by_gap(sweep: Sweep, ks: list[int], reference: str, count: int, scores: dict[str, Floats]) -> int:
@@ -184,6 +200,8 @@ def choose_k(
     if sample_size is not None:
         sample_size = max(check_count("sample_size", sample_size, 2), 4 * tried[-1])
     require_scorable(data.space, data.table, check_threads(estimator.n_threads))
+    if data.table.sparse and method == "silhouette":
+        raise TypeError("X is sparse, but method='silhouette' needs dense data; use another method")
     sample = sample_rows(data, sample_size, seed)
 
     fits = len(tried) * (1 + n_references * (method == "gap"))

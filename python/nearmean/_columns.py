@@ -95,6 +95,8 @@ def readable(numbers: Array) -> Array:
 class Columns(ABC):
     """A table that is read a column at a time, and never written."""
 
+    sparse: _core.Table | None = None
+
     def __init__(self, title: str, n_rows: int, n_columns: int, labels: Sequence[Any] | None) -> None:
         self.title = title
         self.n_rows = n_rows
@@ -151,6 +153,10 @@ class Columns(ABC):
     def strips(self, indexes: Sequence[int]) -> list[Array]:
         """Those numeric columns, as vectors or as matrices of several."""
         return [self.numbers(index) for index in indexes]
+
+    def table(self, indexes: Sequence[int]) -> _core.Table:
+        """Those numeric columns, as the core reads them."""
+        return _core.Table(self.n_rows, self.strips(indexes), [])
 
     def dictionary(self, index: int) -> Dictionary:
         if self.kind(index) == "unsupported":
@@ -222,14 +228,19 @@ def _as_matrix(X: TableLike, title: str, keep_types: bool) -> Array:
     return matrix.astype(object) if matrix.dtype.kind == "T" else matrix
 
 
-def read_columns(X: TableLike, title: str = "X", *, keep_types: bool = False) -> Columns:
+def read_columns(X: TableLike, title: str = "X", *, keep_types: bool = False, sparse: bool = False, owner: str = "this call") -> Columns:
     """Wrap a table without copying it. ``keep_types`` keeps a list's booleans and integers."""
     if isinstance(X, Columns):
         return X
     if not isinstance(X, np.ndarray | list | tuple):
-        sparse = sys.modules.get("scipy.sparse")
-        if sparse is not None and sparse.issparse(X):
-            raise TypeError(f"{title} is sparse, but dense data is required here: use {title}.toarray()")
+        if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X):
+            from ._sparse import SparseColumns, refusal
+
+            if sparse:
+                return SparseColumns(X, title)
+            raise refusal(title, owner)
+        if hasattr(X, "__dask_graph__"):
+            raise TypeError(f"{title} is a Dask collection: use nearmean.dask, or compute it first")
         if hasattr(X, "columns") or hasattr(X, "schema"):
             from ._frames import read_frame
 

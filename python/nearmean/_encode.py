@@ -50,15 +50,15 @@ def build_table(
 
 
 def encode(
-    space: _core.Space, X: TableLike, *, title: str = "X", owner: str = "the model", threads: int = 0
+    space: _core.Space, X: TableLike, *, title: str = "X", owner: str = "the model", threads: int = 0, sparse: bool = False
 ) -> _core.Table:
     categorical = space.categorical
     if isinstance(X, list | tuple) and not X:
         X = np.empty((0, space.n_features))
-    columns = read_columns(X, title, keep_types=bool(categorical))
+    columns = read_columns(X, title, keep_types=bool(categorical), sparse=sparse, owner=owner)
     positions = positions_in(columns, space.names, space.n_features, owner)
     if not categorical:
-        return _core.Table(columns.n_rows, columns.strips(positions), [])
+        return columns.table(positions)
     strips = columns.strips([positions[feature] for feature in numeric_features(space)])
     factors = space.factors
     weighted = [feature for feature in categorical if factors[feature] > 0]
@@ -72,6 +72,10 @@ def vectors(strips: Sequence[Array]) -> Iterator[Array]:
 
 
 def take_rows(table: _core.Table, rows: Array | slice) -> _core.Table:
+    if table.sparse:
+        from ._sparse import take_sparse_rows
+
+        return take_sparse_rows(table, rows)
     numbers = [strip[rows] for strip in table.numbers]
     codes = [(raw[rows], base, lookup) for raw, base, lookup in table.codes]
     return _core.Table(len(numbers[0] if numbers else codes[0][0]), numbers, codes)
@@ -79,6 +83,8 @@ def take_rows(table: _core.Table, rows: Array | slice) -> _core.Table:
 
 def filled_numbers(space: _core.Space, table: _core.Table) -> Iterator[Floats]:
     """Each numeric feature in the user's units, with its gaps filled."""
+    if table.sparse:
+        raise TypeError("X is sparse, but this needs dense data: use X.toarray(), or a sample of it")
     for fill, values in zip(space.fills[numeric_features(space)], vectors(table.numbers), strict=True):
         yield np.where(np.isnan(values), fill, values).astype(np.float64, copy=False)
 

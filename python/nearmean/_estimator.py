@@ -1,6 +1,6 @@
 """What every estimator shares: the path from the user's table to a Model, and scoring by it."""
 
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
@@ -11,6 +11,7 @@ from ._checks import check_sample_weight, check_threads
 from ._columns import ArrayColumns, Columns, read_columns, require_data
 from ._encode import encode, take_rows
 from ._model import Model
+from ._scaling import Scaler
 from ._space import SpaceOptions, fit_space
 from ._types import Array, Floats, Labels, TableLike, VectorLike
 
@@ -20,11 +21,12 @@ _SPACE_PARAMETERS = ("scale", "feature_weights", "feature_groups", "missing", "c
 class Data(NamedTuple):
     """The input of a fit, read once. Sweeps over k fit it many times."""
 
-    columns: Columns
+    columns: Columns | None  # None if they are those of the earlier fit
     weights: Floats | None
     space: _core.Space
     table: _core.Table
-    gamma: float
+    gamma: float = 1.0
+    scaler: Scaler | None = None
 
     def take(self, rows: Array, weights: Floats | None) -> "Data":
         return self._replace(table=take_rows(self.table, rows), weights=weights)
@@ -52,6 +54,8 @@ def model_and_rows(estimator: Any, X: TableLike) -> tuple[Model, TableLike]:
 class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     """An estimator that scores rows through its ``model_``."""
 
+    _takes_sparse: ClassVar[bool] = False
+
     n_threads: int | None
     model_: Model
     labels_: Labels
@@ -74,9 +78,12 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
             raise ValueError("categorical must be 'auto', 'all' or a list of columns, got None")
         return SpaceOptions(self._metric(), **{name: own[name] for name in _SPACE_PARAMETERS if name in own})
 
+    def _columns(self, X: TableLike) -> Columns:
+        return read_columns(X, keep_types="categorical" in vars(self), sparse=self._takes_sparse, owner=type(self).__name__)
+
     def _read(self, X: TableLike, sample_weight: VectorLike) -> Data:
         options = self._space_options()
-        columns = require_data(read_columns(X, keep_types=options.categorical is not None))
+        columns = require_data(self._columns(X))
         weights = check_sample_weight(sample_weight, columns.n_rows)
         return Data(columns, weights, *fit_space(columns, weights, options, check_threads(self.n_threads)))
 
@@ -88,13 +95,14 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         self._fit_data(self._read(X, sample_weight))
         return self
 
-    def _publish(self, columns: Columns, model: Model, labels: Labels, **attributes: Any) -> None:
+    def _publish(self, columns: Columns | None, model: Model, labels: Labels, **attributes: Any) -> None:
         """Replace the earlier fit. Nothing may fail after this begins."""
         centers = model.centers
         if model.metric == "hamming" and isinstance(columns, ArrayColumns) and columns.matrix.dtype.kind in "biufU" and not any(c is None for c in centers.flat):
             centers = centers.astype(columns.matrix.dtype)
         vars(self).update(attributes, model_=model, labels_=labels, cluster_centers_=centers)
-        record_features(self, columns)
+        if columns is not None:
+            record_features(self, columns)
 
     def _model(self) -> Model:
         try:
@@ -103,7 +111,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.") from None
 
     def _encode(self, X: TableLike) -> _core.Table:
-        return encode(self._model()._space, X, owner=type(self).__name__, threads=check_threads(self.n_threads))
+        return self._model()._encode(X, check_threads(self.n_threads), type(self).__name__)
 
     @property
     def _n_features_out(self) -> int:
@@ -138,6 +146,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.sparse = self._takes_sparse
         tags.input_tags.allow_nan = getattr(self, "missing", None) == "impute"
         return tags
 

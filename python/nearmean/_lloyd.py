@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 from contextlib import nullcontext
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from sklearn.exceptions import ConvergenceWarning
 
@@ -15,6 +15,7 @@ from ._model import Model
 from ._types import Array, Floats, Seed, TableLike
 
 _RANDOM_STARTS = 10
+_Result = TypeVar("_Result")
 
 
 def warn_of_few_rows(occupied: int, n_clusters: int) -> None:
@@ -65,7 +66,7 @@ class LloydClusterer(Clusterer):
             return None
         if self.init is None or callable(self.init):
             raise ValueError(f"init must be one of {self._inits} or the starting centres, got {self.init!r}")
-        centers = encode(space, self.init, title="init", owner=type(self).__name__)
+        centers = encode(space, self.init, title="init", owner=type(self).__name__, sparse=self._takes_sparse)
         if centers.n_rows != self._n_clusters():
             raise ValueError(f"init has {centers.n_rows} rows, but n_clusters={self.n_clusters}")
         for feature, (_, _, lookup) in zip(space.categorical, centers.codes, strict=True):
@@ -81,12 +82,13 @@ class LloydClusterer(Clusterer):
     def _solve(
         self,
         data: Data,
-        solver: Callable[[_core.Problem], "_core.Solution"],
+        solver: Callable[[_core.Problem], _Result],
         *,
         n_clusters: int,
         starts: list[str],
         centers: _core.Table | None = None,
-    ) -> "_core.Solution":
+        seed: int | None = None,
+    ) -> _Result:
         """Run one of the core's fits with this estimator's limits, seed and progress bar."""
         max_iter = check_count("max_iter", self.max_iter)
         tol, refine = check_real("tol", self.tol), self._refine()
@@ -99,7 +101,7 @@ class LloydClusterer(Clusterer):
             return solver(
                 _core.Problem(
                     data.space, data.table, data.weights, n_clusters, starts, centers, max_iter, tol, refine,
-                    check_seed(self.random_state), check_threads(self.n_threads), report,
+                    check_seed(self.random_state if seed is None else seed), check_threads(self.n_threads), report,
                 )
             )
 

@@ -77,7 +77,7 @@ class Model(_core.Model):
         threads = 0 if n_threads is None else check_threads(n_threads)
         labels = self._predict_matrix(X, threads)
         if labels is None:
-            return self._predict(encode(self._space, X, threads=threads), threads)
+            return self._predict(self._encode(X, threads), threads)
         return labels
 
     def transform(self, X: TableLike, *, n_threads: int | None = None) -> Array:
@@ -87,11 +87,14 @@ class Model(_core.Model):
         space for kernel models, and else the cost.
         """
         threads = check_threads(n_threads)
-        return self._distances(encode(self._space, X, threads=threads), threads)
+        return self._distances(self._encode(X, threads), threads)
+
+    def _encode(self, X: TableLike, threads: int, owner: str = "the model") -> _core.Table:
+        return encode(self._space, X, owner=owner, threads=threads, sparse=self._takes_sparse)
 
     def _distances(self, table: _core.Table, threads: int) -> Array:
         self._require_costs()
-        return self._transform(table, is_single(table.numbers) and not self._kernel, threads)
+        return self._transform(table, is_single(table.numbers or table.sparse[:1]) and not self._kernel, threads)
 
     def _require_costs(self) -> None:
         if self._kernel and np.isnan(self._kernel[1]):
@@ -103,7 +106,7 @@ class Model(_core.Model):
     def score(self, X: TableLike, *, sample_weight: VectorLike = None, n_threads: int | None = None) -> float:
         """Minus the total cost of the rows at their nearest centres."""
         threads = check_threads(n_threads)
-        return self._score(encode(self._space, X, threads=threads), sample_weight, threads)
+        return self._score(self._encode(X, threads), sample_weight, threads)
 
     def _score(self, table: _core.Table, sample_weight: VectorLike, threads: int) -> float:
         self._require_costs()

@@ -55,6 +55,10 @@ class KMeans(LloydClusterer):
     n_features_in_, feature_names_in_
     """
 
+    _takes_sparse = True
+
+    metric: str
+
     def __init__(
         self,
         n_clusters: int = 8,

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from . import _core
 from ._columns import Columns, is_missing
-from ._scaling import NumericColumns
+from ._scaling import summarize
 from ._text import disguise, is_identifier
 from ._types import Array
 
@@ -35,7 +36,7 @@ def profile_column(columns: Columns, index: int) -> Profile:
         numbers = columns.numbers(index)
         gaps = ~np.isfinite(numbers)
         present = numbers[~gaps]
-        constant = not len(present) or bool(NumericColumns([present], None, 1).flat()[0])
+        constant = not len(present) or bool(summarize(_core.Table(len(present), [present], []), None, 1).flat()[0])
         name = columns.names[index] if columns.names else ""
         values = np.where(gaps, np.nan, numbers.astype(np.float64))
         return Profile(values, True, gaps.mean(), constant, not constant and _is_serial(present, name))

@@ -1,12 +1,12 @@
 """Learns the fill value, offset and spread of each numeric column."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from . import _core
-from ._encode import vectors
+from ._encode import numeric_features, vectors
 from ._types import Array, Floats
 
 _NOISE_ULPS = 4  # a column that varies by no more than this is rounding noise
@@ -21,6 +21,46 @@ class Summary(NamedTuple):
     greatest: Floats
     mean: Floats
     deviation: Floats
+    precision: Floats  # of its type
+
+    @np.errstate(all="ignore")
+    def merged(self, other: "Summary") -> "Summary":
+        weight = self.weight + other.weight
+        share = np.nan_to_num(other.weight / weight)
+        gap = other.mean - self.mean
+        within = np.hypot(np.sqrt(1 - share) * self.deviation, np.sqrt(share) * other.deviation)
+        return Summary(
+            weight, self.missing + other.missing, np.minimum(self.least, other.least), np.maximum(self.greatest, other.greatest),
+            self.mean + share * gap, np.hypot(within, np.sqrt(share * (1 - share)) * gap), np.maximum(self.precision, other.precision),
+        )
+
+    @np.errstate(all="ignore")
+    def filled(self, fills: Floats) -> "Summary":
+        """As it would be with these values in the gaps. NaN leaves a column's gaps alone."""
+        none, values = np.zeros_like(fills), np.nan_to_num(fills)
+        gaps = Summary(np.where(np.isnan(fills), 0, self.missing), none, self.least, self.greatest, values, none, none)
+        return self.merged(gaps)
+
+    def noise(self) -> Floats:
+        """The spread that rounding alone could give each column."""
+        return np.asarray(_NOISE_ULPS * np.maximum(abs(self.least), abs(self.greatest)) * self.precision)
+
+    @np.errstate(all="ignore")
+    def flat(self) -> Array:
+        return ~(self.greatest - self.least > self.noise())
+
+
+@np.errstate(all="ignore")  # the core reports bad values, with their row
+def summarize(table: _core.Table, weights: Floats | None, threads: int) -> Summary:
+    if table.sparse:
+        from ._sparse import summarize_sparse
+
+        facts, dtypes = summarize_sparse(table, weights), [table.sparse[0].dtype]
+    else:
+        facts, dtypes = _core.summarize(table, weights, threads), [v.dtype for v in vectors(table.numbers)]
+    facts[facts[:, 0] == 0, 4:] = 0
+    precision = np.array([np.finfo(dtype).eps if dtype.kind == "f" else 0 for dtype in dtypes], np.float64)
+    return Summary(*facts.T, np.broadcast_to(precision, len(facts)))  # type: ignore[call-arg]
 
 
 def quantiles(values: Array, weights: Floats | None, levels: Sequence[float]) -> Floats:
@@ -39,54 +79,60 @@ def quantiles(values: Array, weights: Floats | None, levels: Sequence[float]) ->
     return np.asarray(np.interp(np.multiply(levels, ends[-1] - 1), places, np.repeat(kept[order], 2)))
 
 
-class NumericColumns:
-    """Statistics of the numeric columns, as they are once their gaps are filled."""
+def _columns(table: _core.Table, weights: Floats | None) -> Iterable[tuple[int, Array]]:
+    if not table.sparse:
+        return enumerate(vectors(table.numbers))
+    from ._sparse import crowded_columns
 
-    def __init__(self, strips: list[Array], weights: Floats | None, threads: int) -> None:
-        self.strips = strips
-        self.weights = weights
-        table = _core.Table(len(strips[0]), strips, [])
-        self.summary = Summary(*_core.summarize(table, weights, threads).T)
-        self.fills = np.full(len(self.summary.mean), np.nan)
+    return crowded_columns(table, weights)
 
-    def fill(self, which: Array, *, with_median: bool, single: bool) -> None:
-        summary = self.summary
+
+class Scaler(NamedTuple):
+    """What is asked of the numeric columns, and what is known of them. Streams add to the latter."""
+
+    scale: str | None
+    impute: bool
+    weights: Floats
+    centred: bool  # sparse rows are not
+    summary: Summary | None = None
+
+    def seeing(self, summary: Summary) -> "Scaler":
+        return self._replace(summary=summary if self.summary is None else self.summary.merged(summary))
+
+    @np.errstate(all="ignore")
+    def apply(self, space: _core.Space, table: _core.Table | None = None, weights: Floats | None = None) -> tuple[_core.Space, Floats]:
+        """The space with its numbers scaled, and their variances in it before weights.
+
+        Medians and quartiles need the table itself; all else comes from the summary.
+        """
+        summary, numeric = self.summary, numeric_features(space)
+        assert summary is not None
+        manhattan, removed = space.metric == "manhattan", self.weights == 0
+        if self.impute and (empty := np.flatnonzero((summary.weight == 0) & ~removed)).size:
+            feature = numeric[empty[0]]
+            raise ValueError(f"column {repr(space.names[feature]) if space.names else feature} has no value to impute from; drop it")
+
         fills = summary.mean.copy()
-        for index, values in enumerate(vectors(self.strips) if with_median else ()):
-            if which[index]:
-                fills[index] = quantiles(values, self.weights, [0.5])[0]
-        fills = np.nan_to_num(fills.astype(np.float32 if single else np.float64), posinf=0, neginf=0)
-        self.fills = np.where(which, fills, np.nan).astype(np.float64)
+        for index, values in _columns(table, weights) if table and manhattan else ():
+            if self.impute or removed[index]:
+                fills[index] = quantiles(values, weights, [0.5])[0]
+        fills = np.nan_to_num(fills.astype(np.float32 if space.single else np.float64), posinf=0, neginf=0)
+        fills = np.where(removed | self.impute, fills, np.nan).astype(np.float64)
+        summary = summary.filled(fills)
 
-    def moments(self) -> tuple[Floats, Floats]:
-        summary = self.summary
-        share = summary.missing / (summary.missing + summary.weight)
-        gap = np.nan_to_num(self.fills - summary.mean)
-        deviation = np.sqrt(1 - share) * np.hypot(summary.deviation, np.sqrt(share) * gap)
-        return summary.mean + share * gap, deviation
-
-    def noise(self) -> Floats:
-        """The spread that rounding alone could give each column."""
-        precision = [np.finfo(v.dtype).eps if v.dtype.kind == "f" else 0.0 for v in vectors(self.strips)]
-        size = np.maximum(abs(self.summary.least), abs(self.summary.greatest))
-        return np.asarray(_NOISE_ULPS * size * precision)
-
-    def flat(self) -> Array:
-        return ~(self.summary.greatest - self.summary.least > self.noise())
-
-    def scaling(self, scale: str) -> tuple[Floats, Floats]:
-        """Each column's offset and 1 / spread. The latter is 0 for a flat column."""
-        offsets, spreads = self.moments()
-        if scale == "minmax":
-            offsets, spreads = self.summary.least, self.summary.greatest - self.summary.least
-        elif scale == "robust":
-            low, offsets, high = np.transpose(
-                [
-                    quantiles(values if not gaps else np.where(np.isnan(values), fill, values), self.weights, [0.25, 0.5, 0.75])
-                    for values, fill, gaps in zip(vectors(self.strips), self.fills, self.summary.missing, strict=True)
-                ]
-            )
+        offsets, spreads = (summary.least, summary.greatest - summary.least) if self.scale == "minmax" else (summary.mean, summary.deviation)
+        if table and self.scale == "robust":
+            low, offsets, high = quartiles = np.zeros((3, len(fills)))
+            for index, values in _columns(table, weights):
+                whole = np.where(np.isnan(values), fills[index], values) if summary.missing[index] else values
+                quartiles[:, index] = quantiles(whole, weights, [0.25, 0.5, 0.75])
             # A column that is mostly one value has no interquartile range to speak of.
-            spreads = np.where(high - low > self.noise(), high - low, spreads)
-        usable = ~self.flat() & np.isfinite(spreads) & (spreads > 0)
-        return np.nan_to_num(offsets, posinf=0, neginf=0), np.where(usable, 1 / spreads, 0)
+            spreads = np.where(high - low > summary.noise(), high - low, spreads)
+        varied = ~summary.flat() & np.isfinite(spreads) & (spreads > 0)
+        inverses = np.where(varied, 1 / spreads, 0) if self.scale else np.ones(len(fills))
+
+        numbers = np.array([space.factors, space.offsets, space.fills])
+        numbers[0, numeric] = inverses * (self.weights if manhattan else np.sqrt(self.weights))
+        numbers[1, numeric] = np.nan_to_num(offsets, posinf=0, neginf=0) if self.scale and self.centred else 0
+        numbers[2, numeric] = fills
+        return space.with_numbers(numbers), np.where(varied, summary.deviation * inverses, 0) ** 2

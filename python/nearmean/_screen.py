@@ -95,7 +95,7 @@ class FeatureScreen(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if hasattr(X, "iloc"):
             return X.iloc[:, kept]
         labels = [(columns.labels or ())[index] for index in kept]
-        return X[labels] if isinstance(X, np.ndarray) else X.select(labels) if hasattr(X, "column_names") else X[labels]
+        return X.select(labels) if hasattr(X, "select") else X[labels]
 
     def get_support(self, indices: bool = False) -> Array:
         """Which columns are kept, as a mask or as positions."""

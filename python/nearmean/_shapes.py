@@ -32,7 +32,7 @@ class Shapes(NamedTuple):
 
 
 def _kmeans(points: Floats, weights: Floats, k: int, seed: int, threads: int) -> Labels:
-    space = _core.Space("euclidean", points.shape[1], False, None, {}, None)
+    space = _core.Space("euclidean", points.shape[1], False, None, {})
     return quick_problem(space, _core.Table(len(points), [points], []), weights, k, seed, threads, refine="auto").lloyd()[1]
 
 

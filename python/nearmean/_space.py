@@ -10,7 +10,7 @@ from . import _core
 from ._checks import check_choice, check_real
 from ._columns import Columns, Dictionary
 from ._encode import build_table, is_single, positions_in
-from ._scaling import NumericColumns
+from ._scaling import Scaler, summarize
 from ._text import doubt_about
 from ._types import Array, Categorical, FeatureGroups, FeatureWeights, Floats, Missing, Scale
 from ._weights import column_weights
@@ -31,6 +31,7 @@ class FittedSpace(NamedTuple):
     space: _core.Space
     table: _core.Table
     gamma: float = 1.0
+    scaler: Scaler | None = None
 
 
 def plain_space(metric: str, first: Columns, *others: Columns) -> tuple[_core.Space, list[_core.Table]]:
@@ -38,12 +39,12 @@ def plain_space(metric: str, first: Columns, *others: Columns) -> tuple[_core.Sp
     size, names = first.n_columns, first.names
     placed = [(each, positions_in(each, names, size, first.title)) for each in (first, *others)]
     if metric != "hamming":
-        tables = [_core.Table(each.n_rows, each.strips(positions), []) for each, positions in placed]
-        single = all(is_single(table.numbers) for table in tables)
-        return _core.Space(metric, size, single, names, {}, None), tables
+        tables = [each.table(positions) for each, positions in placed]
+        single = all(is_single(table.numbers or table.sparse[:1]) for table in tables)
+        return _core.Space(metric, size, single, names, {}), tables
     found = [dict(enumerate(each.dictionaries(positions))) for each, positions in placed]
     # Categories that only the other tables hold are unknown: a mismatch with every row of the first.
-    space = _core.Space(metric, size, False, names, {j: d.levels for j, d in found[0].items()}, None)
+    space = _core.Space(metric, size, False, names, {j: d.levels for j, d in found[0].items()})
     return space, [
         build_table(space, each.n_rows, [], dictionaries, each.title)
         for (each, _), dictionaries in zip(placed, found, strict=True)
@@ -104,46 +105,56 @@ def _impurity(coded: tuple[Array, int, Array], dictionary: Dictionary | None, we
     return float(1 - counts.max() / counts.sum())
 
 
-def fit_space(columns: Columns, sample_weight: Floats | None, options: SpaceOptions, threads: int) -> FittedSpace:
+def _scaler(options: SpaceOptions, weights: Floats, centred: bool) -> Scaler:
     scale = check_choice("scale", options.scale, (None, "standard", "minmax", "robust"))
     impute = check_choice("missing", options.missing, ("error", "impute")) == "impute"
-    unweighted = options.feature_weights is None and options.feature_groups is None
-    if options.categorical is None and unweighted and scale is None and not impute:
-        space, (table,) = plain_space(options.metric, columns)
-        return FittedSpace(space, table)
+    return Scaler(scale, impute, weights, centred)
 
+
+def numeric_space(columns: Columns, options: SpaceOptions) -> FittedSpace:
+    """The space of a table of numbers, still to be scaled by its scaler if it has one."""
+    space, (table,) = plain_space(options.metric, columns)
+    weighted = options.feature_weights is not None or options.feature_groups is not None
+    if not weighted and options.scale is None and isinstance(options.missing, str) and options.missing == "error":
+        return FittedSpace(space, table)
+    weights, _ = column_weights(options.feature_weights, options.feature_groups, columns)
+    return FittedSpace(space, table, scaler=_scaler(options, weights, columns.sparse is None))
+
+
+def _mixed_space(columns: Columns, sample_weight: Floats | None, options: SpaceOptions, threads: int) -> FittedSpace:
     size = columns.n_columns
     balance = isinstance(options.gamma, str) and options.gamma == "auto"
     gamma = 1.0 if balance else check_real("gamma", options.gamma)
     weights, shares = column_weights(options.feature_weights, options.feature_groups, columns)
     categories = _read_categories(columns, options, weights, threads)
     numeric: Sequence[int] = [j for j in range(size) if j not in categories] if categories else range(size)
+    scaler = _scaler(options, weights[numeric], True)
     strips = columns.strips(numeric)
-    single = is_single(strips)
-
-    factors, offsets, fills = numbers = np.array([weights, np.zeros(size), np.full(size, np.nan)])
-    variances = np.zeros(0)
-    removed = weights[numeric] == 0
-    if strips and (scale or impute or balance or removed.any()):
-        with np.errstate(all="ignore"):  # the core reports bad values, with their row
-            statistics = NumericColumns(strips, sample_weight, threads)
-            if impute and (empty := np.flatnonzero((statistics.summary.weight == 0) & ~removed)).size:
-                raise ValueError(f"{columns.describe(numeric[empty[0]])} has no value to impute from; drop it")
-            statistics.fill(removed | impute, with_median=options.metric == "manhattan", single=single)
-            fills[numeric] = statistics.fills
-            offsets[numeric], factors[numeric] = statistics.scaling(scale) if scale else (0, 1)
-            variances = np.where(statistics.flat(), 0, statistics.moments()[1] * factors[numeric]) ** 2
-    else:
-        factors[numeric] = 1
-    factors[numeric] *= weights[numeric] if options.metric == "manhattan" else np.sqrt(weights[numeric])
 
     levels = {j: dictionary.levels if dictionary else [] for j, dictionary in categories.items()}
-    space = _core.Space(options.metric, size, single, columns.names, levels, numbers)
+    space = _core.Space(options.metric, size, is_single(strips), columns.names, levels)
     known = {j: dictionary for j, dictionary in categories.items() if dictionary}
     table = build_table(space, columns.n_rows, strips, known, columns.title)
-    if balance and categories and strips:
-        impurities = [_impurity(*each, sample_weight) for each in zip(table.codes, categories.values(), strict=True)]
-        shares[weights == 0] = 0
-        gamma = _balanced_gamma(variances, shares[numeric], np.array(impurities), shares[list(categories)])
-    factors[list(categories)] *= gamma
-    return FittedSpace(space.with_factors(factors), table, gamma)
+    if strips:
+        space, variances = scaler.seeing(summarize(table, sample_weight, threads)).apply(space, table, sample_weight)
+        if balance and categories:
+            impurities = [_impurity(*each, sample_weight) for each in zip(table.codes, categories.values(), strict=True)]
+            shares[weights == 0] = 0
+            gamma = _balanced_gamma(variances, shares[numeric], np.array(impurities), shares[list(categories)])
+    numbers = np.array([space.factors, space.offsets, space.fills])
+    numbers[0, list(categories)] = gamma * weights[list(categories)]
+    return FittedSpace(space.with_numbers(numbers), table, gamma)
+
+
+def rescaled(fitted: FittedSpace, sample_weight: Floats | None, threads: int) -> FittedSpace:
+    """The same, once its scaler has seen its table."""
+    if fitted.scaler is None:
+        return fitted
+    scaler = fitted.scaler.seeing(summarize(fitted.table, sample_weight, threads))
+    return fitted._replace(space=scaler.apply(fitted.space, fitted.table, sample_weight)[0], scaler=scaler)
+
+
+def fit_space(columns: Columns, sample_weight: Floats | None, options: SpaceOptions, threads: int) -> FittedSpace:
+    if options.categorical is None:
+        return rescaled(numeric_space(columns, options), sample_weight, threads)
+    return _mixed_space(columns, sample_weight, options, threads)

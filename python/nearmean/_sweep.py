@@ -63,7 +63,7 @@ class Sweep:
         defined = [self.separates(k) for k in ks]
         labelings = [self.fit(k).labels_ for k, wanted in zip(ks, defined, strict=True) if wanted]
         scores = np.full(len(ks), np.nan)
-        if labelings:
+        if labelings and not self.data.table.sparse:
             values = _core.silhouettes(self.data.space, self.data.table, labelings, self.data.weights, None, self.threads)
             scores[defined] = np.average(values, axis=1, weights=self.data.weights)
         return scores
@@ -92,11 +92,6 @@ class Sweep:
                 )
         return strengths
 
-    def margins(self, k: int) -> Floats:
-        """How far each row is from a border: 0 midway between two centres, and 1 at a centre."""
-        nearest, second = np.partition(self.fit(k).model_._distances(self.data.table, self.threads), 1)[:, :2].T
-        return np.asarray((second - nearest) / np.maximum(second + nearest, 1e-30))
-
     def references(self, reference: str, count: int) -> Iterator["Sweep"]:
         """Sweeps of tables like this one, but without clusters."""
         rng = np.random.default_rng(self.seed)
@@ -111,6 +106,10 @@ def draw_reference(data: Data, reference: str, rng: np.random.Generator) -> _cor
     ("pca"), or a box with those components' "variance".
     """
     space, n = data.space, data.table.n_rows
+    if data.table.sparse:
+        from ._sparse import shuffled_columns
+
+        return shuffled_columns(data.table, rng)
     codes = [(rng.permutation(raw), base, lookup) for raw, base, lookup in data.table.codes]
     numeric = numeric_features(space)
     if not len(numeric):

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from nearmean import FeatureScreen, KMeans, KMedians, KModes, KPrototypes
+from nearmean import FeatureScreen, Isodata, KernelKMeans, MiniBatchKMeans, KMeans, KMedians, KModes, KPrototypes
 from support import blobs, mixed_frame
 
 
@@ -29,7 +29,7 @@ def expected_failures(estimator):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @parametrize_with_checks(
-    [KMeans(), KMeans(2, scale="robust", missing="impute"), KMedians(), KModes(), KPrototypes(), FeatureScreen()],
+    [KMeans(), KMeans(2, scale="robust", missing="impute"), KMedians(), KModes(), KPrototypes(), FeatureScreen(), MiniBatchKMeans(), KernelKMeans(), Isodata()],
     expected_failed_checks=expected_failures,
     xfail_strict=False,
 )

@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from nearmean import KMeans, KMedians, KModes, KPrototypes, build_info
+from nearmean import Isodata, KernelKMeans, MiniBatchKMeans, KMeans, KMedians, KModes, KPrototypes, build_info
 from support import ROOT, blobs, run_python
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -24,7 +24,7 @@ needs_a_pool = pytest.mark.skipif(build_info()["threading"] != "openmp", reason=
 
 
 @pytest.mark.parametrize(
-    ("make", "d", "k"), [(KMeans, 3, 30), (KMeans, 70, 120), (KMedians, 6, 9), (KModes, 12, 9), (KPrototypes, 6, 9)]
+    ("make", "d", "k"), [(KMeans, 3, 30), (KMeans, 70, 120), (KMedians, 6, 9), (KModes, 12, 9), (KPrototypes, 6, 9), (MiniBatchKMeans, 20, 50), (KernelKMeans, 2, 3), (Isodata, 4, 3)]
 )
 def test_the_same_seed_gives_the_same_bits_on_any_number_of_threads(make, d, k):
     X = blobs(20_000, d, 10, spread=0.7)[0]
@@ -40,7 +40,7 @@ def test_every_instruction_set_gives_the_same_bits():
         digest = hashlib.sha256()
         for d, k in [(2, 30), (19, 7), (70, 120)]:
             X = np.random.default_rng(d).standard_normal((6000, d), np.float32)
-            for make in (nearmean.KMeans, nearmean.KMedians):
+            for make in (nearmean.KMeans, nearmean.KMedians, nearmean.MiniBatchKMeans):
                 digest.update(make(k, max_iter=8, random_state=0).fit(X).model_.to_bytes())
         print(nearmean.build_info()["simd"], digest.hexdigest())
     """
@@ -87,14 +87,16 @@ model = nearmean.Model.from_centers(np.random.default_rng(1).random((5000, 256))
 estimator = nearmean.KMeans(50, n_init=10_000, tol=0)
 earlier = estimator.fit(X[:50]).model_
 signal.signal(signal.SIGINT, signal.default_int_handler)
-for call in (lambda: estimator.fit(X), lambda: model.predict(wide), lambda: nearmean.KModes(50, n_init=10_000).fit(X // 0.2)):
+for call in (lambda: estimator.fit(X), lambda: model.predict(wide), lambda: nearmean.KModes(50, n_init=10_000).fit(X // 0.2),
+             lambda: nearmean.silhouette_score(np.tile(X, (9, 1)), np.arange(540_000) % 2),
+             lambda: nearmean.KernelKMeans(n_landmarks=None, init="random", n_init=99, gamma=1).fit(X)):
     threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
     try:
         call()
     except KeyboardInterrupt:
         print("stopped", estimator.model_ is earlier)
 """
-    assert run_python(SETUP + code).splitlines() == ["stopped True"] * 3
+    assert run_python(SETUP + code).splitlines() == ["stopped True"] * 5
 
 
 def test_a_fit_releases_the_gil():

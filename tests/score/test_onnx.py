@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from nearmean import KModes, KPrototypes, Model
+from nearmean import KernelKMeans, KModes, KPrototypes, Model
 from sample_models import CASES, fitted
 
 TYPES = {"double": np.float64, "float": np.float32, "int64": np.int64, "bool": bool, "string": object}
@@ -26,6 +26,10 @@ def run(model, X):
 @pytest.mark.parametrize("name", CASES)
 def test_onnxruntime_gives_the_same_labels_and_distances(name):
     estimator, X = fitted(name)
+    if isinstance(estimator, KernelKMeans):
+        with pytest.raises(ValueError, match="kernel model"):
+            estimator.model_.to_onnx()
+        return
     labels, distances = run(estimator.model_, X)
     assert_array_equal(labels, estimator.labels_)
     assert_allclose(distances, estimator.transform(X), rtol=1e-5, atol=1e-12)

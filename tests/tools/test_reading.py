@@ -49,10 +49,10 @@ def test_describe_a_cluster_without_rows():
 def test_every_kind_of_model_can_be_described_and_drawn(name):
     estimator, X = fitted(name)
     assert describe(estimator, X)["cost"].sum() == pytest.approx(estimator.inertia_)
-    ax = plot_clusters(estimator, X, max_points=50)
+    ax = plot_clusters(estimator, X, max_points=15)
     ax.figure.canvas.draw()
     rows, centers = (np.asarray(points.get_offsets()) for points in ax.collections)
-    assert (len(rows), len(centers)) == (50, estimator.model_.n_clusters)
+    assert (len(rows), len(centers)) == (15, estimator.model_.n_clusters)
     assert np.isfinite(rows).all()
 
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace nearmean {
@@ -27,11 +28,24 @@ struct CodeColumn {
   int64_t lookup_size;
 };
 
+// Compressed sparse rows. Each row's columns must rise, without repeats.
+struct SparseRows {
+  const void* values;
+  Dtype type;
+  const void* columns;
+  bool wide_columns;  // 64-bit, else 32
+  const void* starts;
+  bool wide_starts;
+  int64_t entries;
+  int64_t width;
+};
+
 // The numeric and the categorical features of a Space, each kind in the Space's order.
 struct Table {
   int64_t rows = 0;
   std::vector<Strip> numbers;
   std::vector<CodeColumn> codes;
+  std::optional<SparseRows> sparse{};  // instead of both
 
   static Table row_major(const float* data, int64_t rows, int columns) {
     return {rows, {{data, Dtype::f32, int64_t{4} * columns, 4, columns}}, {}};

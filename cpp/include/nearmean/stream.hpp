@@ -1,0 +1,41 @@
+// Mini-batch k-means (Sculley 2010), and summaries of blocks that are held elsewhere.
+// Both need a Euclidean or cosine space of numbers.
+#pragma once
+
+#include "nearmean/fit.hpp"
+
+namespace nearmean {
+
+// All that a stream remembers.
+struct StreamState {
+  std::vector<double> means;    // [centre][feature]; for cosine, not yet of unit length
+  std::vector<double> weights;  // by centre: of the rows that it has taken
+  double cheapest_merge = 0;    // as last measured
+  uint64_t steps = 0;
+};
+
+// Takes one batch. An empty state is started from the batch, however small that is.
+// If this throws, the state is as it was.
+FitResult stream_batch(const Space& space, const Table& batch, const FitOptions& options, StreamState& state,
+                       int32_t* labels, const Execution& execution = {});
+
+struct BatchOptions {
+  int64_t rows = 1024;
+  int patience = 10;  // batches without a lower smoothed cost that end the fit; 0: no limit
+};
+
+// Replaces the state by a fit to random batches, for at most `max_iterations` passes.
+FitResult minibatch_fit(const Space& space, const Table& table, const FitOptions& options, BatchOptions batches,
+                        StreamState& state, int32_t* labels, const Execution& execution = {});
+
+// By cluster: the weight, mean and cost at that mean of the rows nearest to each centre.
+struct BlockSummary {
+  std::vector<double> weights;
+  std::vector<double> means;
+  std::vector<double> scatters;
+};
+
+BlockSummary summarize_block(const Model& model, const Table& block, const double* weights,
+                             const Execution& execution = {});
+
+}  // namespace nearmean

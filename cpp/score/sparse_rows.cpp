@@ -1,0 +1,71 @@
+#include "score/sparse_rows.hpp"
+
+#include <stdexcept>
+#include <string>
+
+#include "score/strip.hpp"
+
+namespace nearmean {
+namespace {
+
+int64_t index_at(const void* indexes, bool wide, int64_t i) {
+  const auto* bytes = static_cast<const std::byte*>(indexes);
+  return wide ? value_at<int64_t>(bytes + 8 * i) : value_at<int32_t>(bytes + 4 * i);
+}
+
+[[noreturn]] void refuse(const std::string& reason, int64_t row) {
+  throw std::invalid_argument("the sparse matrix is malformed: " + reason + " in line " + std::to_string(row));
+}
+
+}  // namespace
+
+bool check_sparse(const SparseRows& sparse, int64_t rows) {
+  bool canonical = true;
+  int64_t start = index_at(sparse.starts, sparse.wide_starts, 0);
+  if (start != 0) refuse("indptr does not start at 0", 0);
+  for (int64_t row = 0; row < rows; ++row) {
+    const int64_t end = index_at(sparse.starts, sparse.wide_starts, row + 1);
+    if (end < start || end > sparse.entries) refuse("indptr falls, or passes the last entry,", row);
+    bool inside = true;
+    for (int64_t previous = -1; start < end; ++start) {
+      const int64_t column = index_at(sparse.columns, sparse.wide_columns, start);
+      inside &= static_cast<uint64_t>(column) < static_cast<uint64_t>(sparse.width);
+      canonical &= column > previous;
+      previous = column;
+    }
+    if (!inside) refuse("an index is out of range", row);
+  }
+  return canonical;
+}
+
+simd::Span SparseStaging::append(const SparseRows& sparse, int64_t row) {
+  const int64_t start = index_at(sparse.starts, sparse.wide_starts, row);
+  const auto size = static_cast<int>(index_at(sparse.starts, sparse.wide_starts, row + 1) - start);
+  const size_t first = values.size();
+  columns.resize(first + static_cast<size_t>(size));
+  values.resize(columns.size());
+  const auto copy = [=](const void* from, auto zero, auto* to) {
+    const std::byte* bytes = static_cast<const std::byte*>(from) + start * sizeof zero;
+    for (int i = 0; i < size; ++i) to[i] = static_cast<std::decay_t<decltype(*to)>>(value_at<decltype(zero)>(bytes + i * sizeof zero));
+  };
+  if (sparse.wide_columns) copy(sparse.columns, int64_t{}, columns.data() + first);
+  else copy(sparse.columns, int32_t{}, columns.data() + first);
+  with_type(sparse.type, [&](auto zero) { copy(sparse.values, zero, values.data() + first); });
+  return {static_cast<int64_t>(first), size};
+}
+
+void SparseStaging::prepare(const Layout& layout, simd::Span& span) {
+  double* const row = values.data() + span.first;
+  const int32_t* const features = columns.data() + span.first;
+  for (int i = 0; i < span.size && !layout.fills.empty(); ++i) {
+    if (std::isnan(row[i])) row[i] = layout.fills[features[i]];
+  }
+  if (!layout.cosine()) return;
+  for (int i = 0; i < span.size; ++i) row[i] *= layout.factors[features[i]];
+  if (normalize(row, span.size, features)) return;
+  span = {static_cast<int64_t>(values.size()), 1};
+  columns.push_back(0);
+  values.push_back(std::nan(""));
+}
+
+}  // namespace nearmean

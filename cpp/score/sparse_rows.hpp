@@ -1,0 +1,27 @@
+// Reads compressed sparse rows.
+#pragma once
+
+#include <vector>
+
+#include "nearmean/table.hpp"
+#include "score/layout.hpp"
+
+namespace nearmean {
+
+// Throws std::invalid_argument unless every index is in range. Returns whether each row's columns
+// rise, without repeats.
+bool check_sparse(const SparseRows& sparse, int64_t rows);
+
+// Some rows of a block, as the kernels take them.
+struct SparseStaging {
+  std::vector<simd::Span> spans;
+  std::vector<int32_t> columns;
+  std::vector<double> values;
+
+  // Appends one row as it is, and returns its place.
+  simd::Span append(const SparseRows& sparse, int64_t row);
+  // Does to a row what Layout::prepare does to a dense one.
+  void prepare(const Layout& layout, simd::Span& span);
+};
+
+}  // namespace nearmean

@@ -1,0 +1,37 @@
+// Centres arranged for sparse rows: by feature, in float64.
+#pragma once
+
+#include <vector>
+
+#include "runtime/buffer.hpp"
+#include "score/layout.hpp"
+
+namespace nearmean {
+
+class SparseScreen {
+ public:
+  // Keeps references to both.
+  enum class Use : uint8_t { all, own_costs };
+  SparseScreen(const Layout& layout, const Centers& centers, Use use = Use::all);
+
+  // Call after a centre changes. Threads may do so for different centres at once.
+  void update(int center);
+  // Then call this for every part, on any threads.
+  void refresh(int64_t part);
+  [[nodiscard]] int64_t parts() const { return ceil_div(centers_.dims, kFeaturesInPart); }
+
+  [[nodiscard]] simd::SparseCenters view() const { return {columns_.data(), stride_, norms_.data(), nonzeros_.data()}; }
+
+ private:
+  static constexpr int kFeaturesInPart = 128;
+
+  const Layout& layout_;
+  const Centers& centers_;
+  const int64_t stride_;
+  Buffer<double> columns_;
+  std::vector<double> norms_;
+  std::vector<std::vector<int32_t>> lists_;
+  std::vector<simd::Nonzeros> nonzeros_;
+};
+
+}  // namespace nearmean

@@ -1,0 +1,115 @@
+"""MiniBatchKMeans."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from . import _core
+from ._checks import check_choice, check_count, check_sample_weight, check_seed, check_threads
+from ._encode import encode
+from ._estimator import Data
+from ._lloyd import LloydClusterer
+from ._model import Model
+from ._scaling import Scaler
+from ._space import FittedSpace, rescaled
+from ._types import FeatureGroups, FeatureWeights, Missing, Refine, Scale, Seed, TableLike, VectorLike
+
+
+class MiniBatchKMeans(LloydClusterer):
+    """K-means from small batches: each centre is the running mean of the rows that it has taken.
+
+    Wherever a row of a batch would save more as a centre than merging two centres would lose, it
+    replaces one. So dead centres revive, and clusters that arrive late still get a centre.
+    Parameters and attributes are those of :class:`KMeans`, except:
+
+    Parameters
+    ----------
+    batch_size : int, default=1024
+        Rows in a step of ``fit``.
+    max_iter : int, default=300
+        Passes over the data in ``fit``.
+    max_no_improvement : int or None, default=10
+        ``fit`` stops after this many batches in which the smoothed cost has not fallen by a
+        share of ``tol``.
+    n_init, refine
+        Apply to the start, which is fitted to a sample, or to the first batch of a stream.
+    scale, missing
+        In a stream they follow all rows so far. "robust", and any scaling with cosine, need ``fit``.
+
+    Attributes
+    ----------
+    labels_, inertia_
+        Of all rows after ``fit``, and of the latest batch after ``partial_fit``.
+    n_steps_ : int
+        Batches taken.
+    """
+
+    _takes_sparse = True
+
+    metric: str
+    batch_size: int
+    max_no_improvement: int | None
+    n_steps_: int
+    _state: "_core.StreamState"
+    _seed: int
+    _scaler: Scaler | None
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        metric: Literal["euclidean", "cosine"] = "euclidean",
+        batch_size: int = 1024,
+        max_no_improvement: int | None = 10,
+        init: str | TableLike = "k-means++",
+        n_init: int | Literal["auto"] = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        refine: Refine = "auto",
+        scale: Scale = None,
+        feature_weights: FeatureWeights = None,
+        feature_groups: FeatureGroups = None,
+        missing: Missing = "error",
+        random_state: Seed = None,
+        n_threads: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def _metric(self) -> str:
+        return str(check_choice("metric", self.metric, ("euclidean", "cosine")))
+
+    def _run(self, data: Data, solver: Any, centers: _core.Table | None, seed: int | None = None) -> None:
+        seed = check_seed(self.random_state) if seed is None else seed  # drawn once for a stream
+        solution, state = self._solve(data, solver, n_clusters=self._n_clusters(), starts=self._starts(), centers=centers, seed=seed)
+        self._adopt(data, solution, _state=state, _seed=seed, _scaler=data.scaler, n_steps_=state[3])
+
+    def _fit_data(self, data: Data, warm_start: Model | None = None) -> None:
+        size = check_count("batch_size", self.batch_size)
+        patience = 0 if self.max_no_improvement is None else check_count("max_no_improvement", self.max_no_improvement)
+        self._run(data, lambda problem: problem.minibatch(size, patience), self._given_centers(data.space))
+
+    def partial_fit(self, X: TableLike, y: object = None, sample_weight: VectorLike = None) -> Self:
+        """Take one batch. One that is refused, or has no rows of positive weight, changes nothing."""
+        options = self._space_options()
+        if options.scale == "robust" or (options.scale is not None and options.metric == "cosine"):
+            raise ValueError(f"scale={options.scale!r} with metric={options.metric!r} cannot follow a stream; use fit")
+        started = self.__sklearn_is_fitted__()
+        if started:
+            if options.metric != self.model_._space.metric:
+                raise ValueError("metric has changed in mid-stream; use fit to start again")
+            table = self._encode(X)
+            n_rows = table.n_rows
+        else:
+            X = self._columns(np.empty((0, 1)) if isinstance(X, list | tuple) and not X else X)
+            n_rows = X.n_rows
+        weights = check_sample_weight(sample_weight, n_rows, may_be_zero=True)
+        if n_rows == 0 or (weights is not None and not weights.any()):
+            return self
+        if not started:
+            data = self._read(X, weights)
+            self._run(data, lambda problem: problem.batch(None), self._given_centers(data.space))
+            return self
+        fitted = rescaled(FittedSpace(self.model_._space, table, scaler=self._scaler), weights, check_threads(self.n_threads))
+        self._run(Data(None, weights, *fitted), lambda problem: problem.batch(self._state), None, self._seed)
+        return self

@@ -1,0 +1,119 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+import nearmean
+from nearmean import KMeans, MiniBatchKMeans, Model
+
+
+def documents(n=400, d=203, seed=0):
+    rng = np.random.default_rng(seed)
+    topics = rng.random((6, d)) ** 8
+    dense = (rng.random((n, d)) < 0.3 * topics[rng.integers(6, size=n)]) * rng.random((n, d))
+    dense[np.arange(n), rng.integers(d, size=n)] += 0.5
+    return dense
+
+
+DENSE = documents()
+
+
+@pytest.mark.parametrize("k", [1, 5, 37])
+@pytest.mark.parametrize(
+    "options", [{}, {"metric": "cosine"}, {"scale": "standard"}, {"scale": "minmax"}, {"scale": "robust"}, {"feature_weights": np.arange(203)}]
+)
+def test_sparse_gives_the_dense_answer(options, k):
+    weights = np.random.default_rng(0).integers(3, size=400)
+    expected = KMeans(k, init=DENSE[:k] + 0.01, **options).fit(DENSE, sample_weight=weights)
+    X = sparse.csr_array(DENSE)
+    fitted = KMeans(k, init=DENSE[:k] + 0.01, **options).fit(X, sample_weight=weights)
+    assert_array_equal(fitted.labels_, expected.labels_)
+    assert_allclose(fitted.cluster_centers_, expected.cluster_centers_, atol=1e-12)
+    assert fitted.inertia_ == pytest.approx(expected.inertia_, rel=1e-10)
+    assert_allclose(fitted.transform(X), fitted.transform(DENSE), atol=1e-7)
+    assert_array_equal(expected.predict(X), expected.labels_)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_ties_among_unit_rows_break_as_for_dense_rows(metric):
+    units = documents(d=3001) * (np.random.default_rng(0).random((400, 3001)) < 0.03) + 1e-3 * np.eye(400, 3001)
+    units /= np.linalg.norm(units, axis=1, keepdims=True)
+    model = Model.from_centers(units[:20], metric)
+    assert_array_equal(model.predict(sparse.csr_array(units)), model.predict(units))
+
+
+def test_a_far_origin():
+    X = sparse.csr_array(np.c_[np.add([0, 1, 2, 10, 11, 12], 1.8e12), np.zeros(6)])
+    assert KMeans(2, random_state=0).fit(X).inertia_ == 4
+
+
+def shuffled_with_repeats(dense):
+    rng = np.random.default_rng(0)
+    columns = [rng.permutation(np.tile(np.flatnonzero(row), 2)) for row in dense]
+    data = np.concatenate([row[listed] / 2 for row, listed in zip(dense, columns, strict=True)])
+    return sparse.csr_array((data, np.concatenate(columns), np.cumsum([0, *map(len, columns)])), dense.shape)
+
+
+def wide_indices(dense):
+    X = sparse.csr_array(dense)
+    X.indices, X.indptr = X.indices.astype(np.int64), X.indptr.astype(np.int64)
+    return X
+
+
+@pytest.mark.parametrize("make", [KMeans, MiniBatchKMeans])
+@pytest.mark.parametrize(
+    "form", [sparse.csr_matrix, sparse.csc_array, sparse.coo_array, sparse.lil_matrix, sparse.dok_array, sparse.bsr_array, shuffled_with_repeats, wide_indices]
+)
+def test_every_format_gives_one_result(form, make):
+    X = form(DENSE)
+    entries = X.nnz
+    assert make(6, random_state=0).fit(X).model_ == make(6, random_state=0).fit(sparse.csr_array(DENSE)).model_
+    assert X.nnz == entries
+
+
+@pytest.mark.parametrize("make", [KMeans, MiniBatchKMeans])
+def test_a_matrix_far_too_large_to_make_dense(make):
+    n, d = 200_000, 100_000
+    X = sparse.csr_array((np.ones(n, np.float32), np.arange(n) % 3 * 40_000, np.arange(n + 1)), (n, d))
+    fitted = make(3, scale="standard", random_state=0).fit(X)
+    assert fitted.inertia_ == 0
+    assert fitted.cluster_centers_.dtype == np.float32
+
+
+@pytest.mark.parametrize("form", [sparse.csr_array, sparse.csc_array])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda X: X.indices.put(5, 10**6),
+        lambda X: X.indices.put(5, -1),
+        lambda X: X.indptr.put(3, 10**6),
+        lambda X: X.indptr.put(3, 0),
+        lambda X: X.indptr.put(0, -1),
+        lambda X: setattr(X, "indptr", X.indptr[:-1]),
+        lambda X: setattr(X, "data", X.data[:-1]),
+    ],
+)
+def test_a_malformed_matrix_is_refused(damage, form):
+    fitted, X = KMeans(2).fit(DENSE), form(DENSE)
+    damage(X)
+    for call in (fitted.fit, fitted.predict):
+        with pytest.raises(ValueError, match="malformed"):
+            call(X)
+
+
+def test_bad_values_are_named_or_imputed():
+    dense = DENSE.copy()
+    dense[7, 11], dense[9] = np.nan, 0
+    X = sparse.csr_array(dense)
+    with pytest.raises(ValueError, match="NaN at row 7, column 11"):
+        KMeans(2).fit(X)
+    with pytest.raises(ValueError, match="row 9 of X is zero"):
+        KMeans(2, metric="cosine", missing="impute").fit(X)
+    options = {"init": DENSE[:3], "missing": "impute"}
+    assert KMeans(3, **options).fit(X).inertia_ == pytest.approx(KMeans(3, **options).fit(dense).inertia_)
+
+
+@pytest.mark.parametrize("name", ["KMedians", "KModes", "KPrototypes", "KernelKMeans", "Isodata"])
+def test_other_estimators_say_that_they_need_dense_rows(name):
+    with pytest.raises(TypeError, match=f"sparse, but {name} needs dense"):
+        getattr(nearmean, name)(2).fit(sparse.csr_array(DENSE))
