@@ -38,6 +38,7 @@ if(NEARMEAN_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
+find_package(Threads REQUIRED)
 add_subdirectory(cpp)
 if(NEARMEAN_TESTS OR NEARMEAN_FUZZ)
   enable_testing()

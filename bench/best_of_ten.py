@@ -24,4 +24,8 @@ def scikit_learn_costs(name: str, X: np.ndarray, k: int, seeds: int = 10) -> lis
 
 if __name__ == "__main__":
     for workload in WORKLOADS:
-        print(workload.name, min(scikit_learn_costs(workload.name, workload.make(), workload.k)), flush=True)
+        print(
+            workload.name,
+            min(scikit_learn_costs(workload.name, workload.make(), workload.k)),
+            flush=True,
+        )

@@ -25,7 +25,9 @@ class Timed(NamedTuple):
     results: list[Any]
 
 
-def race(rivals: dict[str, Callable[[int], Any]], rounds: int = 5, budget: float = 3) -> dict[str, Timed]:
+def race(
+    rivals: dict[str, Callable[[int], Any]], rounds: int = 5, budget: float = 3
+) -> dict[str, Timed]:
     """Median times, with the rivals taking turns. Each gets the round's number, to use as a seed.
 
     A rival sits out once it has run for ``budget`` seconds. A quick call is repeated within a
@@ -48,7 +50,9 @@ def race(rivals: dict[str, Callable[[int], Any]], rounds: int = 5, budget: float
     return {name: Timed(statistics.median(times[name]), results[name]) for name in rivals}
 
 
-def speed_up(timed: dict[str, Timed], ours: str = "nearmean", peers: Iterable[str] | None = None) -> float:
+def speed_up(
+    timed: dict[str, Timed], ours: str = "nearmean", peers: Iterable[str] | None = None
+) -> float:
     """Against the fastest peer."""
     names = peers or [name for name in timed if not name.startswith("nearmean")]
     return min(timed[name].seconds for name in names if name in timed) / timed[ours].seconds
@@ -63,13 +67,23 @@ def cost_of(X: np.ndarray, centers: np.ndarray) -> float:
 
 
 def duration(seconds: float) -> str:
-    unit, scale = next((unit, scale) for unit, scale in [("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9)] if seconds >= scale or unit == "ns")
+    unit, scale = next(
+        (unit, scale)
+        for unit, scale in [("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9)]
+        if seconds >= scale or unit == "ns"
+    )
     value = seconds / scale
     return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f} {unit}"
 
 
 def times(ratio: float) -> str:
-    return f"**{ratio:,.0f}x**" if ratio >= 20 else f"**{ratio:.1f}x**" if ratio >= 2 else f"**{ratio:.2f}x**"
+    return (
+        f"**{ratio:,.0f}x**"
+        if ratio >= 20
+        else f"**{ratio:.1f}x**"
+        if ratio >= 2
+        else f"**{ratio:.2f}x**"
+    )
 
 
 def excess(cost: float, baseline: float) -> str:
@@ -112,5 +126,7 @@ class Report:
 def data_folder() -> Path:
     """Public benchmark sets, which the project does not ship: see bench/README.md."""
     if "NEARMEAN_DATA" not in os.environ:
-        raise SystemExit("Set NEARMEAN_DATA to the folder of public data sets; see bench/README.md.")
+        raise SystemExit(
+            "Set NEARMEAN_DATA to the folder of public data sets; see bench/README.md."
+        )
     return Path(os.environ["NEARMEAN_DATA"])

@@ -48,7 +48,9 @@ class Workload(NamedTuple):
 
 WORKLOADS = [
     Workload("photo 273,280 x 3, k=64", photograph, 64),
-    Workload("mixture 1,000,000 x 16 (float64), k=10", lambda: mixture(10**6, 16, 30, np.float64), 10),
+    Workload(
+        "mixture 1,000,000 x 16 (float64), k=10", lambda: mixture(10**6, 16, 30, np.float64), 10
+    ),
     Workload("mixture 200,000 x 64, k=256", lambda: mixture(200_000, 64, 300), 256),
     Workload("noise 200,000 x 32, k=64", noise, 64),
     Workload("Fashion-MNIST 60,000 x 784, k=10", fashion_mnist, 10),

@@ -1,6 +1,5 @@
 include(GNUInstallDirs)
 include_directories(. include)
-find_package(Threads REQUIRED)
 
 # simd: one object for each instruction set.
 function(add_kernels target)
@@ -39,6 +38,8 @@ add_library(nearmean_scoring OBJECT
   score/sparse_rows.cpp score/sparse_screen.cpp score/vocabulary.cpp)
 target_compile_definitions(nearmean_scoring PRIVATE ${targets})
 list(APPEND objects $<TARGET_OBJECTS:nearmean_scoring>)
+
+set(NEARMEAN_SCORING_OBJECTS ${objects} PARENT_SCOPE)
 
 function(export_library target name)
   add_library(nearmean::${name} ALIAS ${target})

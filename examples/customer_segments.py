@@ -15,7 +15,9 @@ customers = pd.DataFrame(
         "customer_id": [f"C{number:05}" for number in range(len(truth))],
         "age": rng.normal(np.take([23, 42, 69], truth), 4).round(),
         "salary": rng.normal(np.take([26_000, 62_000, 31_000], truth), 9_000).round(),
-        "channel": channels[np.where(rng.random(len(truth)) < 0.9, truth, rng.integers(3, size=len(truth)))],
+        "channel": channels[
+            np.where(rng.random(len(truth)) < 0.9, truth, rng.integers(3, size=len(truth)))
+        ],
         "country": "NL",
     }
 )

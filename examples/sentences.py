@@ -33,6 +33,12 @@ tickets["by_text"] = KMeans(3, metric="cosine", n_init=10, random_state=0).fit_p
 
 # As a group, the 384 columns of the embedding count as one feature: here, one of weight 3.
 table = pd.concat([tickets[["channel", "hours_open"]], embeddings], axis=1)
-mixed = KPrototypes(3, feature_groups={"text": list(embeddings)}, feature_weights={"text": 3}, n_init=10, random_state=0)
+mixed = KPrototypes(
+    3,
+    feature_groups={"text": list(embeddings)},
+    feature_weights={"text": 3},
+    n_init=10,
+    random_state=0,
+)
 tickets["by_all"] = mixed.fit_predict(table)
 print(tickets.to_string(index=False))

@@ -3,7 +3,16 @@
 import numpy as np
 import pandas as pd
 
-from nearmean import Isodata, KernelKMeans, MiniBatchKMeans, rbf_kernel, KMeans, KMedians, KModes, KPrototypes
+from nearmean import (
+    Isodata,
+    KernelKMeans,
+    KMeans,
+    KMedians,
+    KModes,
+    KPrototypes,
+    MiniBatchKMeans,
+    rbf_kernel,
+)
 from support import blobs, mixed_frame
 
 
@@ -32,13 +41,25 @@ CASES = {
         lambda: pd.DataFrame(_numbers(gaps=True)).add_prefix("f"),
     ),
     "cosine": (lambda: KMeans(4, metric="cosine", scale="standard"), _numbers),
-    "manhattan": (lambda: KMedians(4, scale="minmax", missing="impute"), lambda: _numbers(gaps=True)),
-    "integers": (lambda: KModes(4, feature_weights=[0.1, 0.1, 0.1, 0.3, 2]), lambda: _codes(4, 5) * 2**60 - 1),
+    "manhattan": (
+        lambda: KMedians(4, scale="minmax", missing="impute"),
+        lambda: _numbers(gaps=True),
+    ),
+    "integers": (
+        lambda: KModes(4, feature_weights=[0.1, 0.1, 0.1, 0.3, 2]),
+        lambda: _codes(4, 5) * 2**60 - 1,
+    ),
     "booleans": (lambda: KModes(4), lambda: _codes(2, 40).astype(bool)),
     "reals": (lambda: KModes(4), lambda: np.array([0.5, np.nan, -2])[_codes(3, 5)]),
-    "kernel": (lambda: KernelKMeans(4, scale="standard", missing="impute"), lambda: _numbers(gaps=True)),
+    "kernel": (
+        lambda: KernelKMeans(4, scale="standard", missing="impute"),
+        lambda: _numbers(gaps=True),
+    ),
     "landmarks": (lambda: KernelKMeans(3, kernel="polynomial", n_landmarks=20), _numbers),
-    "precomputed": (lambda: KernelKMeans(3, kernel="precomputed"), lambda: rbf_kernel(_numbers()[:20], gamma=0.002).round(4)),
+    "precomputed": (
+        lambda: KernelKMeans(3, kernel="precomputed"),
+        lambda: rbf_kernel(_numbers()[:20], gamma=0.002).round(4),
+    ),
     "stream": (lambda: MiniBatchKMeans(4), _numbers),
     "isodata": (lambda: Isodata(max_spread=8), _numbers),
     "mixed": (lambda: KPrototypes(5, missing="impute", feature_weights={"city": 2}), _mixed),

@@ -31,7 +31,9 @@ def groups(labels):
 def blobs(n, d, k, seed=0, spread=1.5, dtype=np.float64):
     rng = np.random.default_rng(seed)
     truth = rng.integers(k, size=n)
-    return (spread * rng.standard_normal((k, d))[truth] + rng.standard_normal((n, d))).astype(dtype), truth
+    return (spread * rng.standard_normal((k, d))[truth] + rng.standard_normal((n, d))).astype(
+        dtype
+    ), truth
 
 
 def mixed_frame(n=300, seed=0):
@@ -56,7 +58,11 @@ def run_python(code, cwd=None, **environment):
     """Run code in a new interpreter, and return what it printed."""
     done = subprocess.run(
         [sys.executable, "-c", textwrap.dedent(code)],
-        env={**os.environ, **environment}, cwd=cwd, capture_output=True, text=True, timeout=600,
+        env={**os.environ, **environment},
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        timeout=600,
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout.strip()
@@ -67,4 +73,6 @@ def separated(k, d, seed=0, gap=12):
     rng = np.random.default_rng(seed)
     centers = max((rng.random((k, d)) for _ in range(20)), key=lambda c: pdist(c).min(initial=1e9))
     truth = rng.integers(k, size=60 * k + 100)
-    return (centers * gap / pdist(centers).min(initial=1e9))[truth] + rng.standard_normal((len(truth), d)), truth
+    return (centers * gap / pdist(centers).min(initial=1e9))[truth] + rng.standard_normal(
+        (len(truth), d)
+    ), truth

@@ -10,7 +10,11 @@ import nearmean
 from support import ROOT
 
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
-PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if BLOCK.search(page.read_text("utf-8"))]
+PAGES = [
+    page
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    if BLOCK.search(page.read_text("utf-8"))
+]
 EXAMPLES = {
     "customer_segments": "scale=standard: agreement with the true groups 0.9",
     "iris": "setosa",
@@ -23,7 +27,10 @@ EXAMPLES = {
 def test_a_pages_blocks_run_in_order(page, tmp_path, monkeypatch):
     """The blocks hold their own assertions."""
     monkeypatch.chdir(tmp_path)
-    exec(compile("\n".join(BLOCK.findall(page.read_text("utf-8"))), page.name, "exec"), {"__name__": "docs"})
+    exec(
+        compile("\n".join(BLOCK.findall(page.read_text("utf-8"))), page.name, "exec"),
+        {"__name__": "docs"},
+    )
 
 
 def test_the_reference_lists_every_public_name():

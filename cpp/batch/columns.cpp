@@ -16,9 +16,11 @@ constexpr int64_t kRowsAtOnce = 128;
 // Folds each column's values into a Sums with add(sums, column, values, weights, count), then
 // merges them in an order fixed by the data.
 template <typename Sums, typename Add, typename Merge>
-std::vector<Sums> fold_columns(Team& team, const Table& table, int dims, const double* weights, Add add, Merge merge) {
+std::vector<Sums> fold_columns(Team& team, const Table& table, int dims, const double* weights,
+                               Add add, Merge merge) {
   constexpr int kColumnsAtOnce = 32;
-  const int64_t slab_rows = std::max<int64_t>(4096, ceil_div(table.rows, std::max(1, (1 << 16) / dims)));
+  const int64_t slab_rows =
+      std::max<int64_t>(4096, ceil_div(table.rows, std::max(1, (1 << 16) / dims)));
   const int64_t slabs = std::max<int64_t>(1, ceil_div(table.rows, slab_rows));
   const int64_t parts = ceil_div(dims, kColumnsAtOnce);
   std::vector<Sums> sums(static_cast<size_t>(slabs * dims));
@@ -32,8 +34,9 @@ std::vector<Sums> fold_columns(Team& team, const Table& table, int dims, const d
     std::fill_n(ones, kRowsAtOnce, 1.0);
     for (int64_t row = slab * slab_rows; row < end; row += kRowsAtOnce) {
       const auto count = static_cast<int>(std::min(kRowsAtOnce, end - row));
-      convert_strips(table.numbers.data(), first, last, count, [=](int i) { return row + i; },
-                     [&](int i) { return values + i; }, kRowsAtOnce + 8);
+      convert_strips(
+          table.numbers.data(), first, last, count, [=](int i) { return row + i; },
+          [&](int i) { return values + i; }, kRowsAtOnce + 8);
       for (int j = first; j < last; ++j) {
         Sums local = sums[slab * dims + j];
         const double* column = values + (j - first) * (kRowsAtOnce + 8);
@@ -72,14 +75,17 @@ std::vector<ColumnSummary> summarize_columns(const Table& table, const double* w
   if (dims == 0) return {};
   Team team(execution, 2.0 * static_cast<double>(table.rows) * dims);
   const auto widen = [](Extent& extent, const Extent& other) {
-    extent = {extent.weight + other.weight, extent.missing + other.missing, std::min(extent.least, other.least),
-              std::max(extent.greatest, other.greatest), extent.sum + other.sum};
+    extent = {extent.weight + other.weight, extent.missing + other.missing,
+              std::min(extent.least, other.least), std::max(extent.greatest, other.greatest),
+              extent.sum + other.sum};
   };
   const std::vector<Extent> extents = fold_columns<Extent>(
       team, table, dims, weights,
       [&](Extent& extent, int, double value, double weight) {
-        if (std::isnan(value)) extent.missing += weight;
-        else widen(extent, {weight, 0, value, value, weight * value});
+        if (std::isnan(value))
+          extent.missing += weight;
+        else
+          widen(extent, {weight, 0, value, value, weight * value});
       },
       widen);
 
@@ -89,17 +95,21 @@ std::vector<ColumnSummary> summarize_columns(const Table& table, const double* w
   std::vector<double> units;
   for (const Extent& extent : extents) {
     const double range = extent.greatest - extent.least;
-    origins.push_back(std::max(extent.least, std::min(extent.greatest, extent.sum / extent.weight)));
+    origins.push_back(
+        std::max(extent.least, std::min(extent.greatest, extent.sum / extent.weight)));
     units.push_back(range >= DBL_MIN && range <= DBL_MAX ? std::ldexp(1, -std::ilogb(range)) : 1);
   }
   const std::vector<Moments> moments = fold_columns<Moments>(
       team, table, dims, weights,
-      [origin = origins.data(), unit = units.data()](Moments& sums, int j, double value, double weight) {
+      [origin = origins.data(), unit = units.data()](Moments& sums, int j, double value,
+                                                     double weight) {
         if (std::isnan(value)) return;
         const double offset = (value - origin[j]) * unit[j];
         sums = {sums.first + weight * offset, sums.second + weight * offset * offset};
       },
-      [](Moments& sums, const Moments& other) { sums = {sums.first + other.first, sums.second + other.second}; });
+      [](Moments& sums, const Moments& other) {
+        sums = {sums.first + other.first, sums.second + other.second};
+      });
 
   std::vector<ColumnSummary> summaries;
   for (int j = 0; j < dims; ++j) {
@@ -112,7 +122,8 @@ std::vector<ColumnSummary> summarize_columns(const Table& table, const double* w
   return summaries;
 }
 
-std::vector<SmallValues> find_small_values(const Strip& strip, int64_t rows, const Execution& execution) {
+std::vector<SmallValues> find_small_values(const Strip& strip, int64_t rows,
+                                           const Execution& execution) {
   const double work = 0.7 * static_cast<double>(rows) * strip.columns;
   Team team(execution, work);
   PerWorker<std::vector<SmallValues>> found(team);
@@ -127,8 +138,11 @@ std::vector<SmallValues> find_small_values(const Strip& strip, int64_t rows, con
         const std::byte* const start = address_of(strip, task * kRowsAtOnce, j);
         for (int64_t i = 0; i < count; ++i) {
           const T value = value_at<T>(start + i * stride);
-          if constexpr (std::is_unsigned_v<T>) seen[std::min<uint64_t>(value, 255) + 1] = 1;
-          else seen[std::min<uint64_t>(static_cast<uint64_t>(static_cast<int64_t>(value)) + 1, 256)] = 1;
+          if constexpr (std::is_unsigned_v<T>)
+            seen[std::min<uint64_t>(value, 255) + 1] = 1;
+          else
+            seen[std::min<uint64_t>(static_cast<uint64_t>(static_cast<int64_t>(value)) + 1, 256)] =
+                1;
         }
       }
     });
@@ -136,7 +150,8 @@ std::vector<SmallValues> find_small_values(const Strip& strip, int64_t rows, con
   std::vector<SmallValues> all(static_cast<size_t>(strip.columns));
   for (int worker = 0; worker < team.size(); ++worker) {
     for (size_t j = 0; j < found[worker].size(); ++j) {
-      for (size_t value = 0; value < all[j].size(); ++value) all[j][value] |= found[worker][j][value];
+      for (size_t value = 0; value < all[j].size(); ++value)
+        all[j][value] |= found[worker][j][value];
     }
   }
   return all;
@@ -148,7 +163,9 @@ std::vector<int64_t> number_distinct(const Strip& column, int64_t rows, size_t i
   std::vector<int64_t> firsts;
   std::string items;                    // side by side, to stay in the cache
   std::vector<int32_t> slots(256, -1);  // open addressing, at most a quarter full
-  const auto item = [&](int32_t code) { return std::string_view(items).substr(code * item_size, item_size); };
+  const auto item = [&](int32_t code) {
+    return std::string_view(items).substr(code * item_size, item_size);
+  };
   const auto slot_of = [&](std::string_view bytes) -> int32_t& {
     size_t slot = std::hash<std::string_view>{}(bytes);
     while (slots[slot &= slots.size() - 1] >= 0 && item(slots[slot]) != bytes) ++slot;
@@ -156,10 +173,12 @@ std::vector<int64_t> number_distinct(const Strip& column, int64_t rows, size_t i
   };
   for (int64_t row = 0; row < rows; ++row) {
     if (row % 4096 == 0) team.poll();
-    const std::string_view bytes(reinterpret_cast<const char*>(address_of(column, row, 0)), item_size);
+    const std::string_view bytes(reinterpret_cast<const char*>(address_of(column, row, 0)),
+                                 item_size);
     int32_t& slot = slot_of(bytes);
     if (slot < 0) {
-      if (firsts.size() == INT32_MAX) throw std::invalid_argument("a column has too many categories");
+      if (firsts.size() == INT32_MAX)
+        throw std::invalid_argument("a column has too many categories");
       slot = static_cast<int32_t>(firsts.size());
       firsts.push_back(row);
       items += bytes;
@@ -167,7 +186,8 @@ std::vector<int64_t> number_distinct(const Strip& column, int64_t rows, size_t i
     codes[row] = slot;
     if (4 * firsts.size() <= slots.size()) continue;
     slots.assign(2 * slots.size(), -1);
-    for (int32_t code = 0; code < static_cast<int32_t>(firsts.size()); ++code) slot_of(item(code)) = code;
+    for (int32_t code = 0; code < static_cast<int32_t>(firsts.size()); ++code)
+      slot_of(item(code)) = code;
   }
   return firsts;
 }

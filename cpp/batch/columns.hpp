@@ -24,7 +24,8 @@ std::vector<ColumnSummary> summarize_columns(const Table& table, const double* w
 
 // For each column of integers: which of -1 to 254 it holds and, last, whether it holds any other.
 using SmallValues = std::array<uint8_t, 257>;
-std::vector<SmallValues> find_small_values(const Strip& strip, int64_t rows, const Execution& execution);
+std::vector<SmallValues> find_small_values(const Strip& strip, int64_t rows,
+                                           const Execution& execution);
 
 // Numbers the distinct byte strings of one column. Returns the first row of each.
 std::vector<int64_t> number_distinct(const Strip& column, int64_t rows, size_t item_size,

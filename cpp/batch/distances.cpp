@@ -10,21 +10,26 @@ namespace {
 
 template <typename Body>
 void with_entries(DistanceMatrix matrix, Body body) {
-  if (matrix.single) body(static_cast<float*>(matrix.data));
-  else body(static_cast<double*>(matrix.data));
+  if (matrix.single)
+    body(static_cast<float*>(matrix.data));
+  else
+    body(static_cast<double*>(matrix.data));
 }
 
-void write_distances(const Source& source, const Centers& centers, DistanceMatrix out, simd::Response response, double scale,
-                     bool sharpen, const Execution& execution) {
+void write_distances(const Source& source, const Centers& centers, DistanceMatrix out,
+                     simd::Response response, double scale, bool sharpen,
+                     const Execution& execution) {
   if (source.rows() == 0 || centers.count == 0) return;
   const Layout& layout = source.layout();
   const Targets targets(layout, centers, {out.single && source.single(), false, response, scale});
-  const double work = static_cast<double>(source.rows()) * (layout.row_work(centers.count) + centers.count);
+  const double work =
+      static_cast<double>(source.rows()) * (layout.row_work(centers.count) + centers.count);
   Crew crew(execution, work);
 
   // With many targets, a task takes a share of them, so that a few rows still make many tasks.
   const int block_rows = std::min(source.block_rows(1), centers.count > 64 ? 128 : kMostBlockRows);
-  const int64_t share = sharpen ? centers.count : round_up(1 + (1 << 19) / (layout.width() + 32), simd::kMaxPanel);
+  const int64_t share =
+      sharpen ? centers.count : round_up(1 + (1 << 19) / (layout.width() + 32), simd::kMaxPanel);
   const int64_t shares = ceil_div(centers.count, share);
   crew.team.run(ceil_div(source.rows(), block_rows) * shares, work, [&](int64_t task, int worker) {
     const Block block = block_of(crew, source, block_rows, task / shares, worker);
@@ -33,12 +38,14 @@ void write_distances(const Source& source, const Centers& centers, DistanceMatri
     with_entries(out, [&](auto* entries) { part.data = entries + block.first * centers.count; });
     const int64_t first = task % shares * share;
     targets.write(block, rows, static_cast<int>(first),
-                  static_cast<int>(std::min<int64_t>(first + share, centers.count)), part, centers.count);
+                  static_cast<int>(std::min<int64_t>(first + share, centers.count)), part,
+                  centers.count);
     if (sharpen) targets.sharpen_nearest(rows, part);
   });
 }
 
-void write_sparse_distances(const Source& source, const simd::ScreenView& screen, DistanceMatrix out, const Execution& execution) {
+void write_sparse_distances(const Source& source, const simd::ScreenView& screen,
+                            DistanceMatrix out, const Execution& execution) {
   const int k = screen.centers.count;
   Crew crew(execution, static_cast<double>(source.rows()) * source.row_work(k));
   for_each_block(crew, source, source.block_rows(k), source.row_work(k), [&](const Block& block) {
@@ -46,9 +53,11 @@ void write_sparse_distances(const Source& source, const simd::ScreenView& screen
     double* const costs = block.workspace.staging.values.reserve(k + simd::kMaxLanes);
     for (int row = 0; row < block.count; ++row) {
       source.layout().kernels.sparse_costs(screen, rows, row, costs);
-      if (!std::all_of(costs, costs + k, [](double cost) { return std::isfinite(cost); })) source.reject();
+      if (!std::all_of(costs, costs + k, [](double cost) { return std::isfinite(cost); }))
+        source.reject();
       with_entries(out, [&](auto* entries) {
-        std::transform(costs, costs + k, entries + (block.first + row) * k, [&](double cost) { return source.layout().distance(cost); });
+        std::transform(costs, costs + k, entries + (block.first + row) * k,
+                       [&](double cost) { return source.layout().distance(cost); });
       });
     }
   });
@@ -68,20 +77,30 @@ Targets::Targets(const Layout& layout, const Centers& centers, DistanceOptions o
   const double trusted = frame.form == simd::Form::dot       ? (single ? 0x1p-4 : 0x1p-10)
                          : frame.form == simd::Form::squares ? (single ? 0x1p-11 : 0x1p-24)
                                                              : (single ? 0x1p-6 : 0x1p-12);
-  view_ = {layout.geometry, frame, centers.view(), single, nullptr, nullptr,
-           options.summed ? trusted / 4 : trusted, options.response, options.scale};
+  view_ = {layout.geometry,
+           frame,
+           centers.view(),
+           single,
+           nullptr,
+           nullptr,
+           options.summed ? trusted / 4 : trusted,
+           options.response,
+           options.scale};
   if (tiled_ && single) pack<float>();
   if (tiled_ && !single) pack<double>();
 }
 
-bool Targets::sum(Workspace& workspace, const simd::Rows& rows, const double* weights, double* sums) const {
+bool Targets::sum(Workspace& workspace, const simd::Rows& rows, const double* weights,
+                  double* sums) const {
   if (tiled_) {
-    float* scratch = workspace.scratch.reserve(2 * simd::distances_scratch(layout_.geometry, rows.count));
+    float* scratch =
+        workspace.scratch.reserve(2 * simd::distances_scratch(layout_.geometry, rows.count));
     return layout_.kernels.distance_sums(view_, rows, weights, sums, scratch);
   }
   for (int target = 0; target < centers_.count; ++target) {
     sums[target] = 0;
-    for (int row = 0; row < rows.count; ++row) sums[target] += weights[row] * exact_distance(rows, row, target);
+    for (int row = 0; row < rows.count; ++row)
+      sums[target] += weights[row] * exact_distance(rows, row, target);
     if (!std::isfinite(sums[target])) return false;
   }
   return true;
@@ -107,14 +126,17 @@ double Targets::exact_distance(const simd::Rows& rows, int row, int target) cons
   double cost = 0;
   const simd::CenterView one{centers_.values_of(target), centers_.words_of(target), 1};
   layout_.kernels.row_costs(layout_.geometry, rows, row, one, &cost);
-  return view_.response == simd::Response::root ? std::sqrt(cost * view_.scale) : cost * view_.scale;
+  return view_.response == simd::Response::root ? std::sqrt(cost * view_.scale)
+                                                : cost * view_.scale;
 }
 
 void Targets::write(const Block& block, const simd::Rows& rows, int first, int last,
                     DistanceMatrix out, int64_t stride) const {
   if (tiled_) {
-    float* scratch = block.workspace.scratch.reserve(2 * simd::distances_scratch(layout_.geometry, rows.count));
-    if (!layout_.kernels.distances(view_, rows, first, last, out.data, out.single, stride, scratch)) {
+    float* scratch =
+        block.workspace.scratch.reserve(2 * simd::distances_scratch(layout_.geometry, rows.count));
+    if (!layout_.kernels.distances(view_, rows, first, last, out.data, out.single, stride,
+                                   scratch)) {
       block.source.reject();
     }
     return;
@@ -144,31 +166,37 @@ void Targets::sharpen_nearest(const simd::Rows& rows, DistanceMatrix out) const 
       }
       const T limit = least * static_cast<T>(view_.single ? 1 + 0x1p-12 : 1 + 0x1p-30);
       for (int target = 0; second <= limit && target < count; ++target) {
-        if (entries[target] <= limit) entries[target] = static_cast<T>(exact_distance(rows, row, target));
+        if (entries[target] <= limit)
+          entries[target] = static_cast<T>(exact_distance(rows, row, target));
       }
     }
   });
 }
 
-void transform(const Model& model, const Table& table, DistanceMatrix out, const Execution& execution) {
+void transform(const Model& model, const Table& table, DistanceMatrix out,
+               const Execution& execution) {
   const Scorer& scorer = model.state().scorer_for(table);
   const Source source(scorer.layout, table);
   if (model.state().kernel) {
     Crew crew(execution, static_cast<double>(table.rows) * model.state().row_work());
     return score_by_kernel(crew, source, model, nullptr, nullptr, out);
   }
-  if (source.sparse()) return write_sparse_distances(source, scorer.view_for(source), out, execution);
-  write_distances(source, scorer.centers, out, default_response(scorer.layout), scorer.layout.cost_scale(), true, execution);
+  if (source.sparse())
+    return write_sparse_distances(source, scorer.view_for(source), out, execution);
+  write_distances(source, scorer.centers, out, default_response(scorer.layout),
+                  scorer.layout.cost_scale(), true, execution);
 }
 
-void pairwise_distances(const Space& space, const Table& rows, const Table& targets, DistanceMatrix out,
-                        PairwiseOptions options, const Execution& execution) {
+void pairwise_distances(const Space& space, const Table& rows, const Table& targets,
+                        DistanceMatrix out, PairwiseOptions options, const Execution& execution) {
   const Layout layout(space, Layout::packing_for(space, rows));
   if (rows.sparse) throw std::invalid_argument("pairwise distances need dense rows");
-  if (options.gamma > 0 && !layout.fields.empty()) throw std::invalid_argument("a kernel needs numeric features");
+  if (options.gamma > 0 && !layout.fields.empty())
+    throw std::invalid_argument("a kernel needs numeric features");
   const Centers centers = Source(layout, targets, &rows == &targets ? "X" : "Y").read_centers();
   const simd::Response response = options.gamma > 0 ? simd::Response::decay
-                                  : options.squared ? simd::Response::cost : default_response(layout);
+                                  : options.squared ? simd::Response::cost
+                                                    : default_response(layout);
   write_distances(Source(layout, rows), centers, out, response,
                   layout.cost_scale() * (options.gamma > 0 ? options.gamma : 1), false, execution);
 }

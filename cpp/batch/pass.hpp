@@ -17,7 +17,8 @@ struct Workspace {
 
 // The threads of one call, with their workspaces.
 struct Crew {
-  Crew(const Execution& execution, double pass_work) : team(execution, pass_work), workspaces(team) {}
+  Crew(const Execution& execution, double pass_work)
+      : team(execution, pass_work), workspaces(team) {}
 
   Team team;
   PerWorker<Workspace> workspaces;
@@ -37,7 +38,8 @@ struct Block {
   }
 };
 
-inline Block block_of(Crew& crew, const Source& source, int block_rows, int64_t number, int worker) {
+inline Block block_of(Crew& crew, const Source& source, int block_rows, int64_t number,
+                      int worker) {
   const int64_t first = number * block_rows;
   const auto count = static_cast<int>(std::min<int64_t>(block_rows, source.rows() - first));
   return {source, number, first, count, worker, crew.workspaces[worker]};
@@ -56,7 +58,7 @@ void label_rows(Crew& crew, const Source& source, const simd::ScreenView& screen
                 double* costs);
 
 // Writes whichever of a kernel model's results are not null.
-void score_by_kernel(Crew& crew, const Source& source, const Model& model, int32_t* labels, double* costs,
-                     DistanceMatrix distances);
+void score_by_kernel(Crew& crew, const Source& source, const Model& model, int32_t* labels,
+                     double* costs, DistanceMatrix distances);
 
 }  // namespace nearmean

@@ -20,11 +20,12 @@ void label_rows(Crew& crew, const Source& source, const simd::ScreenView& screen
   });
 }
 
-void score_by_kernel(Crew& crew, const Source& source, const Model& model, int32_t* labels, double* costs,
-                     DistanceMatrix distances) {
+void score_by_kernel(Crew& crew, const Source& source, const Model& model, int32_t* labels,
+                     double* costs, DistanceMatrix distances) {
   const KernelScorer& scorer = model.state().kernel.value();
   const int64_t k = model.centers().count;
-  const auto block_rows = static_cast<int>(std::clamp(2e5 / scorer.row_work(), 1.0, 1.0 * source.block_rows(1)));
+  const auto block_rows =
+      static_cast<int>(std::clamp(2e5 / scorer.row_work(), 1.0, 1.0 * source.block_rows(1)));
   for_each_block(crew, source, block_rows, scorer.row_work(), [&](const Block& block) {
     const simd::Rows rows = block.read();
     Centers point(source.layout().geometry, 1);
@@ -37,8 +38,10 @@ void score_by_kernel(Crew& crew, const Source& source, const Model& model, int32
       if (labels != nullptr) labels[row] = scored.label;
       if (costs != nullptr) costs[row] = scored.cost;
       if (distances.data == nullptr) continue;
-      if (distances.single) std::copy(found.begin(), found.end(), static_cast<float*>(distances.data) + row * k);
-      else std::copy(found.begin(), found.end(), static_cast<double*>(distances.data) + row * k);
+      if (distances.single)
+        std::copy(found.begin(), found.end(), static_cast<float*>(distances.data) + row * k);
+      else
+        std::copy(found.begin(), found.end(), static_cast<double*>(distances.data) + row * k);
     }
   });
 }
@@ -47,7 +50,9 @@ void predict(const Model& model, const Table& table, int32_t* labels, double* co
              const Execution& execution) {
   const Scorer& scorer = model.state().scorer_for(table);
   const Source source(scorer.layout, table);
-  Crew crew(execution, static_cast<double>(table.rows) * (model.state().kernel ? model.state().row_work() : source.row_work(scorer.centers.count)));
+  Crew crew(execution, static_cast<double>(table.rows) *
+                           (model.state().kernel ? model.state().row_work()
+                                                 : source.row_work(scorer.centers.count)));
   if (model.state().kernel) return score_by_kernel(crew, source, model, labels, costs, {});
   label_rows(crew, source, scorer.view_for(source), labels, costs);
   if (costs == nullptr || scorer.layout.cost_scale() == 1) return;

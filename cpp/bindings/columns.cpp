@@ -8,7 +8,8 @@ namespace {
 
 py::array_t<double> summarize(const BoundTable& table, const Weights& weights, int threads) {
   const double* weight = weights_for(weights, table.table.rows);
-  const auto summaries = without_gil([&] { return summarize_columns(table.table, weight, execution_with(threads)); });
+  const auto summaries =
+      without_gil([&] { return summarize_columns(table.table, weight, execution_with(threads)); });
   return py::array_t<double>({summaries.size(), sizeof(ColumnSummary) / sizeof(double)},
                              reinterpret_cast<const double*>(summaries.data()));
 }
@@ -16,8 +17,10 @@ py::array_t<double> summarize(const BoundTable& table, const Weights& weights, i
 py::array_t<bool> small_values(const py::array& integers, int threads) {
   const Strip strip = strip_of(integers);
   const int64_t rows = integers.shape(0);
-  const auto found = without_gil([&] { return find_small_values(strip, rows, execution_with(threads)); });
-  return py::array_t<bool>({found.size(), sizeof(SmallValues)}, reinterpret_cast<const bool*>(found.data()));
+  const auto found =
+      without_gil([&] { return find_small_values(strip, rows, execution_with(threads)); });
+  return py::array_t<bool>({found.size(), sizeof(SmallValues)},
+                           reinterpret_cast<const bool*>(found.data()));
 }
 
 std::vector<int64_t> number_objects(const Strip& column, int64_t rows, int32_t* codes) {
@@ -26,7 +29,8 @@ std::vector<int64_t> number_objects(const Strip& column, int64_t rows, int32_t* 
   for (int64_t row = 0; row < rows; ++row) {
     if (row % 65536 == 0 && PyErr_CheckSignals() != 0) throw py::error_already_set();
     auto* value = value_at<PyObject*>(address_of(column, row, 0));
-    if (value == nullptr || (PyFloat_Check(value) && std::isnan(PyFloat_AS_DOUBLE(value)))) value = Py_None;
+    if (value == nullptr || (PyFloat_Check(value) && std::isnan(PyFloat_AS_DOUBLE(value))))
+      value = Py_None;
     if (PyObject* known = PyDict_GetItemWithError(seen.ptr(), value)) {
       codes[row] = static_cast<int32_t>(PyLong_AsLong(known));
       continue;
@@ -34,8 +38,10 @@ std::vector<int64_t> number_objects(const Strip& column, int64_t rows, int32_t* 
     codes[row] = static_cast<int32_t>(firsts.size());
     firsts.push_back(row);
     // An unhashable value is refused later, where its column is known.
-    if (PyErr_Occurred() != nullptr) PyErr_Clear();
-    else seen[py::handle(value)] = codes[row];
+    if (PyErr_Occurred() != nullptr)
+      PyErr_Clear();
+    else
+      seen[py::handle(value)] = codes[row];
   }
   return firsts;
 }
@@ -66,7 +72,9 @@ void bind_columns(py::module_& module) {
       .def(py::init<int64_t, int64_t, py::array, py::array, py::array>())
       .def_readonly("sparse", &BoundTable::sparse)
       .def_readonly("canonical", &BoundTable::canonical)
-      .def_property_readonly("width", [](const BoundTable& self) { return self.table.sparse ? self.table.sparse->width : 0; })
+      .def_property_readonly(
+          "width",
+          [](const BoundTable& self) { return self.table.sparse ? self.table.sparse->width : 0; })
       .def_readonly("numbers", &BoundTable::numbers)
       .def_readonly("codes", &BoundTable::codes);
   module.def("summarize", summarize);

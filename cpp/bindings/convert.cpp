@@ -19,7 +19,8 @@ std::optional<CategoryView> integer_of(PyObject* value) {
 }  // namespace
 
 std::optional<Dtype> dtype_of(const py::array& array) {
-  const auto* descriptor = py::detail::array_descriptor_proxy(py::detail::array_proxy(array.ptr())->descr);
+  const auto* descriptor =
+      py::detail::array_descriptor_proxy(py::detail::array_proxy(array.ptr())->descr);
   if (descriptor->byteorder == '>') return std::nullopt;
   switch (descriptor->type) {  // clang-format off
     case 'f': return Dtype::f32;
@@ -40,19 +41,24 @@ std::optional<Dtype> dtype_of(const py::array& array) {
 
 Strip strip_of(const py::array& array) {
   const std::optional<Dtype> type = dtype_of(array);
-  if (!type || array.ndim() < 1 || array.ndim() > 2 || (array.ndim() == 2 && array.shape(1) > 1 << 24)) {
-    throw py::value_error("expected a vector or matrix of numbers, with at most 16,777,216 columns");
+  if (!type || array.ndim() < 1 || array.ndim() > 2 ||
+      (array.ndim() == 2 && array.shape(1) > 1 << 24)) {
+    throw py::value_error(
+        "expected a vector or matrix of numbers, with at most 16,777,216 columns");
   }
   if (array.ndim() == 1) return {array.data(), *type, array.strides(0), 0, 1};
-  return {array.data(), *type, array.strides(0), array.strides(1), static_cast<int>(array.shape(1))};
+  return {array.data(), *type, array.strides(0), array.strides(1),
+          static_cast<int>(array.shape(1))};
 }
 
-BoundTable::BoundTable(int64_t rows, std::vector<py::array> number_arrays, std::vector<Coded> code_arrays)
+BoundTable::BoundTable(int64_t rows, std::vector<py::array> number_arrays,
+                       std::vector<Coded> code_arrays)
     : numbers(std::move(number_arrays)), codes(std::move(code_arrays)) {
   table.rows = rows;
   const auto checked = [rows](const py::array& array) {
     const Strip strip = strip_of(array);
-    if (array.shape(0) != rows || strip.columns == 0) throw py::value_error("columns differ in length");
+    if (array.shape(0) != rows || strip.columns == 0)
+      throw py::value_error("columns differ in length");
     return strip;
   };
   for (const py::array& array : numbers) table.numbers.push_back(checked(array));
@@ -61,20 +67,25 @@ BoundTable::BoundTable(int64_t rows, std::vector<py::array> number_arrays, std::
   }
 }
 
-BoundTable::BoundTable(int64_t rows, int64_t width, py::array values, py::array columns, py::array starts)
+BoundTable::BoundTable(int64_t rows, int64_t width, py::array values, py::array columns,
+                       py::array starts)
     : sparse{std::move(values), std::move(columns), std::move(starts)} {
   for (size_t i = 0; i < sparse.size(); ++i) {
     const std::optional<Dtype> type = dtype_of(sparse[i]);
     if (sparse[i].ndim() != 1 || (sparse[i].flags() & py::array::c_style) == 0 || !type ||
         (i > 0 && type != Dtype::i32 && type != Dtype::i64)) {
-      throw py::value_error("the sparse matrix is malformed: it needs vectors of numbers, with 32- or 64-bit indices");
+      throw py::value_error(
+          "the sparse matrix is malformed: it needs vectors of numbers, with 32- or 64-bit "
+          "indices");
     }
   }
   if (rows < 0 || sparse[2].size() != rows + 1 || sparse[0].size() != sparse[1].size()) {
-    throw py::value_error("the sparse matrix is malformed: its data, indices and indptr do not fit its shape");
+    throw py::value_error(
+        "the sparse matrix is malformed: its data, indices and indptr do not fit its shape");
   }
-  const SparseRows view{sparse[0].data(), strip_of(sparse[0]).type, sparse[1].data(), sparse[1].itemsize() == 8,
-                        sparse[2].data(), sparse[2].itemsize() == 8, sparse[0].size(), width};
+  const SparseRows view{
+      sparse[0].data(), strip_of(sparse[0]).type,  sparse[1].data(), sparse[1].itemsize() == 8,
+      sparse[2].data(), sparse[2].itemsize() == 8, sparse[0].size(), width};
   canonical = without_gil([&] { return check_sparse(view, rows); });
   if (canonical) table = {rows, {}, {}, view};
 }
@@ -89,7 +100,8 @@ Execution execution_with(int threads) {
 }
 
 const double* weights_for(const Weights& weights, int64_t rows) {
-  if (weights && weights->size() != rows) throw py::value_error("sample_weight needs one value for each row");
+  if (weights && weights->size() != rows)
+    throw py::value_error("sample_weight needs one value for each row");
   return weights ? weights->data() : nullptr;
 }
 
@@ -110,10 +122,12 @@ std::optional<CategoryView> category_of(PyObject* value) {
     const auto text = py::handle(value).cast<std::string_view>();
     return py::str(text.data(), text.size()) ? std::optional(text_category(text)) : std::nullopt;
   }
-  if (type.rfind("numpy.int", 0) == 0 || type.rfind("numpy.uint", 0) == 0 || ends_with("longlong")) {
+  if (type.rfind("numpy.int", 0) == 0 || type.rfind("numpy.uint", 0) == 0 ||
+      ends_with("longlong")) {
     return integer_of(py::int_(py::reinterpret_borrow<py::object>(value)).ptr());
   }
-  if (PyFloat_Check(value) || type.rfind("numpy.float", 0) == 0 || ends_with(".longdouble") || ends_with("Decimal")) {
+  if (PyFloat_Check(value) || type.rfind("numpy.float", 0) == 0 || ends_with(".longdouble") ||
+      ends_with("Decimal")) {
     return real_category(py::float_(py::reinterpret_borrow<py::object>(value)));
   }
   return std::nullopt;
@@ -121,7 +135,8 @@ std::optional<CategoryView> category_of(PyObject* value) {
 
 CategoryView require_category(PyObject* value, const Space& space, size_t feature) {
   if (const std::optional<CategoryView> category = category_of(value)) return *category;
-  throw py::type_error(space.describe(feature) + " holds a value of type " + Py_TYPE(value)->tp_name +
+  throw py::type_error(space.describe(feature) + " holds a value of type " +
+                       Py_TYPE(value)->tp_name +
                        "; the argument must be a string, a boolean or a number of up to 64 bits");
 }
 

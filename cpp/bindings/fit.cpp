@@ -11,8 +11,9 @@ namespace {
 // A space, its rows and the options of a fit, with the Python objects that they point into.
 struct Problem {
   Problem(py::object space_object, py::object rows_object, Weights row_weights, int clusters,
-          const std::vector<std::string>& starts, py::object centers_object, int max_iterations, double tolerance,
-          const std::string& refine, uint64_t seed, int threads, py::object report)
+          const std::vector<std::string>& starts, py::object centers_object, int max_iterations,
+          double tolerance, const std::string& refine, uint64_t seed, int threads,
+          py::object report)
       : space(space_object.cast<const Space&>()),
         table(rows_object.cast<const BoundTable&>().table),
         execution(execution_with(threads)),
@@ -20,7 +21,8 @@ struct Problem {
         kept{std::move(space_object), std::move(rows_object), centers_object, report} {
     options.clusters = clusters;
     options.starts.clear();
-    for (const std::string& name : starts) options.starts.push_back(named<Init>(name, {"k-means++", "random", "cao"}));
+    for (const std::string& name : starts)
+      options.starts.push_back(named<Init>(name, {"k-means++", "random", "cao"}));
     if (!centers_object.is_none()) options.centers = centers_object.cast<const BoundTable&>().table;
     options.refine = named<Refine>(refine, {"none", "auto", "thorough"});
     options.max_iterations = max_iterations;
@@ -45,7 +47,8 @@ struct Problem {
       costs.push_back(iteration.cost);
       moved.push_back(iteration.moved);
     }
-    return py::make_tuple(BoundModel(result.model), labels, result.inertia, array_of(costs), array_of(moved), result.occupied);
+    return py::make_tuple(BoundModel(result.model), labels, result.inertia, array_of(costs),
+                          array_of(moved), result.occupied);
   }
 
   const Space& space;
@@ -57,57 +60,75 @@ struct Problem {
 };
 
 py::tuple solve_lloyd(const Problem& self) {
-  return self.solve([&](int32_t* labels) { return fit(self.space, self.table, self.options, labels, self.execution); });
+  return self.solve([&](int32_t* labels) {
+    return fit(self.space, self.table, self.options, labels, self.execution);
+  });
 }
 
-py::tuple solve_isodata(const Problem& self, double least_weight, double largest_spread, double least_separation, int most_clusters) {
+py::tuple solve_isodata(const Problem& self, double least_weight, double largest_spread,
+                        double least_separation, int most_clusters) {
   const IsodataOptions limits{least_weight, largest_spread, least_separation, most_clusters};
-  return self.solve([&](int32_t* labels) { return isodata(self.space, self.table, self.options, limits, labels, self.execution); });
+  return self.solve([&](int32_t* labels) {
+    return isodata(self.space, self.table, self.options, limits, labels, self.execution);
+  });
 }
 
-py::tuple solve_kernel(const Problem& self, const std::string& kind, double gamma, double constant, int degree,
-                       bool normalize, const std::vector<Array<int32_t>>& starts) {
+py::tuple solve_kernel(const Problem& self, const std::string& kind, double gamma, double constant,
+                       int degree, bool normalize, const std::vector<Array<int32_t>>& starts) {
   const Kernel kernel{named<KernelKind>(kind, kKernelNames), normalize, degree, gamma, constant};
   std::vector<const int32_t*> given;
   for (const Array<int32_t>& labels : starts) {
-    if (labels.size() != self.table.rows) throw py::value_error("starting labels need one value for each row");
+    if (labels.size() != self.table.rows)
+      throw py::value_error("starting labels need one value for each row");
     given.push_back(labels.data());
   }
-  return self.solve([&](int32_t* labels) { return kernel_fit(self.space, self.table, kernel, self.options, given, labels, self.execution); });
+  return self.solve([&](int32_t* labels) {
+    return kernel_fit(self.space, self.table, kernel, self.options, given, labels, self.execution);
+  });
 }
 
 using State = std::tuple<Array<double>, Array<double>, double, uint64_t>;
 
 py::tuple with_state(const py::tuple& solution, const StreamState& state) {
-  return py::make_tuple(solution, py::make_tuple(array_of(state.means), array_of(state.weights), state.cheapest_merge, state.steps));
+  return py::make_tuple(solution, py::make_tuple(array_of(state.means), array_of(state.weights),
+                                                 state.cheapest_merge, state.steps));
 }
 
 py::tuple solve_batch(const Problem& self, const std::optional<State>& given) {
   StreamState state;
   if (given) {
     const auto& [means, weights, cheapest_merge, steps] = *given;
-    state = {{means.data(), means.data() + means.size()}, {weights.data(), weights.data() + weights.size()}, cheapest_merge, steps};
+    state = {{means.data(), means.data() + means.size()},
+             {weights.data(), weights.data() + weights.size()},
+             cheapest_merge,
+             steps};
   }
-  const py::tuple solution = self.solve([&](int32_t* labels) { return stream_batch(self.space, self.table, self.options, state, labels, self.execution); });
+  const py::tuple solution = self.solve([&](int32_t* labels) {
+    return stream_batch(self.space, self.table, self.options, state, labels, self.execution);
+  });
   return with_state(solution, state);
 }
 
 py::tuple solve_minibatch(const Problem& self, int64_t rows, int patience) {
   StreamState state;
-  const py::tuple solution = self.solve([&](int32_t* labels) { return minibatch_fit(self.space, self.table, self.options, {rows, patience}, state, labels, self.execution); });
+  const py::tuple solution = self.solve([&](int32_t* labels) {
+    return minibatch_fit(self.space, self.table, self.options, {rows, patience}, state, labels,
+                         self.execution);
+  });
   return with_state(solution, state);
 }
 
 py::array_t<int64_t> seed_rows(const Problem& self) {
-  return array_of(without_gil([&] { return kmeans_plusplus(self.space, self.table, self.options, self.execution); }));
+  return array_of(without_gil(
+      [&] { return kmeans_plusplus(self.space, self.table, self.options, self.execution); }));
 }
 
 }  // namespace
 
 void bind_fit(py::module_& module) {
   py::class_<Problem>(module, "Problem")
-      .def(py::init<py::object, py::object, Weights, int, const std::vector<std::string>&, py::object, int, double,
-                    const std::string&, uint64_t, int, py::object>())
+      .def(py::init<py::object, py::object, Weights, int, const std::vector<std::string>&,
+                    py::object, int, double, const std::string&, uint64_t, int, py::object>())
       .def("lloyd", solve_lloyd)
       .def("isodata", solve_isodata)
       .def("kernel", solve_kernel)

@@ -21,7 +21,8 @@ void without_gil_if_long(const Model& model, int64_t rows, Body body) {
 py::array_t<int32_t> labels_of(const Model& model, const Table& table, double* costs, int threads) {
   py::array_t<int32_t> labels(table.rows);
   int32_t* const out = labels.mutable_data();
-  without_gil_if_long(model, table.rows, [&] { predict(model, table, out, costs, execution_with(threads)); });
+  without_gil_if_long(model, table.rows,
+                      [&] { predict(model, table, out, costs, execution_with(threads)); });
   return labels;
 }
 
@@ -30,18 +31,21 @@ py::object predict_matrix(const BoundModel& self, py::handle rows, int threads) 
   if (Py_TYPE(rows.ptr()) != py::detail::npy_api::get().PyArray_Type_) return py::none();
   const auto matrix = py::reinterpret_borrow<py::array>(rows);
   const Layout& layout = self.model.state().compact.layout;
-  if (matrix.ndim() != 2 || !layout.fields.empty() || matrix.shape(1) != layout.geometry.dims || !dtype_of(matrix)) {
+  if (matrix.ndim() != 2 || !layout.fields.empty() || matrix.shape(1) != layout.geometry.dims ||
+      !dtype_of(matrix)) {
     return py::none();
   }
   return labels_of(self.model, {matrix.shape(0), {strip_of(matrix)}, {}}, nullptr, threads);
 }
 
 std::pair<py::array, DistanceMatrix> new_matrix(int64_t rows, int64_t columns, bool single) {
-  py::array matrix(single ? py::dtype::of<float>() : py::dtype::of<double>(), std::vector<py::ssize_t>{rows, columns});
+  py::array matrix(single ? py::dtype::of<float>() : py::dtype::of<double>(),
+                   std::vector<py::ssize_t>{rows, columns});
   return {matrix, {matrix.mutable_data(), single}};
 }
 
-py::array distances_to_centers(const BoundModel& self, const BoundTable& rows, bool single, int threads) {
+py::array distances_to_centers(const BoundModel& self, const BoundTable& rows, bool single,
+                               int threads) {
   const auto matrix = new_matrix(rows.table.rows, self.model.centers().count, single);
   without_gil_if_long(self.model, rows.table.rows, [&] {
     transform(self.model, rows.table, matrix.second, execution_with(threads));
@@ -52,7 +56,10 @@ py::array distances_to_centers(const BoundModel& self, const BoundTable& rows, b
 py::array distances_between(const Space& space, const BoundTable& rows, const BoundTable& targets,
                             bool squared, double gamma, int threads) {
   const auto matrix = new_matrix(rows.table.rows, targets.table.rows, space.single);
-  without_gil([&] { pairwise_distances(space, rows.table, targets.table, matrix.second, {squared, gamma}, execution_with(threads)); });
+  without_gil([&] {
+    pairwise_distances(space, rows.table, targets.table, matrix.second, {squared, gamma},
+                       execution_with(threads));
+  });
   return matrix.first;
 }
 
@@ -71,51 +78,68 @@ BoundModel load_file(const std::filesystem::path& path) {
 void bind_model(py::module_& module) {
   py::class_<BoundModel> model(module, "Model");
   model.def(py::init<const BoundModel&>())
-      .def_property_readonly("_space", [](const BoundModel& self) -> const Space& { return self.model.space(); })
-      .def_property_readonly("n_clusters", [](const BoundModel& self) { return self.model.centers().count; },
-                             "The number of centres.")
-      .def_readonly("feature_names", &BoundModel::names, "The names of the fitted columns, or None.")
+      .def_property_readonly(
+          "_space", [](const BoundModel& self) -> const Space& { return self.model.space(); })
+      .def_property_readonly(
+          "n_clusters", [](const BoundModel& self) { return self.model.centers().count; },
+          "The number of centres.")
+      .def_readonly("feature_names", &BoundModel::names,
+                    "The names of the fitted columns, or None.")
       .def_property_readonly("_kernel",
-           [](const BoundModel& self) -> py::object {
-             const auto& centers = self.model.kernel();
-             if (!centers) return py::none();
-             return py::make_tuple(kKernelNames.begin()[static_cast<int>(centers->kernel.kind)], centers->kernel.constant);
-           })
+                             [](const BoundModel& self) -> py::object {
+                               const auto& centers = self.model.kernel();
+                               if (!centers) return py::none();
+                               return py::make_tuple(
+                                   kKernelNames.begin()[static_cast<int>(centers->kernel.kind)],
+                                   centers->kernel.constant);
+                             })
       .def_property_readonly("_takes_sparse",
-           [](const BoundModel& self) {
-             const Layout& layout = self.model.state().compact.layout;
-             return !self.model.kernel() && !layout.geometry.absolute && layout.fields.empty();
-           })
+                             [](const BoundModel& self) {
+                               const Layout& layout = self.model.state().compact.layout;
+                               return !self.model.kernel() && !layout.geometry.absolute &&
+                                      layout.fields.empty();
+                             })
       .def("_center_table",
            [](const BoundModel& self) {
-             return py::make_tuple(array_of(self.model.centers().numbers), array_of(self.model.centers().codes));
+             return py::make_tuple(array_of(self.model.centers().numbers),
+                                   array_of(self.model.centers().codes));
            })
       .def("_predict_matrix", predict_matrix)
-      .def("_predict", [](const BoundModel& self, const BoundTable& rows,
-                          int threads) { return labels_of(self.model, rows.table, nullptr, threads); })
+      .def("_predict",
+           [](const BoundModel& self, const BoundTable& rows, int threads) {
+             return labels_of(self.model, rows.table, nullptr, threads);
+           })
       .def("_assign",
            [](const BoundModel& self, const BoundTable& rows, int threads) {
              py::array_t<double> costs(rows.table.rows);
-             return py::make_tuple(labels_of(self.model, rows.table, costs.mutable_data(), threads), costs);
+             return py::make_tuple(labels_of(self.model, rows.table, costs.mutable_data(), threads),
+                                   costs);
            })
       .def("_summarize",
            [](const BoundModel& self, const BoundTable& rows, const Weights& weights, int threads) {
              const double* weight = weights_for(weights, rows.table.rows);
-             const BlockSummary found = without_gil([&] { return summarize_block(self.model, rows.table, weight, execution_with(threads)); });
-             return py::make_tuple(array_of(found.weights), array_of(found.means), array_of(found.scatters));
+             const BlockSummary found = without_gil([&] {
+               return summarize_block(self.model, rows.table, weight, execution_with(threads));
+             });
+             return py::make_tuple(array_of(found.weights), array_of(found.means),
+                                   array_of(found.scatters));
            })
       .def("_transform", distances_to_centers)
-      .def("to_bytes", [](const BoundModel& self) { return py::bytes(to_bytes(self.model)); },
-           "The contents of the model's file.");
+      .def(
+          "to_bytes", [](const BoundModel& self) { return py::bytes(to_bytes(self.model)); },
+          "The contents of the model's file.");
   bind_predict_one(model);
 
   module.def("model_from_centers", [](const Space& space, const BoundTable& centers) {
     return BoundModel(Model::from_centers(space, centers.table));
   });
   module.def("model_from_numbers", [](const Space& space, const Array<double>& numbers) {
-    return BoundModel(Model(space, {static_cast<int>(numbers.shape(0)), {numbers.data(), numbers.data() + numbers.size()}, {}}));
+    return BoundModel(Model(space, {static_cast<int>(numbers.shape(0)),
+                                    {numbers.data(), numbers.data() + numbers.size()},
+                                    {}}));
   });
-  module.def("model_from_bytes", [](const py::bytes& bytes) { return BoundModel(from_bytes(bytes)); });
+  module.def("model_from_bytes",
+             [](const py::bytes& bytes) { return BoundModel(from_bytes(bytes)); });
   module.def("load", load_file);
   module.def("pairwise_distances", distances_between);
 }

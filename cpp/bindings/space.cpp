@@ -21,7 +21,8 @@ Space make_space(std::string_view metric, int columns, bool single,
     feature.categorical = true;
     for (const py::handle level : levels) {
       const CategoryView value = require_category(level.ptr(), space, index);
-      feature.vocabulary.push_back({value.kind, value.number, value.residue, std::string(value.text)});
+      feature.vocabulary.push_back(
+          {value.kind, value.number, value.residue, std::string(value.text)});
     }
     if (feature.vocabulary.empty()) feature.vocabulary.emplace_back();
     make_vocabulary(feature.vocabulary);
@@ -29,7 +30,8 @@ Space make_space(std::string_view metric, int columns, bool single,
   return space;
 }
 
-py::array_t<int32_t> codes_of(const Space& space, size_t feature, const py::list& levels, const char* table) {
+py::array_t<int32_t> codes_of(const Space& space, size_t feature, const py::list& levels,
+                              const char* table) {
   const std::vector<Category>& vocabulary = space.features.at(feature).vocabulary;
   if (vocabulary.empty()) throw py::value_error("the feature is not categorical");
   std::vector<int32_t> codes;
@@ -56,7 +58,9 @@ auto each_feature(double Feature::* member) {
 void bind_space(py::module_& module) {
   py::class_<Space>(module, "Space")
       .def(py::init(&make_space))
-      .def_property_readonly("metric", [](const Space& space) { return kMetricNames.begin()[static_cast<int>(space.metric)]; })
+      .def_property_readonly(
+          "metric",
+          [](const Space& space) { return kMetricNames.begin()[static_cast<int>(space.metric)]; })
       .def_readonly("single", &Space::single)
       .def_property_readonly("n_features", [](const Space& space) { return space.features.size(); })
       .def_property_readonly("names", names_of)
@@ -74,13 +78,15 @@ void bind_space(py::module_& module) {
       .def("vocabulary",
            [](const Space& space, size_t feature) {
              py::list levels;
-             for (const Category& category : space.features.at(feature).vocabulary) levels.append(object_of(category));
+             for (const Category& category : space.features.at(feature).vocabulary)
+               levels.append(object_of(category));
              return levels;
            })
       .def("categories",
            [](const Space& space, size_t feature, const std::vector<size_t>& codes) {
              py::list levels;
-             for (const size_t code : codes) levels.append(object_of(space.features.at(feature).vocabulary.at(code)));
+             for (const size_t code : codes)
+               levels.append(object_of(space.features.at(feature).vocabulary.at(code)));
              return levels;
            })
       .def("with_numbers",

@@ -9,14 +9,14 @@ Assigner::Assigner(Crew& crew, Partition& partition, const Centers& centers)
     : crew_(crew),
       partition_(partition),
       centers_(centers),
- clusters_(centers.count),
+      clusters_(centers.count),
       frame_(partition.data.frame.suited_to(centers)),
       grouping_(choose_grouping(partition.data.source, frame_, centers.count)),
- screen_(partition.data.source, frame_, centers,
+      screen_(partition.data.source, frame_, centers,
               grouping_.searched ? order_by_groups(partition.data, centers, grouping_.size)
                                  : std::vector<int32_t>()),
       stride_(partition.block_rows + (grouping_.count > 4 ? simd::kMaxLanes : 0)),
- bounds_(partition.blocks * stride_ * (grouping_.count + 1)),
+      bounds_(partition.blocks * stride_ * (grouping_.count + 1)),
       drift_(static_cast<size_t>(clusters_)),
       group_drift_(static_cast<size_t>(grouping_.count)),
       cluster_drift_(drift_.size()) {
@@ -30,7 +30,8 @@ simd::Assignment Assigner::bounds_of(int64_t block) const {
   float* upper = bounds_.data() + block * stride_ * (grouping_.count + 1);
   return {partition_.labels.data() + block * rows,
           upper,
-          upper + stride_, stride_,
+          upper + stride_,
+          stride_,
           grouping_.count,
           grouping_.size,
           partition_.first_step() ? nullptr : partition_.moves_in(block),
@@ -46,7 +47,8 @@ void Assigner::forget(int64_t row) {
   const simd::Assignment bounds = bounds_of(row / partition_.block_rows);
   const int64_t offset = row % partition_.block_rows;
   bounds.upper[offset] = HUGE_VALF;
-  for (int64_t group = 0; group < bounds.groups; ++group) bounds.lower[group * bounds.stride + offset] = 0;
+  for (int64_t group = 0; group < bounds.groups; ++group)
+    bounds.lower[group * bounds.stride + offset] = 0;
 }
 
 simd::Drift Assigner::summarize_drift(const simd::ScreenView& screen) {
@@ -91,7 +93,8 @@ void Assigner::find_neighbours() {
     double* costs = crew_.workspaces[worker].staging.values.reserve(clusters_);
     // Any reach is valid, so it is measured again only after a long move.
     if (reach_[cluster] < 0 || drift_[cluster] > frame_.radius(reach_[cluster]) / 4) {
-      layout.kernels.row_costs(layout.geometry, centers_.as_rows(), cluster, centers_.view(), costs);
+      layout.kernels.row_costs(layout.geometry, centers_.as_rows(), cluster, centers_.view(),
+                               costs);
       std::nth_element(costs, costs + kNeighbours + 1, costs + clusters_);
       reach_[cluster] = costs[kNeighbours + 1];
     }
@@ -102,7 +105,8 @@ void Assigner::find_neighbours() {
       neighbours = std::max(neighbours, near ? drift_[movers[i]] : 0);
     }
     cluster_drift_[cluster].neighbours = neighbours;
-    cluster_drift_[cluster].reach = std::min(frame_.radius(reach_[cluster]), 0x1p60F) * (1 - 0x1p-18F) - 0x1p-40F;
+    cluster_drift_[cluster].reach =
+        std::min(frame_.radius(reach_[cluster]), 0x1p60F) * (1 - 0x1p-18F) - 0x1p-40F;
   });
 }
 
@@ -111,7 +115,8 @@ int Assigner::list_unsure(const Block& block, const double* costs, int32_t* rows
   float lower[kMostBlockRows];
   std::copy_n(bounds.lower, block.count, lower);
   for (int64_t group = 1; group < bounds.groups; ++group) {
-    for (int row = 0; row < block.count; ++row) lower[row] = std::min(lower[row], bounds.lower[group * bounds.stride + row]);
+    for (int row = 0; row < block.count; ++row)
+      lower[row] = std::min(lower[row], bounds.lower[group * bounds.stride + row]);
   }
   int count = 0;
   for (int row = 0; row < block.count; ++row) {
@@ -126,7 +131,8 @@ void Assigner::assign() {
   const Layout& layout = source.layout();
   const simd::Kernels& kernels = layout.kernels;
   if (SparseScreen* sparse = screen_.sparse()) {
-    crew_.team.run(sparse->parts(), 1.0 * clusters_ * layout.width(), [&](int64_t part, int) { sparse->refresh(part); });
+    crew_.team.run(sparse->parts(), 1.0 * clusters_ * layout.width(),
+                   [&](int64_t part, int) { sparse->refresh(part); });
   }
   const simd::ScreenView screen = screen_.view();
   const simd::Drift drift = summarize_drift(screen);
@@ -135,13 +141,15 @@ void Assigner::assign() {
   partition_.begin_step();
   const bool first = partition_.first_step();
   const bool search = grouping_.searched && !first;
-  const int64_t scratch = std::max(simd::assign_scratch(layout.geometry, clusters_),
-                                   search ? simd::reassign_scratch(layout.geometry, stride_, grouping_.size) : 0);
+  const int64_t scratch =
+      std::max(simd::assign_scratch(layout.geometry, clusters_),
+               search ? simd::reassign_scratch(layout.geometry, stride_, grouping_.size) : 0);
   for_each_block(crew_, source, rows, source.row_work(clusters_), [&](const Block& block) {
     simd::Assignment bounds = bounds_of(block.number);
     int32_t stale[kMostBlockRows + simd::kMaxLanes];
     const simd::Rows listed =
-        first ? block.read() : block.read(stale, kernels.stale_rows(drift, block.count, bounds, stale));
+        first ? block.read()
+              : block.read(stale, kernels.stale_rows(drift, block.count, bounds, stale));
     const auto kernel = search ? kernels.reassign : kernels.assign;
     if (!kernel(screen, listed, bounds, block.workspace.scratch.reserve(scratch))) source.reject();
     partition_.set_moved_in(block.number, bounds.moved);

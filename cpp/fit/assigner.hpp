@@ -36,7 +36,7 @@ class Assigner {
   const Frame frame_;
   const Grouping grouping_;
   Screen screen_;
-  const int stride_;  // between groups: off a power of two, or they would evict each other
+  const int stride_;      // between groups: off a power of two, or they would evict each other
   Buffer<float> bounds_;  // for each block, the upper bounds and then each group's lower bounds
   std::vector<float> drift_;
   std::vector<double> reach_;  // by cluster, as a cost

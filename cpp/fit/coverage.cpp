@@ -17,8 +17,10 @@ Coverage::Coverage(Crew& crew, const Dataset& data, const Centers& seeds)
       running_(block_sums_.size()),
       improvements_(block_sums_.size()),
       found_(crew.team) {
-  label_rows(crew, data.source, Screen(data.source, data.frame, seeds).view(), nullptr, costs_.data());
-  for_each_block(crew, data.source, block_rows_, 1, [&](const Block& block) { sum_block(block.number); });
+  label_rows(crew, data.source, Screen(data.source, data.frame, seeds).view(), nullptr,
+             costs_.data());
+  for_each_block(crew, data.source, block_rows_, 1,
+                 [&](const Block& block) { sum_block(block.number); });
   sum_blocks();
   if (!std::isfinite(total())) data.source.reject();
 }
@@ -41,7 +43,8 @@ void Coverage::sum_blocks() {
 
 int64_t Coverage::draw(Random& random) const {
   const double target = std::min(random.uniform() * total(), std::nextafter(total(), 0.0));
-  const int64_t block = std::upper_bound(running_.begin(), running_.end(), target) - running_.begin();
+  const int64_t block =
+      std::upper_bound(running_.begin(), running_.end(), target) - running_.begin();
   double left = target - (block == 0 ? 0 : running_[block - 1]);
   const int64_t last = std::min((block + 1) * block_rows_, data_.rows());
   int64_t drawn = block * block_rows_;
@@ -59,13 +62,16 @@ void Coverage::find_improvements(const Centers& candidates) {
   const simd::ScreenView view = screen.view();
   const int count = candidates.count;
   savings_.resize(static_cast<size_t>(blocks_ * count));
-  for_each_block(crew_, data_.source, block_rows_, 2 * data_.source.row_work(count), [&](const Block& block) {
-    simd::Improvement* found = found_[block.worker].reserve(int64_t{block_rows_} * count);
-    float* scratch = block.workspace.scratch.reserve(simd::assign_scratch(layout.geometry, count));
-    const int size = layout.kernels.improvements(view, block.read(), costs() + block.first, found, scratch);
-    improvements_[block.number].assign(found, found + size);
-    apply(block.number, -1, count);
-  });
+  for_each_block(
+      crew_, data_.source, block_rows_, 2 * data_.source.row_work(count), [&](const Block& block) {
+        simd::Improvement* found = found_[block.worker].reserve(int64_t{block_rows_} * count);
+        float* scratch =
+            block.workspace.scratch.reserve(simd::assign_scratch(layout.geometry, count));
+        const int size =
+            layout.kernels.improvements(view, block.read(), costs() + block.first, found, scratch);
+        improvements_[block.number].assign(found, found + size);
+        apply(block.number, -1, count);
+      });
 }
 
 void Coverage::apply(int64_t block, int candidate, int candidates) {
@@ -109,7 +115,8 @@ std::vector<int64_t> Coverage::add_best(const std::vector<int64_t>& candidates, 
     added.push_back(candidates[best]);
     crew_.team.run(blocks_, work, [&](int64_t block, int) { apply(block, best, size); });
   }
-  for_each_block(crew_, data_.source, block_rows_, 0.5, [&](const Block& block) { sum_block(block.number); });
+  for_each_block(crew_, data_.source, block_rows_, 0.5,
+                 [&](const Block& block) { sum_block(block.number); });
   sum_blocks();
   return added;
 }

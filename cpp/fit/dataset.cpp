@@ -12,7 +12,8 @@ constexpr int64_t kMostCachedBytes = int64_t{32} << 20;
 constexpr int64_t kFrameRows = 15;
 
 // Stores the listed rows, which never fall, or all of them if `listed` is null.
-Source store(Crew& crew, const Source& source, const std::vector<int64_t>* listed, bool with_numbers) {
+Source store(Crew& crew, const Source& source, const std::vector<int64_t>* listed,
+             bool with_numbers) {
   if (source.sparse()) return source.over(*listed);
   const Layout& layout = source.layout();
   const int64_t size = listed == nullptr ? source.rows() : static_cast<int64_t>(listed->size());
@@ -23,14 +24,16 @@ Source store(Crew& crew, const Source& source, const std::vector<int64_t>* liste
   const int64_t window = source.block_rows(1);
   const int64_t task_rows = std::min<int64_t>(window, 256);
   const auto row_at = [&](int64_t slot) { return listed == nullptr ? slot : (*listed)[slot]; };
-  const double work = static_cast<double>(size) * (20 + 0.5 * static_cast<double>(layout.space.features.size()));
+  const double work =
+      static_cast<double>(size) * (20 + 0.5 * static_cast<double>(layout.space.features.size()));
   crew.team.run(ceil_div(size, task_rows), work, [&](int64_t task, int worker) {
     const int64_t end = std::min(size, (task + 1) * task_rows);
     for (int64_t slot = task * task_rows; slot < end;) {
       int32_t index[kMostBlockRows];
       const int64_t first = row_at(slot);
       int count = 0;
-      for (; slot + count < end && row_at(slot + count) < first + window; ++count) index[count] = static_cast<int32_t>(row_at(slot + count) - first);
+      for (; slot + count < end && row_at(slot + count) < first + window; ++count)
+        index[count] = static_cast<int32_t>(row_at(slot + count) - first);
       const simd::Rows rows = source.read(first, index, count, crew.workspaces[worker].staging);
       const auto* numbers = static_cast<const std::byte*>(rows.values);
       const int64_t stride = rows.stride * (rows.single ? 4 : 8);
@@ -94,7 +97,8 @@ Sample::Sample(Crew& crew, const Dataset& all, const double* costs, int64_t size
   const double inverse_weight = 1 / total_weight;
   const double inverse_cost = total_cost > 1e-300 ? 1 / total_cost : 0;
   const auto chance = [=, &all](int64_t row) {
-    return draws * all.weight(row) * (costs == nullptr ? inverse_weight : inverse_weight + costs[row] * inverse_cost);
+    return draws * all.weight(row) *
+           (costs == nullptr ? inverse_weight : inverse_weight + costs[row] * inverse_cost);
   };
   constexpr int kChunk = 4 * kMostBlockRows;
   std::vector<std::vector<int64_t>> drawn(static_cast<size_t>(ceil_div(all.rows(), kChunk)));
@@ -107,7 +111,8 @@ Sample::Sample(Crew& crew, const Dataset& all, const double* costs, int64_t size
     }
     drawn[block.number].assign(rows, rows + count);
   });
-  for (const std::vector<int64_t>& rows : drawn) rows_.insert(rows_.end(), rows.begin(), rows.end());
+  for (const std::vector<int64_t>& rows : drawn)
+    rows_.insert(rows_.end(), rows.begin(), rows.end());
   weights_.reserve(rows_.size());
   for (const int64_t row : rows_) weights_.push_back(all.weight(row) / std::min(1.0, chance(row)));
   data_.source = store(crew, all.source, &rows_, true);

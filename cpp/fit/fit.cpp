@@ -9,7 +9,6 @@
 namespace nearmean {
 namespace {
 
-
 // Large inputs are searched on a sample, and only its best few results meet all the rows.
 Run refined_run(Job& job, const FitOptions& options) {
   const Effort effort = choose_effort(job.data, options);
@@ -22,8 +21,10 @@ Run refined_run(Job& job, const FitOptions& options) {
     run = best_start(job, job.data, rough);
     search(job.crew, *run.lloyd, effort, job.random);
   } else {
-    std::unique_ptr<Sample> sample = draw_sample(job.crew, job.data, effort.sample_rows, job.random);
-    const std::vector<Centers> finalists = search(job.crew, *best_start(job, sample->data(), rough).lloyd, effort, job.random);
+    std::unique_ptr<Sample> sample =
+        draw_sample(job.crew, job.data, effort.sample_rows, job.random);
+    const std::vector<Centers> finalists =
+        search(job.crew, *best_start(job, sample->data(), rough).lloyd, effort, job.random);
     sample.reset();
     run.lloyd = pick_finalist(job.crew, job.data, finalists);
   }
@@ -44,7 +45,8 @@ FitResult fit(const Space& space, const Table& table, const FitOptions& options,
 std::vector<int64_t> kmeans_plusplus(const Space& space, const Table& table,
                                      const FitOptions& options, const Execution& execution) {
   Job job(space, table, options, execution);
-  return choose_seeds(job.crew, job.data, Init::kmeans_plusplus, options.clusters, Care::full, job.random);
+  return choose_seeds(job.crew, job.data, Init::kmeans_plusplus, options.clusters, Care::full,
+                      job.random);
 }
 
 }  // namespace nearmean

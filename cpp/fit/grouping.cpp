@@ -1,7 +1,6 @@
 #include "fit/grouping.hpp"
 
 #include <cmath>
-#include <cstdlib>
 #include <numeric>
 
 namespace nearmean {
@@ -9,7 +8,8 @@ namespace {
 
 // With labels, moves and scratch, this keeps a fit within half its input, 32 bytes a row and 64 MB.
 int64_t affordable_groups(const Source& source) {
-  const int64_t bytes = std::min(source.input_bytes() * 2 / 5, int64_t{1} << 30) + (int64_t{16} << 20);
+  const int64_t bytes =
+      std::min(source.input_bytes() * 2 / 5, int64_t{1} << 30) + (int64_t{16} << 20);
   return 2 + bytes / (4 * source.rows());
 }
 
@@ -17,7 +17,10 @@ int64_t affordable_groups(const Source& source) {
 class Splitter {
  public:
   Splitter(const Layout& layout, const Centers& centers, int group_size)
-      : layout_(layout), centers_(centers), group_size_(group_size), side_(static_cast<size_t>(centers.count)) {}
+      : layout_(layout),
+        centers_(centers),
+        group_size_(group_size),
+        side_(static_cast<size_t>(centers.count)) {}
 
   void split(int32_t* first, int32_t* last) {
     const int64_t groups = ceil_div(last - first, group_size_);
@@ -30,7 +33,8 @@ class Splitter {
     for (int round = 0; round < kRounds; ++round) {
       for (const int32_t* center = first; center != last; ++center) {
         double costs[2];
-        layout_.kernels.row_costs(layout_.geometry, centers_.as_rows(), *center, poles.view(), costs);
+        layout_.kernels.row_costs(layout_.geometry, centers_.as_rows(), *center, poles.view(),
+                                  costs);
         side_[*center] = std::isnan(costs[0] - costs[1]) ? 0 : costs[0] - costs[1];
       }
       std::sort(first, last, by_side);
@@ -45,7 +49,8 @@ class Splitter {
   static constexpr int kRounds = 3;
 
   // The mean of a half's numbers, with the categories of its outermost centre.
-  void place_pole(Centers& poles, int pole, const int32_t* first, const int32_t* last, int outermost) const {
+  void place_pole(Centers& poles, int pole, const int32_t* first, const int32_t* last,
+                  int outermost) const {
     poles.set(pole, centers_.as_rows(), outermost);
     double* mean = poles.values_of(pole);
     std::fill_n(mean, poles.dims, 0.0);
@@ -72,10 +77,10 @@ Grouping choose_grouping(const Source& source, const Frame& frame, int clusters)
     return Grouping{static_cast<int>(ceil_div(clusters, size)), static_cast<int>(size), searched};
   };
   if (source.sparse()) return sized(clusters, false);
-  if (const char* e = std::getenv("NM_GROUP")) { int v = atoi(e); return v > 0 ? sized(v, true) : v == 0 ? sized(clusters, false) : sized(-v, false); }
   // Narrow rows make a group's distances cheaper than its bookkeeping, so their groups are wider.
   const int64_t worthwhile = 256 / (layout.width() + 4);
-  const int64_t size = round_up(std::max({int64_t{1}, worthwhile, ceil_div(clusters, affordable)}), lanes);
+  const int64_t size =
+      round_up(std::max({int64_t{1}, worthwhile, ceil_div(clusters, affordable)}), lanes);
   const bool costly = int64_t{clusters} * (layout.width() + 8) >= 8000;
   if (clusters >= 4 * size && (costly || frame.clumped())) return sized(size, true);
   // Wide rows cost more to read than a bound for every centre.

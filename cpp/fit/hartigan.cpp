@@ -4,7 +4,8 @@ namespace nearmean {
 namespace {
 
 // With the centres held still, each row's best move if it gains. Bounds rule out most rows.
-std::vector<std::vector<Transfer>> propose(Crew& crew, Lloyd& lloyd, const std::vector<double>& totals) {
+std::vector<std::vector<Transfer>> propose(Crew& crew, Lloyd& lloyd,
+                                           const std::vector<double>& totals) {
   const Partition& partition = lloyd.partition();
   const Dataset& data = partition.data;
   const Layout& layout = data.layout();
@@ -17,42 +18,47 @@ std::vector<std::vector<Transfer>> propose(Crew& crew, Lloyd& lloyd, const std::
 
   std::vector<std::vector<Transfer>> proposed(static_cast<size_t>(partition.blocks));
   PerWorker<Buffer<simd::Improvement>> buffers(crew.team);
-  for_each_block(crew, data.source, partition.block_rows, layout.row_work(k), [&](const Block& block) {
-    constexpr int kRowsAtOnce = 64;
-    const int32_t* labels = partition.labels.data() + block.first;
-    double saved[kMostBlockRows];  // by leaving, for each unit of weight
-    double limits[kMostBlockRows];
-    int32_t targets[kMostBlockRows];
-    int32_t unsure[kMostBlockRows];
-    simd::Rows rows = block.read();
-    layout.kernels.own_costs(screen, rows, labels, saved);
-    for (int row = 0; row < block.count; ++row) {
-      const double weight = data.weight(block.first + row);
-      const double total = totals[labels[row]];
-      saved[row] *= weight > 0 && partition.sizes()[labels[row]] > 1 && total > weight ? total / (total - weight) : 0;
-      limits[row] = saved[row] * (1 + weight / lightest);
-      targets[row] = labels[row];
-    }
-    const int count = lloyd.assigner().list_unsure(block, limits, unsure);
-    simd::Improvement* found = buffers[block.worker].reserve(int64_t{kRowsAtOnce} * k);
-    float* scratch = block.workspace.scratch.reserve(simd::assign_scratch(layout.geometry, k));
-    for (int first = 0; first < count; first += kRowsAtOnce) {
-      rows.index = unsure + first;
-      rows.count = std::min(kRowsAtOnce, count - first);
-      const int size = layout.kernels.improvements(screen, rows, limits, found, scratch);
-      for (const simd::Improvement* pair = found; pair != found + size; ++pair) {
-        const double total = totals[pair->center];
-        const double added = pair->cost * total / (total + data.weight(block.first + pair->row));
-        if (pair->center == labels[pair->row] || added > saved[pair->row]) continue;
-        if (added == saved[pair->row] && pair->center > targets[pair->row]) continue;
-        saved[pair->row] = added;
-        targets[pair->row] = pair->center;
-      }
-    }
-    for (int row = 0; row < block.count; ++row) {
-      if (targets[row] != labels[row]) proposed[block.number].push_back({block.first + row, targets[row]});
-    }
-  });
+  for_each_block(
+      crew, data.source, partition.block_rows, layout.row_work(k), [&](const Block& block) {
+        constexpr int kRowsAtOnce = 64;
+        const int32_t* labels = partition.labels.data() + block.first;
+        double saved[kMostBlockRows];  // by leaving, for each unit of weight
+        double limits[kMostBlockRows];
+        int32_t targets[kMostBlockRows];
+        int32_t unsure[kMostBlockRows];
+        simd::Rows rows = block.read();
+        layout.kernels.own_costs(screen, rows, labels, saved);
+        for (int row = 0; row < block.count; ++row) {
+          const double weight = data.weight(block.first + row);
+          const double total = totals[labels[row]];
+          saved[row] *= weight > 0 && partition.sizes()[labels[row]] > 1 && total > weight
+                            ? total / (total - weight)
+                            : 0;
+          limits[row] = saved[row] * (1 + weight / lightest);
+          targets[row] = labels[row];
+        }
+        const int count = lloyd.assigner().list_unsure(block, limits, unsure);
+        simd::Improvement* found = buffers[block.worker].reserve(int64_t{kRowsAtOnce} * k);
+        float* scratch = block.workspace.scratch.reserve(simd::assign_scratch(layout.geometry, k));
+        for (int first = 0; first < count; first += kRowsAtOnce) {
+          rows.index = unsure + first;
+          rows.count = std::min(kRowsAtOnce, count - first);
+          const int size = layout.kernels.improvements(screen, rows, limits, found, scratch);
+          for (const simd::Improvement* pair = found; pair != found + size; ++pair) {
+            const double total = totals[pair->center];
+            const double added =
+                pair->cost * total / (total + data.weight(block.first + pair->row));
+            if (pair->center == labels[pair->row] || added > saved[pair->row]) continue;
+            if (added == saved[pair->row] && pair->center > targets[pair->row]) continue;
+            saved[pair->row] = added;
+            targets[pair->row] = pair->center;
+          }
+        }
+        for (int row = 0; row < block.count; ++row) {
+          if (targets[row] != labels[row])
+            proposed[block.number].push_back({block.first + row, targets[row]});
+        }
+      });
   return proposed;
 }
 
@@ -82,8 +88,11 @@ int64_t hartigan_round(Crew& crew, Lloyd& lloyd) {
         layout.kernels.row_costs(layout.geometry, means.as_rows(), cluster, point.view(), &cost);
         return cost * totals[cluster] / (totals[cluster] + by);
       };
-      if (sizes[from] < 2 || totals[from] <= weight || change(transfer.cluster, weight) >= change(from, -weight) * (1 - 1e-9)) continue;
-      for (const auto& [cluster, by] : {std::pair(from, -weight), std::pair(transfer.cluster, weight)}) {
+      if (sizes[from] < 2 || totals[from] <= weight ||
+          change(transfer.cluster, weight) >= change(from, -weight) * (1 - 1e-9))
+        continue;
+      for (const auto& [cluster, by] :
+           {std::pair(from, -weight), std::pair(transfer.cluster, weight)}) {
         totals[cluster] += by;
         sizes[cluster] += by > 0 ? 1 : -1;
         const double share = by / totals[cluster];

@@ -7,7 +7,8 @@ namespace nearmean {
 
 // Each move rewrites two means, which is too much for the many features of sparse rows.
 inline bool has_hartigan_moves(const Source& rows) {
-  return rows.layout().space.metric == Metric::euclidean && rows.layout().geometry.words == 0 && !rows.sparse();
+  return rows.layout().space.metric == Metric::euclidean && rows.layout().geometry.words == 0 &&
+         !rows.sparse();
 }
 
 // Makes one round of moves, and returns how many.

@@ -41,15 +41,18 @@ inline void check(const Table& table, const FitOptions& options) {
   }
   check_weights(options.weights, table.rows);
   if (table.sparse && table.sparse->width * options.clusters > int64_t{1} << 28) {
-    throw std::invalid_argument("centres are dense, so n_clusters x n_features of sparse data must be at most 268,435,456");
+    throw std::invalid_argument(
+        "centres are dense, so n_clusters x n_features of sparse data must be at most 268,435,456");
   }
 }
 
 struct Job {
   // Each row meets `rivals` others in a pass: by default, the centres.
-  Job(const Space& space, const Table& table, const FitOptions& options, const Execution& execution, int rivals = 0)
+  Job(const Space& space, const Table& table, const FitOptions& options, const Execution& execution,
+      int rivals = 0)
       : layout((check(table, options), space)),
-        crew(execution, static_cast<double>(table.rows) * Source(layout, table).row_work(std::max(rivals, options.clusters))),
+        crew(execution, static_cast<double>(table.rows) *
+                            Source(layout, table).row_work(std::max(rivals, options.clusters))),
         source(cached(crew, Source(layout, table))),
         frame(frame_of(source, std::max(rivals, options.clusters))),
         data{source, frame, options.weights},

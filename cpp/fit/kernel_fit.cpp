@@ -19,7 +19,9 @@ std::vector<int32_t> seed_labels(KernelRows& rows, int clusters, Init init, Rand
   for (int cluster = 0; cluster < clusters; ++cluster) {
     double total = 0;
     for (int64_t row = 0; row < n; ++row) {
-      const double share = cluster > 0 && init == Init::kmeans_plusplus ? costs[row] : costs[row] > 0 ? 1 : 0;
+      const double share = cluster > 0 && init == Init::kmeans_plusplus ? costs[row]
+                           : costs[row] > 0                             ? 1
+                                                                        : 0;
       running[row] = total += rows.data.weight(row) * share;
     }
     if (!(total > 0 && total < HUGE_VAL)) break;
@@ -37,9 +39,12 @@ std::vector<int32_t> seed_labels(KernelRows& rows, int clusters, Init init, Rand
   return labels;
 }
 
-std::vector<Iteration> descend(KernelSums& sums, const FitOptions& options, int start, int64_t rows) {
+std::vector<Iteration> descend(KernelSums& sums, const FitOptions& options, int start,
+                               int64_t rows) {
   std::vector<Iteration> history;
-  int64_t budget = options.refine == Refine::none ? 0 : options.refine == Refine::thorough ? 20 * rows : 2 * rows;
+  int64_t budget = options.refine == Refine::none       ? 0
+                   : options.refine == Refine::thorough ? 20 * rows
+                                                        : 2 * rows;
   for (int64_t moved = 1; moved > 0 && static_cast<int>(history.size()) < options.max_iterations;) {
     moved = sums.step();
     if (moved == 0 && budget > 0) budget -= moved = sums.move_singly(budget);
@@ -51,10 +56,12 @@ std::vector<Iteration> descend(KernelSums& sums, const FitOptions& options, int 
 
 }  // namespace
 
-FitResult kernel_fit(const Space& space, const Table& table, const Kernel& kernel, const FitOptions& options,
-                     const std::vector<const int32_t*>& given_labels, int32_t* labels, const Execution& execution) {
+FitResult kernel_fit(const Space& space, const Table& table, const Kernel& kernel,
+                     const FitOptions& options, const std::vector<const int32_t*>& given_labels,
+                     int32_t* labels, const Execution& execution) {
   if (table.rows > kMostKernelRows || table.rows * options.clusters > kMostKernelSums) {
-    throw std::invalid_argument("an exact kernel fit takes at most 200,000 rows, and 134,217,728 rows x clusters");
+    throw std::invalid_argument(
+        "an exact kernel fit takes at most 200,000 rows, and 134,217,728 rows x clusters");
   }
   FitOptions checked = options;
   checked.starts.resize(options.starts.size() + given_labels.size());
@@ -65,17 +72,21 @@ FitResult kernel_fit(const Space& space, const Table& table, const Kernel& kerne
   std::optional<Model> model;
   std::vector<Iteration> best;
   for (size_t start = 0; start < checked.starts.size(); ++start) {
-    std::vector<int32_t> first = start < given_labels.size()
-        ? std::vector<int32_t>(given_labels[start], given_labels[start] + table.rows)
-        : seed_labels(rows, options.clusters, options.starts[start - given_labels.size()], job.random);
-    if (std::any_of(first.begin(), first.end(), [&](int32_t label) { return label < 0 || label >= options.clusters; })) {
+    std::vector<int32_t> first =
+        start < given_labels.size()
+            ? std::vector<int32_t>(given_labels[start], given_labels[start] + table.rows)
+            : seed_labels(rows, options.clusters, options.starts[start - given_labels.size()],
+                          job.random);
+    if (std::any_of(first.begin(), first.end(),
+                    [&](int32_t label) { return label < 0 || label >= options.clusters; })) {
       throw std::invalid_argument("starting labels must be from 0 to n_clusters - 1");
     }
     KernelSums sums(rows, std::move(first), options.clusters);
     std::vector<Iteration> history = descend(sums, options, static_cast<int>(start), table.rows);
     if (model && history.back().cost >= best.back().cost * (1 - 1e-12)) continue;
     best = std::move(history);
-    model.emplace(space, job.layout.unpack(job.source.read_centers(sums.nearest_rows())), sums.centers());
+    model.emplace(space, job.layout.unpack(job.source.read_centers(sums.nearest_rows())),
+                  sums.centers());
   }
 
   // The labels come from the model itself, so that they are what it will predict.
@@ -87,9 +98,11 @@ FitResult kernel_fit(const Space& space, const Table& table, const Kernel& kerne
     if (job.data.weight(row) > 0) used[labels[row]] = 1;
     inertia += job.data.weight(row) * costs[row];
   }
-  if (std::isnan(inertia)) inertia = best.back().cost;  // a precomputed diagonal is not in the model
+  if (std::isnan(inertia))
+    inertia = best.back().cost;  // a precomputed diagonal is not in the model
   best.back().cost = inertia;
-  return {*model, inertia, std::move(best), static_cast<int>(std::count(used.begin(), used.end(), 1))};
+  return {*model, inertia, std::move(best),
+          static_cast<int>(std::count(used.begin(), used.end(), 1))};
 }
 
 }  // namespace nearmean

@@ -16,7 +16,11 @@ std::string cell(int64_t row, int64_t column) {
 }  // namespace
 
 KernelRows::KernelRows(Crew& crew, const Dataset& data, const Kernel& kernel)
-    : crew(crew), data(data), kernel(kernel), dims_(data.layout().geometry.dims), selves_(static_cast<size_t>(data.rows())) {
+    : crew(crew),
+      data(data),
+      kernel(kernel),
+      dims_(data.layout().geometry.dims),
+      selves_(static_cast<size_t>(data.rows())) {
   if (kernel.kind == KernelKind::precomputed) {
     check_symmetry();
     return;
@@ -31,10 +35,14 @@ KernelRows::KernelRows(Crew& crew, const Dataset& data, const Kernel& kernel)
 void KernelRows::check_symmetry() {
   constexpr int kTile = 64;
   const int64_t n = data.rows();
-  if (n != dims_) throw std::invalid_argument("a precomputed kernel must be square, but X has " + std::to_string(n) + " rows and " + std::to_string(dims_) + " columns");
+  if (n != dims_)
+    throw std::invalid_argument("a precomputed kernel must be square, but X has " +
+                                std::to_string(n) + " rows and " + std::to_string(dims_) +
+                                " columns");
   std::vector<int64_t> all(static_cast<size_t>(n));
   std::iota(all.begin(), all.end(), 0);
-  for (int row = 0; row < n; ++row) data.source.read_columns(&all[row], 1, row, row + 1, &selves_[row], 1);
+  for (int row = 0; row < n; ++row)
+    data.source.read_columns(&all[row], 1, row, row + 1, &selves_[row], 1);
   crew.team.run(ceil_div(n, kTile), static_cast<double>(n * n), [&](int64_t task, int) {
     const auto top = static_cast<int>(task * kTile);
     const int height = std::min(kTile, dims_ - top);
@@ -49,8 +57,12 @@ void KernelRows::check_symmetry() {
           const double a = upper[j * kTile + i];
           const double b = lower[i * kTile + j];
           if (!std::isfinite(a - b)) data.source.reject();
-          if (std::abs(a - b) <= 1e-5 * (std::abs(a) + std::abs(selves_[top + i]) + std::abs(selves_[left + j]))) continue;
-          throw std::invalid_argument("a precomputed kernel must be symmetric, but " + cell(top + i, left + j) + " differs from " + cell(left + j, top + i));
+          if (std::abs(a - b) <=
+              1e-5 * (std::abs(a) + std::abs(selves_[top + i]) + std::abs(selves_[left + j])))
+            continue;
+          throw std::invalid_argument("a precomputed kernel must be symmetric, but " +
+                                      cell(top + i, left + j) + " differs from " +
+                                      cell(left + j, top + i));
         }
       }
     }
@@ -68,7 +80,8 @@ const double* KernelRows::point(int64_t row, Workspace& workspace) const {
 
 void KernelRows::add_sums(const std::vector<Support::Term>& terms, int groups, double* table) {
   const Support support(kernel, dims_, points_.data(), terms, groups);
-  const double row_work = static_cast<double>(support.size()) * (1 + (points_.empty() ? 0 : 0.1 * dims_));
+  const double row_work =
+      static_cast<double>(support.size()) * (1 + (points_.empty() ? 0 : 0.1 * dims_));
   const auto block_rows = static_cast<int>(std::clamp(2e5 / (row_work + 1), 1.0, 256.0));
   for_each_block(crew, data.source, block_rows, row_work, [&](const Block& block) {
     std::vector<double> sums(static_cast<size_t>(groups));
@@ -103,13 +116,18 @@ KernelSums::KernelSums(KernelRows& rows, std::vector<int32_t> labels, int cluste
   }
   rows.add_sums(terms, clusters, sums_.data());
   for (int64_t row = 0; row < count_; ++row) {
-    const double degree = std::accumulate(&sums_[row * clusters], &sums_[row * clusters] + clusters, 0.0);
+    const double degree =
+        std::accumulate(&sums_[row * clusters], &sums_[row * clusters] + clusters, 0.0);
     if (!std::isfinite(degree + rows.self(row))) {
-      throw std::invalid_argument("the kernel overflows at row " + std::to_string(row) + "; scale X, or lower gamma or degree");
+      throw std::invalid_argument("the kernel overflows at row " + std::to_string(row) +
+                                  "; scale X, or lower gamma or degree");
     }
     if (!rows.kernel.normalize || rows.data.weight(row) == 0) continue;
     if (degree <= 0) {
-      throw std::invalid_argument("normalize=True needs each row's kernel values to have a positive sum, but those of row " + std::to_string(row) + " do not");
+      throw std::invalid_argument(
+          "normalize=True needs each row's kernel values to have a positive sum, but those of "
+          "row " +
+          std::to_string(row) + " do not");
     }
     degrees_[row] = degree;
   }
@@ -126,24 +144,27 @@ void KernelSums::measure_clusters() {
     norms_[labels_[row]] += rows_.data.weight(row) * sums_[row * clusters_ + labels_[row]];
   }
   for (int cluster = 0; cluster < clusters_; ++cluster) {
-    if (sizes_[cluster] > 0) norms_[cluster] = norms_[cluster] / masses_[cluster] / masses_[cluster];
+    if (sizes_[cluster] > 0)
+      norms_[cluster] = norms_[cluster] / masses_[cluster] / masses_[cluster];
   }
 }
 
 int64_t KernelSums::step() {
   std::vector<int32_t> next = labels_;
-  for_each_block(rows_.crew, rows_.data.source, kMostBlockRows, 3.0 * clusters_, [&](const Block& block) {
-    for (int64_t row = block.first; row < block.first + block.count; ++row) {
-      double least = HUGE_VAL;
-      for (int cluster = 0; cluster < clusters_ && mass(row) > 0; ++cluster) {
-        // Twin centres differ by rounding alone, which must not make rows go to and fro.
-        const double value = score(row, cluster);
-        if (value >= least - kRounding * std::abs(value)) continue;
-        least = value;
-        next[row] = cluster;
-      }
-    }
-  });
+  for_each_block(rows_.crew, rows_.data.source, kMostBlockRows, 3.0 * clusters_,
+                 [&](const Block& block) {
+                   for (int64_t row = block.first; row < block.first + block.count; ++row) {
+                     double least = HUGE_VAL;
+                     for (int cluster = 0; cluster < clusters_ && mass(row) > 0; ++cluster) {
+                       // Twin centres differ by rounding alone, which must not make rows go to and
+                       // fro.
+                       const double value = score(row, cluster);
+                       if (value >= least - kRounding * std::abs(value)) continue;
+                       least = value;
+                       next[row] = cluster;
+                     }
+                   }
+                 });
   refill(next);
   std::vector<Support::Term> terms;
   for (int64_t row = 0; row < count_; ++row) {
@@ -199,12 +220,14 @@ int64_t KernelSums::move_singly(int64_t budget) {
     const double* column = rows_.column(row);
     const double weight = rows_.data.weight(row);
     for (const auto& [cluster, sign] : {std::pair(from, -1), std::pair(to, 1)}) {
-      const double links = norms_[cluster] * masses_[cluster] * masses_[cluster] +
-                           weight * (2 * sign * sums_[row * clusters_ + cluster] + weight * column[row]);
+      const double links =
+          norms_[cluster] * masses_[cluster] * masses_[cluster] +
+          weight * (2 * sign * sums_[row * clusters_ + cluster] + weight * column[row]);
       sizes_[cluster] += sign;
       masses_[cluster] += sign * own_mass;
       norms_[cluster] = links / masses_[cluster] / masses_[cluster];
-      for (int64_t other = 0; other < count_; ++other) sums_[other * clusters_ + cluster] += sign * weight * column[other];
+      for (int64_t other = 0; other < count_; ++other)
+        sums_[other * clusters_ + cluster] += sign * weight * column[other];
     }
     labels_[row] = to;
     ++moved;
@@ -227,12 +250,15 @@ KernelCenters KernelSums::centers() const {
   const int64_t dims = rows_.data.layout().geometry.dims;
   if (precomputed) centers.kernel.constant = rows_.self(0);
   for (int64_t row = 0; row < count_; ++row) {
-    if (precomputed && std::abs(rows_.self(row) - rows_.self(0)) > 1e-6 * std::abs(rows_.self(0))) centers.kernel.constant = std::nan("");
+    if (precomputed && std::abs(rows_.self(row) - rows_.self(0)) > 1e-6 * std::abs(rows_.self(0)))
+      centers.kernel.constant = std::nan("");
     if (mass(row) > 0) centers.least_degree = std::min(centers.least_degree, degrees_[row]);
     if (mass(row) == 0 && !precomputed) continue;
     centers.labels.push_back(labels_[row]);
     centers.weights.push_back(rows_.data.weight(row));
-    if (!precomputed) centers.points.insert(centers.points.end(), &rows_.points()[row * dims], &rows_.points()[row * dims] + dims);
+    if (!precomputed)
+      centers.points.insert(centers.points.end(), &rows_.points()[row * dims],
+                            &rows_.points()[row * dims] + dims);
   }
   return centers;
 }

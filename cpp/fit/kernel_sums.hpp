@@ -51,9 +51,12 @@ class KernelSums {
 
  private:
   [[nodiscard]] double mass(int64_t row) const { return rows_.data.weight(row) * degrees_[row]; }
-  [[nodiscard]] double own(int64_t row) const { return rows_.self(row) / degrees_[row] / degrees_[row]; }
+  [[nodiscard]] double own(int64_t row) const {
+    return rows_.self(row) / degrees_[row] / degrees_[row];
+  }
   [[nodiscard]] double score(int64_t row, int cluster) const {
-    return kernel_score(sums_[row * clusters_ + cluster], degrees_[row], masses_[cluster], norms_[cluster]);
+    return kernel_score(sums_[row * clusters_ + cluster], degrees_[row], masses_[cluster],
+                        norms_[cluster]);
   }
   void measure_clusters();
   void refill(std::vector<int32_t>& next) const;

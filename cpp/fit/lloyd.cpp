@@ -54,13 +54,15 @@ double Lloyd::step(double momentum) {
     misplaced_[cluster] = 0;
   }
   if (clusters.empty()) {
- partition_.begin_step();
- partition_.end_step(crew_);
- return 0;
-}
+    partition_.begin_step();
+    partition_.end_step(crew_);
+    return 0;
+  }
   rules_.place(clusters, next_);
-  if (momentum > 0) overshoot(clusters, momentum);
-  else best_places_.count = 0;
+  if (momentum > 0)
+    overshoot(clusters, momentum);
+  else
+    best_places_.count = 0;
   const double shift = commit_centers(clusters);
   assign();
   return shift;
@@ -116,19 +118,22 @@ double Lloyd::commit_centers(const std::vector<int>& clusters) {
   squares.absolute = false;
   std::vector<double> shifts(clusters.size());
   const auto count = static_cast<int64_t>(clusters.size());
-  crew_.team.run(count, static_cast<double>(count) * (30 + 2 * layout.width()), [&](int64_t i, int) {
-    const int cluster = clusters[i];
-    if (centers_.same(cluster, next_)) return;
-    const simd::CenterView old{centers_.values_of(cluster), centers_.words_of(cluster), 1};
-    double cost = 0;
-    layout.kernels.row_costs(layout.geometry, next_.as_rows(), cluster, old, &cost);
-    shifts[i] = cost;
-    if (layout.geometry.absolute) layout.kernels.row_costs(squares, next_.as_rows(), cluster, old, &shifts[i]);
-    if (cost > 0 && !std::equal(old.words, old.words + centers_.width, next_.words_of(cluster))) shifts[i] = HUGE_VAL;
-    centers_.set(cluster, next_.as_rows(), cluster);
-    assigner_.center_moved(cluster, cost);
-    cluster_costs_[cluster] = -1;
-  });
+  crew_.team.run(
+      count, static_cast<double>(count) * (30 + 2 * layout.width()), [&](int64_t i, int) {
+        const int cluster = clusters[i];
+        if (centers_.same(cluster, next_)) return;
+        const simd::CenterView old{centers_.values_of(cluster), centers_.words_of(cluster), 1};
+        double cost = 0;
+        layout.kernels.row_costs(layout.geometry, next_.as_rows(), cluster, old, &cost);
+        shifts[i] = cost;
+        if (layout.geometry.absolute)
+          layout.kernels.row_costs(squares, next_.as_rows(), cluster, old, &shifts[i]);
+        if (cost > 0 && !std::equal(old.words, old.words + centers_.width, next_.words_of(cluster)))
+          shifts[i] = HUGE_VAL;
+        centers_.set(cluster, next_.as_rows(), cluster);
+        assigner_.center_moved(cluster, cost);
+        cluster_costs_[cluster] = -1;
+      });
   return std::accumulate(shifts.begin(), shifts.end(), 0.0);
 }
 
@@ -171,10 +176,12 @@ double Lloyd::cost() {
   double total = 0;
   if (rules_.means() != nullptr && centers_.width == 0) {
     const auto stale = std::count(cluster_costs_.begin(), cluster_costs_.end(), -1);
-    crew_.team.run(centers_.count, static_cast<double>(stale) * (10 + 0.5 * centers_.dims), [&](int64_t cluster, int) {
-      if (cluster_costs_[cluster] >= 0) return;
-      cluster_costs_[cluster] = rules_.means()->cost(static_cast<int>(cluster), centers_.values_of(cluster));
-    });
+    crew_.team.run(centers_.count, static_cast<double>(stale) * (10 + 0.5 * centers_.dims),
+                   [&](int64_t cluster, int) {
+                     if (cluster_costs_[cluster] >= 0) return;
+                     cluster_costs_[cluster] = rules_.means()->cost(static_cast<int>(cluster),
+                                                                    centers_.values_of(cluster));
+                   });
     total = std::accumulate(cluster_costs_.begin(), cluster_costs_.end(), 0.0);
   }
   if (rules_.means() == nullptr || centers_.width > 0 || !rules_.means()->precise(total)) {

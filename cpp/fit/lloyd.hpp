@@ -56,7 +56,7 @@ class Lloyd {
   Crew& crew_;
   const Dataset& data_;
   Centers centers_;
-  Centers next_;  // equal to centers_, except while they are being placed
+  Centers next_;         // equal to centers_, except while they are being placed
   Centers best_places_;  // while centres overshoot: where the last step would have put them
   Partition partition_;
   Assigner assigner_;

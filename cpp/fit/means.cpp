@@ -21,7 +21,8 @@ struct TermList {
   void add(bool wanted, int row, int cluster, double weight) {
     rows[size] = row;
     terms[size] = {cluster, weight};
-    size += static_cast<int>(wanted & (cluster >= first_cluster) & (cluster < last_cluster) & (weight != 0));
+    size += static_cast<int>(wanted & (cluster >= first_cluster) & (cluster < last_cluster) &
+                             (weight != 0));
   }
 };
 
@@ -42,9 +43,12 @@ template <typename ListTerms>
 void Means::add_terms(int64_t terms, ListTerms list_terms) {
   const auto size = static_cast<int64_t>(sums_.size());
   const int64_t stride = round_up(size, 16);
-  const int64_t slabs = std::max<int64_t>(1, std::min({terms / (16 * clusters_ + 512), kMostSlabs,
-                                                       kSlabBytes / (8 * stride), partition_.blocks}));
-  const double work = static_cast<double>(terms) * (partition_.data.source.sparse() ? partition_.data.source.row_work(1) : 4 + 0.5 * dims_);
+  const int64_t slabs =
+      std::max<int64_t>(1, std::min({terms / (16 * clusters_ + 512), kMostSlabs,
+                                     kSlabBytes / (8 * stride), partition_.blocks}));
+  const double work =
+      static_cast<double>(terms) *
+      (partition_.data.source.sparse() ? partition_.data.source.row_work(1) : 4 + 0.5 * dims_);
   const int64_t threads = crew_.team.size();
   const int64_t wanted_tasks = std::max<int64_t>(threads == 1 || dims_ < 16 ? 1 : 2 * threads,
                                                  static_cast<int64_t>(work / 30e6));
@@ -58,9 +62,12 @@ void Means::add_terms(int64_t terms, ListTerms list_terms) {
     list.first_cluster = static_cast<int>(task % ranges * clusters_ / ranges);
     list.last_cluster = static_cast<int>((task % ranges + 1) * clusters_ / ranges);
     double* const out = target + slab * stride;
-    if (slabs > 1) std::fill(out + list.first_cluster * width, out + list.last_cluster * width, 0.0);
-    for (int64_t number = slab * partition_.blocks / slabs; number < (slab + 1) * partition_.blocks / slabs; ++number) {
-      const Block block = block_of(crew_, partition_.data.source, partition_.block_rows, number, worker);
+    if (slabs > 1)
+      std::fill(out + list.first_cluster * width, out + list.last_cluster * width, 0.0);
+    for (int64_t number = slab * partition_.blocks / slabs;
+         number < (slab + 1) * partition_.blocks / slabs; ++number) {
+      const Block block =
+          block_of(crew_, partition_.data.source, partition_.block_rows, number, worker);
       list.size = 0;
       list_terms(block, list);
       layout_.kernels.accumulate(layout_.geometry, block.read(list.rows, list.size), list.terms,
@@ -69,12 +76,14 @@ void Means::add_terms(int64_t terms, ListTerms list_terms) {
   });
   if (slabs == 1) return;
   constexpr int64_t kPiece = 512;
-  crew_.team.run(ceil_div(size, kPiece), 0.3 * static_cast<double>(size * slabs), [&](int64_t piece, int) {
-    const int64_t last = std::min(size, (piece + 1) * kPiece);
-    for (int64_t slab = 0; slab < slabs; ++slab) {
-      for (int64_t i = piece * kPiece; i < last; ++i) sums_[i] += target[slab * stride + i];
-    }
-  });
+  crew_.team.run(ceil_div(size, kPiece), 0.3 * static_cast<double>(size * slabs),
+                 [&](int64_t piece, int) {
+                   const int64_t last = std::min(size, (piece + 1) * kPiece);
+                   for (int64_t slab = 0; slab < slabs; ++slab) {
+                     for (int64_t i = piece * kPiece; i < last; ++i)
+                       sums_[i] += target[slab * stride + i];
+                   }
+                 });
 }
 
 void Means::add_moves() {
@@ -99,7 +108,8 @@ void Means::sum_afresh(const std::vector<char>& wanted) {
   add_terms(terms, [&](const Block& block, TermList& list) {
     const int32_t* labels = partition_.labels.data() + block.first;
     for (int row = 0; row < block.count; ++row) {
-      list.add(wanted[labels[row]] != 0, row, labels[row], partition_.data.weight(block.first + row));
+      list.add(wanted[labels[row]] != 0, row, labels[row],
+               partition_.data.weight(block.first + row));
     }
   });
 }
@@ -114,10 +124,12 @@ bool Means::measure(int cluster) {
   const double weight = moment(cluster, simd::kWeight);
   if (!(moment(cluster, simd::kWeightChurn) <= kMostChurn * weight)) return false;
   const double inverse = 1 / weight;
-  const double off_center = sum_of_squares(dims_, [&](int j) { return sum[j] * inverse * layout_.factor(j); });
+  const double off_center =
+      sum_of_squares(dims_, [&](int j) { return sum[j] * inverse * layout_.factor(j); });
   scatter_[cluster] = std::max(0.0, moment(cluster, simd::kSquares) - weight * off_center);
   const bool anchored = !partition_.data.source.sparse();
-  return moment(cluster, simd::kSquaresChurn) <= kMostChurn * (anchored ? scatter_[cluster] : moment(cluster, simd::kSquares));
+  return moment(cluster, simd::kSquaresChurn) <=
+         kMostChurn * (anchored ? scatter_[cluster] : moment(cluster, simd::kSquares));
 }
 
 void Means::write_mean(int cluster, double* out) const {
@@ -164,11 +176,13 @@ void Means::place(const std::vector<int>& clusters, Centers& centers) {
       std::vector<double> mean(static_cast<size_t>(dims_));
       write_mean(cluster, mean.data());
       // Identical rows are of unit length already. Rows that cancel leave the centre where it is.
-      if (scatter_[cluster] == 0 || normalize(mean.data(), dims_)) std::copy(mean.begin(), mean.end(), center);
+      if (scatter_[cluster] == 0 || normalize(mean.data(), dims_))
+        std::copy(mean.begin(), mean.end(), center);
       return;
     }
     write_mean(cluster, center);
-    for (int j = 0; j < dims_ && layout_.space.single; ++j) center[j] = static_cast<float>(center[j]);
+    for (int j = 0; j < dims_ && layout_.space.single; ++j)
+      center[j] = static_cast<float>(center[j]);
   });
 }
 
@@ -179,19 +193,21 @@ double Means::cost(int cluster, const double* point) const {
   const double* anchor = anchors_.values_of(cluster);
   const double* sum = sums(cluster);
   return scatter_[cluster] + weight * sum_of_squares(dims_, [&](int j) {
-           return (anchor[j] - point[j] + sum[j] * inverse) * layout_.factor(j);
-         });
+                               return (anchor[j] - point[j] + sum[j] * inverse) * layout_.factor(j);
+                             });
 }
 
 bool Means::precise(double total_cost) const {
   double churn = 0;
-  for (int cluster = 0; cluster < clusters_; ++cluster) churn += moment(cluster, simd::kSquaresChurn);
+  for (int cluster = 0; cluster < clusters_; ++cluster)
+    churn += moment(cluster, simd::kSquaresChurn);
   return !partition_.data.source.sparse() || churn <= kMostChurn * total_cost;
 }
 
 double Means::mean_variance() const {
   double total_weight = 0;
-  for (int cluster = 0; cluster < clusters_; ++cluster) total_weight += moment(cluster, simd::kWeight);
+  for (int cluster = 0; cluster < clusters_; ++cluster)
+    total_weight += moment(cluster, simd::kWeight);
   std::vector<double> overall(static_cast<size_t>(dims_));
   std::vector<double> mean(overall.size());
   for (int cluster = 0; cluster < clusters_; ++cluster) {
@@ -202,7 +218,8 @@ double Means::mean_variance() const {
   }
   double total = 0;
   for (int cluster = 0; cluster < clusters_; ++cluster) total += cost(cluster, overall.data());
-  const auto counted = std::count_if(layout_.factors.begin(), layout_.factors.end(), [](double f) { return f > 0; });
+  const auto counted =
+      std::count_if(layout_.factors.begin(), layout_.factors.end(), [](double f) { return f > 0; });
   return counted == 0 ? 0 : total / total_weight / static_cast<double>(counted);
 }
 

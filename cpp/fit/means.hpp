@@ -24,11 +24,15 @@ class Means final : public CenterRule {
   [[nodiscard]] double mean_variance() const;
 
  private:
-  [[nodiscard]] double* sums(int64_t cluster) { return sums_.data() + cluster * (dims_ + simd::kMoments); }
+  [[nodiscard]] double* sums(int64_t cluster) {
+    return sums_.data() + cluster * (dims_ + simd::kMoments);
+  }
   [[nodiscard]] const double* sums(int64_t cluster) const {
     return sums_.data() + cluster * (dims_ + simd::kMoments);
   }
-  [[nodiscard]] double moment(int cluster, simd::Moment which) const { return sums(cluster)[dims_ + which]; }
+  [[nodiscard]] double moment(int cluster, simd::Moment which) const {
+    return sums(cluster)[dims_ + which];
+  }
 
   template <typename ListTerms>
   void add_terms(int64_t terms, ListTerms list_terms);

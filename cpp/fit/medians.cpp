@@ -14,8 +14,10 @@ template <bool Weighted>
 double median(double* values, double* weights, int64_t size) {
   using Weight = std::conditional_t<Weighted, double, int64_t>;
   const auto weight = [&](int64_t i) {
-    if constexpr (Weighted) return weights[i];
-    else return int64_t{1};
+    if constexpr (Weighted)
+      return weights[i];
+    else
+      return int64_t{1};
   };
   Weight total = 0;
   for (int64_t i = 0; i < size; ++i) total += weight(i);
@@ -23,10 +25,12 @@ double median(double* values, double* weights, int64_t size) {
   const double rounding = Weighted ? half * 1e-12 : 0;
 
   Random random(0);
-  double discarded = 0;  // the weight below the values that are left
+  double discarded = 0;    // the weight below the values that are left
   double next = HUGE_VAL;  // the least value above them
   for (;;) {
-    const auto any = [&] { return values[static_cast<int64_t>(random.uniform() * static_cast<double>(size))]; };
+    const auto any = [&] {
+      return values[static_cast<int64_t>(random.uniform() * static_cast<double>(size))];
+    };
     const double a = any();
     const double b = any();
     const double pivot = std::max(std::min(a, b), std::min(std::max(a, b), any()));
@@ -75,7 +79,8 @@ void Medians::place(const std::vector<int>& clusters, Centers& centers) {
   double work = 0;
   for (const int cluster : clusters) {
     const int64_t size = partition_.sizes()[cluster];
-    const auto step = static_cast<int>(std::clamp<int64_t>(kValuesInCache / size, size > 4 * kValuesInCache ? 1 : 4, centers.dims + 4));
+    const auto step = static_cast<int>(std::clamp<int64_t>(
+        kValuesInCache / size, size > 4 * kValuesInCache ? 1 : 4, centers.dims + 4));
     for (int first = 0; first < centers.dims; first += step) {
       tasks.push_back({cluster, first, std::min(first + step, centers.dims)});
     }
@@ -87,16 +92,19 @@ void Medians::place(const std::vector<int>& clusters, Centers& centers) {
     const int64_t size = partition_.sizes()[task.cluster];
     const int64_t stride = size | 8;
     const int64_t count = task.last - task.first;
-    double* const columns = columns_[worker].reserve(stride * (count + (data.weights == nullptr ? 0 : 1)));
+    double* const columns =
+        columns_[worker].reserve(stride * (count + (data.weights == nullptr ? 0 : 1)));
     for (int64_t i = 0; i < size; i += kRowsAtOnce) {
-      data.source.read_columns(rows + i, static_cast<int>(std::min(kRowsAtOnce, size - i)), task.first,
-                               task.last, columns + i, stride);
+      data.source.read_columns(rows + i, static_cast<int>(std::min(kRowsAtOnce, size - i)),
+                               task.first, task.last, columns + i, stride);
     }
     for (int64_t j = 0; j < count; ++j) {
       double* const weights = columns + count * stride;
-      for (int64_t i = 0; i < size && data.weights != nullptr; ++i) weights[i] = data.weights[rows[i]];
-      const double value = data.weights == nullptr ? median<false>(columns + j * stride, nullptr, size)
-                                                   : median<true>(columns + j * stride, weights, size);
+      for (int64_t i = 0; i < size && data.weights != nullptr; ++i)
+        weights[i] = data.weights[rows[i]];
+      const double value = data.weights == nullptr
+                               ? median<false>(columns + j * stride, nullptr, size)
+                               : median<true>(columns + j * stride, weights, size);
       centers.values_of(task.cluster)[task.first + j] =
           data.layout().space.single ? static_cast<float>(value) : value;
     }

@@ -7,7 +7,8 @@ namespace nearmean {
 
 class Medians final : public CenterRule {
  public:
-  Medians(Crew& crew, Partition& partition) : crew_(crew), partition_(partition), columns_(crew.team) {}
+  Medians(Crew& crew, Partition& partition)
+      : crew_(crew), partition_(partition), columns_(crew.team) {}
 
   void place(const std::vector<int>& clusters, Centers& centers) override;
 

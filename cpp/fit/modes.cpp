@@ -10,7 +10,8 @@ constexpr int kWordsInTally = 8;
 // The weight of the rows whose nibble has this value in this bit.
 double weight_with_bit(const double* nibbles, int bit, uint32_t value) {
   double total = 0;
-  for (uint32_t nibble = 0; nibble < 16; ++nibble) total += (nibble >> bit & 1) == value ? nibbles[nibble] : 0;
+  for (uint32_t nibble = 0; nibble < 16; ++nibble)
+    total += (nibble >> bit & 1) == value ? nibbles[nibble] : 0;
   return total;
 }
 
@@ -49,7 +50,8 @@ void Tally::add(const Dataset& data, const int64_t* rows, int64_t count, double*
   const uint32_t* all = data.source.stored_words();
   constexpr int64_t kAhead = 8;
   for (int64_t i = 0; i < count; ++i) {
-    if (rows != nullptr && i + kAhead < count) __builtin_prefetch(all + rows[i + kAhead] * width + slots_[0].word);
+    if (rows != nullptr && i + kAhead < count)
+      __builtin_prefetch(all + rows[i + kAhead] * width + slots_[0].word);
     const int64_t row = rows == nullptr ? i : rows[i];
     const double weight = data.weight(row);
     for (const Slot& slot : slots_) counts[slot.offset + slot.value(all + row * width)] += weight;
@@ -67,15 +69,18 @@ void Tally::take_modes(const Dataset& data, const int64_t* rows, int64_t count, 
     if (slot.bits > 0) {
       for (int bit = 0; bit < slot.bits; ++bit) {
         const uint32_t value = present >> bit & 1;
-        if (weight_with_bit(weights, bit, value ^ 1) > weight_with_bit(weights, bit, value)) mode ^= 1U << bit;
+        if (weight_with_bit(weights, bit, value ^ 1) > weight_with_bit(weights, bit, value))
+          mode ^= 1U << bit;
       }
       std::fill_n(weights, slot.values, 0.0);
     } else {
       // With more categories than rows, it is quicker to visit the rows.
       double heaviest = weights[present];
       for (int64_t i = 0; i < std::min<int64_t>(count, slot.values); ++i) {
-        const uint32_t value = count < slot.values ? slot.value(all + rows[i] * width) : static_cast<uint32_t>(i);
-        if (weights[value] > heaviest || (weights[value] == heaviest && mode != present && value < mode)) {
+        const uint32_t value =
+            count < slot.values ? slot.value(all + rows[i] * width) : static_cast<uint32_t>(i);
+        if (weights[value] > heaviest ||
+            (weights[value] == heaviest && mode != present && value < mode)) {
           heaviest = weights[value];
           mode = value;
         }
@@ -98,7 +103,9 @@ void Tally::weigh(double* counts, Count wanted) const {
       }
     }
     for (uint32_t value = 0; value < slot.values; ++value) {
-      weights[value] = slot.weight * (slot.bits > 0 ? by_bits[value] : matches ? weights[value] : total - weights[value]);
+      weights[value] = slot.weight * (slot.bits > 0 ? by_bits[value]
+                                      : matches     ? weights[value]
+                                                    : total - weights[value]);
     }
   }
 }
@@ -110,12 +117,16 @@ double Tally::look_up(const uint32_t* row, const double* counts) const {
 }
 
 Modes::Modes(Crew& crew, Partition& partition)
-    : crew_(crew), partition_(partition), tallies_(tallies_of(partition.data.layout())), counts_(crew.team) {}
+    : crew_(crew),
+      partition_(partition),
+      tallies_(tallies_of(partition.data.layout())),
+      counts_(crew.team) {}
 
 void Modes::place(const std::vector<int>& clusters, Centers& centers) {
   const Members& members = partition_.members();
   double work = 0;
-  for (const int cluster : clusters) work += 3 * static_cast<double>(partition_.sizes()[cluster]) * centers.width;
+  for (const int cluster : clusters)
+    work += 3 * static_cast<double>(partition_.sizes()[cluster]) * centers.width;
   const auto tasks = static_cast<int64_t>(clusters.size() * tallies_.size());
   crew_.team.run(tasks, work, [&](int64_t task, int worker) {
     const int cluster = clusters[static_cast<size_t>(task) / tallies_.size()];
@@ -124,7 +135,8 @@ void Modes::place(const std::vector<int>& clusters, Centers& centers) {
     counts.resize(std::max(counts.size(), static_cast<size_t>(tally.size()) + 16));
     const int64_t size = partition_.sizes()[cluster];
     tally.add(partition_.data, members.of(cluster), size, counts.data());
-    tally.take_modes(partition_.data, members.of(cluster), size, counts.data(), centers.words_of(cluster));
+    tally.take_modes(partition_.data, members.of(cluster), size, counts.data(),
+                     centers.words_of(cluster));
   });
 }
 

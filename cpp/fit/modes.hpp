@@ -36,7 +36,9 @@ class Tally {
     int bits;  // one-bit fields in the nibble, or 0 for a whole field
     double weight;
 
-    [[nodiscard]] uint32_t value(const uint32_t* words) const { return words[word] >> shift & mask; }
+    [[nodiscard]] uint32_t value(const uint32_t* words) const {
+      return words[word] >> shift & mask;
+    }
   };
   std::vector<Slot> slots_;
   int64_t size_ = 0;

@@ -44,7 +44,8 @@ void Partition::end_step(Crew& crew) {
     Flow* flow = flows[worker].data();
     const int64_t first = block * block_rows;
     const int64_t last = first_step() ? std::min(first + block_rows, data.rows()) : first;
-    for (int64_t row = first; row < last; ++row) flow[labels[row]].in += data.weight(row) > 0 ? 1 : 0;
+    for (int64_t row = first; row < last; ++row)
+      flow[labels[row]].in += data.weight(row) > 0 ? 1 : 0;
     for (int i = 0; i < moved_in_[block]; ++i) {
       const simd::Move move = moves_in(block)[i];
       if (data.weight(first + move.row) == 0) continue;

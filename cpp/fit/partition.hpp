@@ -27,7 +27,9 @@ class Partition {
   // A step is a batch of moves. In the first, every row arrives and no moves are listed.
   [[nodiscard]] bool first_step() const { return steps_ == 1; }
   void begin_step();
-  [[nodiscard]] simd::Move* moves_in(int64_t block) const { return moves_.data() + block * block_rows; }
+  [[nodiscard]] simd::Move* moves_in(int64_t block) const {
+    return moves_.data() + block * block_rows;
+  }
   [[nodiscard]] int moved_in(int64_t block) const { return moved_in_[block]; }
   void set_moved_in(int64_t block, int count) { moved_in_[block] = count; }
   void move(int64_t row, int cluster);

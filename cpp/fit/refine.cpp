@@ -53,10 +53,13 @@ int move_single_rows(Crew& crew, Lloyd& lloyd, int rounds, double least_gain) {
 // The best results so far, no two with their centres in much the same places.
 class Finalists {
  public:
-  Finalists(const Layout& layout, int size, double row_cost) : layout_(layout), size_(size), near_(row_cost * 0.1) {}
+  Finalists(const Layout& layout, int size, double row_cost)
+      : layout_(layout), size_(size), near_(row_cost * 0.1) {}
 
   void offer(double cost, const Centers& centers) {
-    const auto twin = std::find_if(found_.begin(), found_.end(), [&](const auto& entry) { return size_ == 1 || alike(entry.second, centers); });
+    const auto twin = std::find_if(found_.begin(), found_.end(), [&](const auto& entry) {
+      return size_ == 1 || alike(entry.second, centers);
+    });
     if (twin != found_.end() && twin->first <= cost) return;
     if (twin != found_.end()) found_.erase(twin);
     found_.emplace(cost, centers);
@@ -95,7 +98,8 @@ Effort choose_effort(const Dataset& data, const FitOptions& options) {
   const int64_t k = options.clusters;
   const int64_t n = data.rows();
   const bool thorough = options.refine == Refine::thorough;
-  const int64_t sample = thorough ? std::max<int64_t>(1 << 16, 1024 * k) : std::max({int64_t{2048}, 128 * k, std::min(n / 16, 2048 * k)});
+  const int64_t sample = thorough ? std::max<int64_t>(1 << 16, 1024 * k)
+                                  : std::max({int64_t{2048}, 128 * k, std::min(n / 16, 2048 * k)});
   Effort effort{};
   effort.sample_rows = n > 2 * sample ? sample : 0;
   const int64_t searched = effort.sample_rows > 0 ? sample : n;
@@ -103,7 +107,8 @@ Effort choose_effort(const Dataset& data, const FitOptions& options) {
   effort.finalists = effort.sample_rows > 0 && k <= 32 ? 3 : 1;
   const bool hartigan = has_hartigan_moves(data.source);
   if (thorough) {
-    const double pass = static_cast<double>(searched) * data.source.row_work(options.clusters) + 3000;
+    const double pass =
+        static_cast<double>(searched) * data.source.row_work(options.clusters) + 3000;
     effort.iterations = static_cast<int64_t>(std::clamp(6e8 / pass, 600.0, 30000.0));
     effort.patience = 1000;
     effort.least_gain = 3e-4 / static_cast<double>(k);
@@ -135,10 +140,14 @@ std::vector<Centers> search(Crew& crew, Lloyd& lloyd, const Effort& effort, Rand
   int64_t spent = 0;
   const auto settle = [&](double target) {
     const double allowance = effort.hartigan_in_search ? 1 + 1.0 / lloyd.centers().count / 8 : 1;
-    const Descent descent = descend(lloyd, static_cast<int>(std::min<int64_t>(effort.descent_iterations, effort.iterations / 6)), effort.least_gain, target * allowance);
+    const Descent descent = descend(
+        lloyd,
+        static_cast<int>(std::min<int64_t>(effort.descent_iterations, effort.iterations / 6)),
+        effort.least_gain, target * allowance);
     spent += descent.iterations + 2;
     if (!effort.hartigan_in_search || descent.cost > target * allowance) return descent.cost;
-    spent += int64_t{3} * move_single_rows(crew, lloyd, effort.hartigan_rounds, effort.least_gain / 10);
+    spent +=
+        int64_t{3} * move_single_rows(crew, lloyd, effort.hartigan_rounds, effort.least_gain / 10);
     return lloyd.cost();
   };
   const Centers first = lloyd.centers();
@@ -165,13 +174,15 @@ std::vector<Centers> search(Crew& crew, Lloyd& lloyd, const Effort& effort, Rand
       swaps = std::make_unique<Swaps>(crew, lloyd);
     }
     failures = clearly_better ? 0 : failures + 1;
-    if (!clearly_better) count = count > 1 ? count / 2 : 1 + static_cast<int>(failures > 2 && random.below(3) == 0);
+    if (!clearly_better)
+      count = count > 1 ? count / 2 : 1 + static_cast<int>(failures > 2 && random.below(3) == 0);
   }
   lloyd.jump(swaps->centers());
   return finalists.within(0.5 / std::sqrt(static_cast<double>(data.rows())));
 }
 
-std::unique_ptr<Lloyd> pick_finalist(Crew& crew, const Dataset& data, const std::vector<Centers>& finalists) {
+std::unique_ptr<Lloyd> pick_finalist(Crew& crew, const Dataset& data,
+                                     const std::vector<Centers>& finalists) {
   auto lloyd = std::make_unique<Lloyd>(crew, data, finalists.back());
   if (finalists.size() == 1) return lloyd;
   Centers best;

@@ -14,8 +14,8 @@ struct Effort {
   int64_t iterations;      // for the whole search
   int patience;            // failed trials in a row that end it
   int descent_iterations;  // for any one descent
-  double least_gain;       // a descent ends when an iteration saves less than this share of the cost
-  double polish_gain;      // the same on all rows, at the end
+  double least_gain;   // a descent ends when an iteration saves less than this share of the cost
+  double polish_gain;  // the same on all rows, at the end
   int hartigan_rounds;
   bool hartigan_in_search;
   int finalists;
@@ -30,7 +30,8 @@ Effort brief_effort(const Dataset& data, const FitOptions& options);
 std::vector<Centers> search(Crew& crew, Lloyd& lloyd, const Effort& effort, Random& random);
 
 // The finalist that does best on these rows.
-std::unique_ptr<Lloyd> pick_finalist(Crew& crew, const Dataset& data, const std::vector<Centers>& finalists);
+std::unique_ptr<Lloyd> pick_finalist(Crew& crew, const Dataset& data,
+                                     const std::vector<Centers>& finalists);
 
 // Descends further than plain iterations would, by momentum and by moving single rows.
 void polish(Crew& crew, Lloyd& lloyd, const Effort& effort);

@@ -10,19 +10,22 @@ namespace nearmean {
 namespace {
 
 template <typename Body>
-void for_each_block_of_costs(Crew& crew, const Partition& partition, const Centers& centers, Body body) {
+void for_each_block_of_costs(Crew& crew, const Partition& partition, const Centers& centers,
+                             Body body) {
   const Layout& layout = partition.data.layout();
   const Source& source = partition.data.source;
   // Only sparse rows need more than the centres themselves.
-  const std::optional<SparseScreen> sparse = source.sparse() ? std::optional<SparseScreen>(std::in_place, layout, centers, SparseScreen::Use::own_costs) : std::nullopt;
+  const std::optional<SparseScreen> sparse =
+      source.sparse() ? std::optional<SparseScreen>(std::in_place, layout, centers,
+                                                    SparseScreen::Use::own_costs)
+                      : std::nullopt;
   simd::ScreenView view{};
   view.geometry = layout.geometry;
   view.centers = centers.view();
   if (sparse) view.sparse = sparse->view();
   for_each_block(crew, source, partition.block_rows, source.row_work(4), [&](const Block& block) {
     double costs[kMostBlockRows];
-    layout.kernels.own_costs(view, block.read(),
-                              partition.labels.data() + block.first, costs);
+    layout.kernels.own_costs(view, block.read(), partition.labels.data() + block.first, costs);
     body(block, costs);
   });
 }
@@ -72,7 +75,8 @@ std::vector<int64_t> farthest_rows(Crew& crew, const Partition& partition, const
     for (int i = 0; i < block.count; ++i) {
       const int64_t row = block.first + i;
       const int32_t cluster = partition.labels[row];
-      if (costs[i] > 0 && partition.data.weight(row) > 0 && partition.sizes()[cluster] >= least_size) {
+      if (costs[i] > 0 && partition.data.weight(row) > 0 &&
+          partition.sizes()[cluster] >= least_size) {
         offer(found[block.worker], {costs[i], cluster}, row);
       }
     }
@@ -81,7 +85,8 @@ std::vector<int64_t> farthest_rows(Crew& crew, const Partition& partition, const
     for (const auto& [key, row] : found[worker]) offer(found[0], key, row);
   }
   std::vector<int64_t> rows;
-  for (auto entry = found[0].rbegin(); entry != found[0].rend(); ++entry) rows.push_back(entry->second);
+  for (auto entry = found[0].rbegin(); entry != found[0].rend(); ++entry)
+    rows.push_back(entry->second);
   return rows;
 }
 

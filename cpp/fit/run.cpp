@@ -17,7 +17,8 @@ FitResult Run::result(int32_t* labels) {
   const Layout& layout = partition.data.layout();
   std::copy_n(partition.labels.data(), partition.data.rows(), labels);
   const int occupied = lloyd->centers().count - static_cast<int>(partition.empty_clusters().size());
-  return {Model(layout.space, layout.unpack(lloyd->centers())), history.back().cost, history, occupied};
+  return {Model(layout.space, layout.unpack(lloyd->centers())), history.back().cost, history,
+          occupied};
 }
 
 Centers given_start(Job& job, const Dataset& data, const FitOptions& options) {
@@ -29,16 +30,21 @@ Centers given_start(Job& job, const Dataset& data, const FitOptions& options) {
 // Only one set of bounds is alive at a time, so a winner that was not last is set up again.
 Run best_start(Job& job, const Dataset& data, const FitOptions& options) {
   const int starts = options.centers ? 1 : static_cast<int>(options.starts.size());
-  const Care care = options.refine == Refine::none ? Care::full : Care::quick;
+  // Modes barely move from their seeds, so refinement cannot make up for careless ones.
+  const bool quick = options.refine != Refine::none && job.layout.geometry.words == 0;
+  const Care care = quick ? Care::quick : Care::full;
   const auto seeds = [&](Init init) {
-    return data.source.read_centers(choose_seeds(job.crew, data, init, options.clusters, care, job.random));
+    return data.source.read_centers(
+        choose_seeds(job.crew, data, init, options.clusters, care, job.random));
   };
   Run run;
   Centers best;
   std::vector<Iteration> best_history;
   for (int start = 0; start < starts; ++start) {
     run.lloyd.reset();
-    run.lloyd = std::make_unique<Lloyd>(job.crew, data, options.centers ? given_start(job, data, options) : seeds(options.starts[start]));
+    run.lloyd = std::make_unique<Lloyd>(
+        job.crew, data,
+        options.centers ? given_start(job, data, options) : seeds(options.starts[start]));
     run.descend(options, start);
     if (start > 0 && run.history.back().cost >= best_history.back().cost * (1 - 1e-12)) continue;
     if (start + 1 == starts) return run;

@@ -31,7 +31,8 @@ RowList draw_rows(const Dataset& data, int count, Random& random) {
     const double weight = data.weight(row);
     const double uniform = keys.uniform_at(row);
     const bool full = static_cast<int>(smallest.size()) == count;
-    if (weight == 0 || (full && uniform > smallest.top().first * weight)) continue;  // -log(1-u) >= u
+    if (weight == 0 || (full && uniform > smallest.top().first * weight))
+      continue;  // -log(1-u) >= u
     smallest.emplace(-std::log1p(-uniform) / weight, row);
     if (full) smallest.pop();
   }
@@ -42,7 +43,8 @@ RowList draw_rows(const Dataset& data, int count, Random& random) {
 
 // Greedy k-means++ (Arthur and Vassilvitskii 2007). Once there are many seeds they seldom compete
 // for rows, so one pass over the data serves the trials of several.
-RowList add_greedily(Crew& crew, const Dataset& data, const Centers& seeds, int wanted, int trials, Random& random) {
+RowList add_greedily(Crew& crew, const Dataset& data, const Centers& seeds, int wanted, int trials,
+                     Random& random) {
   RowList added;
   Coverage coverage(crew, data, seeds);
   for (int have = seeds.count; have < wanted && coverage.total() > 0;) {
@@ -59,7 +61,8 @@ RowList add_greedily(Crew& crew, const Dataset& data, const Centers& seeds, int 
 
 RowList greedy_seeds(Crew& crew, const Dataset& data, int count, int trials, Random& random) {
   RowList seeds = draw_rows(data, 1, random);
-  const RowList added = add_greedily(crew, data, data.source.read_centers(seeds), count, trials, random);
+  const RowList added =
+      add_greedily(crew, data, data.source.read_centers(seeds), count, trials, random);
   seeds.insert(seeds.end(), added.begin(), added.end());
   return seeds;
 }
@@ -70,18 +73,23 @@ RowList in_original(const Sample& sample, RowList rows) {
 }
 
 // Every trial costs a distance for each row, so large inputs are seeded from a sample.
-RowList kmeans_plusplus_seeds(Crew& crew, const Dataset& data, int count, Care care, Random& random) {
+RowList kmeans_plusplus_seeds(Crew& crew, const Dataset& data, int count, Care care,
+                              Random& random) {
   const int trials = care == Care::full ? trials_for(count) : kQuickTrials;
-  const int64_t least = care == Care::full ? std::max<int64_t>(2048, int64_t{24} * count) : std::max<int64_t>(512, int64_t{16} * count);
-  const int64_t size = std::clamp<int64_t>(data.rows() / 16, least, std::max<int64_t>(8192, int64_t{128} * count));
+  const int64_t least = care == Care::full ? std::max<int64_t>(2048, int64_t{24} * count)
+                                           : std::max<int64_t>(512, int64_t{16} * count);
+  const int64_t size =
+      std::clamp<int64_t>(data.rows() / 16, least, std::max<int64_t>(8192, int64_t{128} * count));
   if (data.rows() <= 2 * size) return greedy_seeds(crew, data, count, trials, random);
 
   std::unique_ptr<Sample> sample = draw_sample(crew, data, size, random);
   RowList seeds = in_original(*sample, greedy_seeds(crew, sample->data(), count, trials, random));
   while (size_of(seeds) < count) {  // the sample had too few distinct rows
     const Centers known = data.source.read_centers(seeds);
-    sample = std::make_unique<Sample>(crew, data, Coverage(crew, data, known).costs(), size, random.fork());
-    const RowList added = in_original(*sample, add_greedily(crew, sample->data(), known, count, trials, random));
+    sample = std::make_unique<Sample>(crew, data, Coverage(crew, data, known).costs(), size,
+                                      random.fork());
+    const RowList added =
+        in_original(*sample, add_greedily(crew, sample->data(), known, count, trials, random));
     if (added.empty()) break;
     seeds.insert(seeds.end(), added.begin(), added.end());
   }
@@ -128,7 +136,8 @@ void fill_up(const Dataset& data, int count, RowList& seeds) {
 
 }  // namespace
 
-RowList choose_seeds(Crew& crew, const Dataset& data, Init init, int count, Care care, Random& random) {
+RowList choose_seeds(Crew& crew, const Dataset& data, Init init, int count, Care care,
+                     Random& random) {
   RowList seeds = init == Init::random ? draw_rows(data, count, random)
                   : init == Init::cao  ? cao_seeds(crew, data, count)
                                        : kmeans_plusplus_seeds(crew, data, count, care, random);
@@ -137,8 +146,11 @@ RowList choose_seeds(Crew& crew, const Dataset& data, Init init, int count, Care
 }
 
 std::unique_ptr<Sample> draw_sample(Crew& crew, const Dataset& data, int64_t size, Random& random) {
-  const Sample uniform = data.weights == nullptr ? Sample(crew, data, kRoughRows, random) : Sample(crew, data, nullptr, kRoughRows, random.fork());
-  const RowList rough = in_original(uniform, greedy_seeds(crew, uniform.data(), kRoughSeeds, kQuickTrials, random));
+  const Sample uniform = data.weights == nullptr
+                             ? Sample(crew, data, kRoughRows, random)
+                             : Sample(crew, data, nullptr, kRoughRows, random.fork());
+  const RowList rough =
+      in_original(uniform, greedy_seeds(crew, uniform.data(), kRoughSeeds, kQuickTrials, random));
   const Coverage coverage(crew, data, data.source.read_centers(rough));
   return std::make_unique<Sample>(crew, data, coverage.costs(), size, random.fork());
 }

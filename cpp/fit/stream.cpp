@@ -2,11 +2,11 @@
 
 #include <numeric>
 
+#include "fit/coverage.hpp"
 #include "fit/refine.hpp"
 #include "fit/row_costs.hpp"
 #include "fit/run.hpp"
 #include "fit/seeding.hpp"
-#include "fit/coverage.hpp"
 #include "fit/swaps.hpp"
 
 namespace nearmean {
@@ -20,7 +20,8 @@ void require_means(const Layout& layout) {
 
 // A batch's rows at their nearest centres, and their sums.
 struct Assigned {
-  Assigned(Crew& crew, const Dataset& batch, const Centers& centers) : partition(batch, centers.count), means(crew, partition) {
+  Assigned(Crew& crew, const Dataset& batch, const Centers& centers)
+      : partition(batch, centers.count), means(crew, partition) {
     const Frame frame = batch.frame.suited_to(centers);
     const Screen screen(batch.source, frame, centers);
     partition.begin_step();
@@ -31,7 +32,8 @@ struct Assigned {
 
   [[nodiscard]] double cost(const Centers& centers) const {
     double total = 0;
-    for (int cluster = 0; cluster < centers.count; ++cluster) total += means.cost(cluster, centers.values_of(cluster));
+    for (int cluster = 0; cluster < centers.count; ++cluster)
+      total += means.cost(cluster, centers.values_of(cluster));
     return total;
   }
 
@@ -42,8 +44,12 @@ struct Assigned {
 class Stream {
  public:
   Stream(Crew& crew, const Layout& layout, StreamState state, int clusters)
-      : crew_(crew), layout_(layout), state_(std::move(state)), centers_(layout.geometry, clusters) {
-    if (state_.means.size() != centers_.values.size() || static_cast<int>(state_.weights.size()) != clusters) {
+      : crew_(crew),
+        layout_(layout),
+        state_(std::move(state)),
+        centers_(layout.geometry, clusters) {
+    if (state_.means.size() != centers_.values.size() ||
+        static_cast<int>(state_.weights.size()) != clusters) {
       throw std::invalid_argument("n_clusters or the number of features has changed in mid-stream");
     }
     place_centers();
@@ -56,7 +62,8 @@ class Stream {
     const double cost = assigned->cost(centers_);
     if (!std::isfinite(cost)) batch.source.reject();
     // No new centre can save more than the whole cost, which soon rules out every swap.
-    if (cost > state_.cheapest_merge && reseat(batch, *assigned, random)) assigned.emplace(crew_, batch, centers_);
+    if (cost > state_.cheapest_merge && reseat(batch, *assigned, random))
+      assigned.emplace(crew_, batch, centers_);
     std::vector<double> mean(static_cast<size_t>(centers_.dims));
     for (int cluster = 0; cluster < centers_.count; ++cluster) {
       if (assigned->partition.sizes()[cluster] == 0) continue;
@@ -80,14 +87,16 @@ class Stream {
     const bool first = state_.weights[cluster] == 0;
     state_.weights[cluster] += weight;
     const double share = weight / state_.weights[cluster];
-    for (int j = 0; j < centers_.dims; ++j) mean[j] = first ? point[j] : mean[j] + share * (point[j] - mean[j]);
+    for (int j = 0; j < centers_.dims; ++j)
+      mean[j] = first ? point[j] : mean[j] + share * (point[j] - mean[j]);
   }
 
   void place_centers() {
     centers_.values = state_.means;
     layout_.round(centers_);
     for (int cluster = 0; cluster < centers_.count && layout_.cosine(); ++cluster) {
-      if (!normalize(centers_.values_of(cluster), centers_.dims)) centers_.values_of(cluster)[0] = 1;
+      if (!normalize(centers_.values_of(cluster), centers_.dims))
+        centers_.values_of(cluster)[0] = 1;
     }
   }
 
@@ -97,7 +106,8 @@ class Stream {
   bool reseat(const Dataset& batch, const Assigned& assigned, Random& random) {
     constexpr int kCandidates = 4;
     std::vector<double> weights = state_.weights;
-    for (int cluster = 0; cluster < centers_.count; ++cluster) weights[cluster] += assigned.means.weight(cluster);
+    for (int cluster = 0; cluster < centers_.count; ++cluster)
+      weights[cluster] += assigned.means.weight(cluster);
     Coverage coverage(crew_, batch, centers_);
     std::optional<Merges> merges;
     std::vector<char> taken(weights.size());
@@ -112,7 +122,8 @@ class Stream {
       if (!merges) merges = find_merges(crew_, layout_, centers_, weights);
       int leaver = -1;
       for (int cluster = 0; cluster < centers_.count; ++cluster) {
-        if (taken[cluster] != 0 || (weights[cluster] > 0 && taken[merges->partners[cluster]] != 0)) continue;
+        if (taken[cluster] != 0 || (weights[cluster] > 0 && taken[merges->partners[cluster]] != 0))
+          continue;
         if (leaver < 0 || merges->losses[cluster] < merges->losses[leaver]) leaver = cluster;
       }
       if (leaver < 0) break;
@@ -152,7 +163,8 @@ StreamState first_state(Job& job, const Dataset& data, const FitOptions& options
     if (small.clusters < options.clusters) small.centers.reset();
     const Run run = best_start(job, data, small);
     small.max_iterations = 20;
-    if (options.refine != Refine::none && small.clusters > 1) search(job.crew, *run.lloyd, brief_effort(data, small), job.random);
+    if (options.refine != Refine::none && small.clusters > 1)
+      search(job.crew, *run.lloyd, brief_effort(data, small), job.random);
     centers = run.lloyd->centers();
   }
   std::vector<double> means = centers.values;
@@ -164,37 +176,50 @@ StreamState first_state(Job& job, const Dataset& data, const FitOptions& options
 
 }  // namespace
 
-FitResult stream_batch(const Space& space, const Table& batch, const FitOptions& options, StreamState& state,
-                       int32_t* labels, const Execution& execution) {
+FitResult stream_batch(const Space& space, const Table& batch, const FitOptions& options,
+                       StreamState& state, int32_t* labels, const Execution& execution) {
   FitOptions relaxed = options;
-  relaxed.clusters = static_cast<int>(std::clamp<int64_t>(batch.rows, 1, std::max(options.clusters, 1)));
+  relaxed.clusters =
+      static_cast<int>(std::clamp<int64_t>(batch.rows, 1, std::max(options.clusters, 1)));
   relaxed.centers.reset();
   Job job(space, batch, relaxed, execution, options.clusters);
   require_means(job.layout);
-  Stream stream(job.crew, job.layout, state.weights.empty() ? first_state(job, job.data, options) : state, options.clusters);
+  Stream stream(job.crew, job.layout,
+                state.weights.empty() ? first_state(job, job.data, options) : state,
+                options.clusters);
   stream.take(job.data, options.seed);
 
   const Assigned assigned(job.crew, job.data, stream.centers());
   std::copy_n(assigned.partition.labels.data(), batch.rows, labels);
-  const double inertia = job.layout.cost_scale() * (job.source.sparse() ? total_cost(job.crew, assigned.partition, stream.centers())
-                                                                        : assigned.cost(stream.centers()));
-  FitResult result{Model(space, job.layout.unpack(stream.centers())), inertia, {{0, batch.rows, inertia}}, options.clusters};
+  const double inertia =
+      job.layout.cost_scale() * (job.source.sparse()
+                                     ? total_cost(job.crew, assigned.partition, stream.centers())
+                                     : assigned.cost(stream.centers()));
+  FitResult result{Model(space, job.layout.unpack(stream.centers())),
+                   inertia,
+                   {{0, batch.rows, inertia}},
+                   options.clusters};
   state = std::move(stream.state());
   return result;
 }
 
-FitResult minibatch_fit(const Space& space, const Table& table, const FitOptions& options, BatchOptions batches,
-                        StreamState& state, int32_t* labels, const Execution& execution) {
+FitResult minibatch_fit(const Space& space, const Table& table, const FitOptions& options,
+                        BatchOptions batches, StreamState& state, int32_t* labels,
+                        const Execution& execution) {
   Job job(space, table, options, execution);
   require_means(job.layout);
   if (batches.rows < 1) throw std::invalid_argument("batch_size must be positive");
   const int64_t start_rows = std::max<int64_t>(2048, int64_t{12} * options.clusters);
-  const std::unique_ptr<Sample> start = table.rows > 2 * start_rows ? draw_sample(job.crew, job.data, start_rows, job.random) : nullptr;
-  Stream stream(job.crew, job.layout, first_state(job, start ? start->data() : job.data, options), options.clusters);
+  const std::unique_ptr<Sample> start =
+      table.rows > 2 * start_rows ? draw_sample(job.crew, job.data, start_rows, job.random)
+                                  : nullptr;
+  Stream stream(job.crew, job.layout, first_state(job, start ? start->data() : job.data, options),
+                options.clusters);
 
   const int64_t size = std::min(batches.rows, table.rows);
   const int64_t steps_in_pass = ceil_div(table.rows, size);
-  const double smoothing = std::min(1.0, 2.0 / static_cast<double>(std::min<int64_t>(steps_in_pass, 20)));
+  const double smoothing =
+      std::min(1.0, 2.0 / static_cast<double>(std::min<int64_t>(steps_in_pass, 20)));
   const double whole_weight = weighted_sum(job.crew, job.data, nullptr);
   std::vector<Iteration> history;
   double smoothed = 0;
@@ -224,13 +249,15 @@ FitResult minibatch_fit(const Space& space, const Table& table, const FitOptions
   state = std::move(stream.state());
   for (int cluster = 0; cluster < options.clusters; ++cluster) {
     if (stream.centers().same(cluster, run.lloyd->centers())) continue;
-    std::copy_n(run.lloyd->centers().values_of(cluster), stream.centers().dims, &state.means[static_cast<size_t>(cluster) * stream.centers().dims]);
+    std::copy_n(run.lloyd->centers().values_of(cluster), stream.centers().dims,
+                &state.means[static_cast<size_t>(cluster) * stream.centers().dims]);
     state.weights[cluster] = 0;
   }
   return result;
 }
 
-BlockSummary summarize_block(const Model& model, const Table& block, const double* weights, const Execution& execution) {
+BlockSummary summarize_block(const Model& model, const Table& block, const double* weights,
+                             const Execution& execution) {
   FitOptions options;
   options.clusters = 1;
   options.weights = weights;

@@ -14,7 +14,8 @@ std::vector<int> ranked(const std::vector<double>& scores, double noise, Random&
     // Rounded, so that the data's units cannot break a tie.
     int exponent = 0;
     const double fraction = std::frexp(score * factor * factor * factor * factor, &exponent);
-    keys.emplace_back(std::ldexp(static_cast<float>(fraction), exponent), static_cast<int>(keys.size()));
+    keys.emplace_back(std::ldexp(static_cast<float>(fraction), exponent),
+                      static_cast<int>(keys.size()));
   }
   std::sort(keys.begin(), keys.end());
   std::vector<int> order;
@@ -25,7 +26,8 @@ std::vector<int> ranked(const std::vector<double>& scores, double noise, Random&
 
 }  // namespace
 
-Merges find_merges(Crew& crew, const Layout& layout, const Centers& centers, const std::vector<double>& weights) {
+Merges find_merges(Crew& crew, const Layout& layout, const Centers& centers,
+                   const std::vector<double>& weights) {
   const int k = centers.count;
   Merges merges{std::vector<double>(weights.size(), HUGE_VAL), std::vector<int>(weights.size())};
   crew.team.run(k, 1.0 * k * k * (4 + 0.1 * layout.width()), [&](int64_t task, int worker) {
@@ -34,8 +36,11 @@ Merges find_merges(Crew& crew, const Layout& layout, const Centers& centers, con
     layout.kernels.row_costs(layout.geometry, centers.as_rows(), cluster, centers.view(), costs);
     const double weight = weights[cluster];
     for (int other = 0; other < k; ++other) {
-      const double loss = weight == 0 ? 0 : costs[other] * weight * (weights[other] / (weight + weights[other]));
-      if (other == cluster || (weights[other] == 0 && weight > 0) || loss >= merges.losses[cluster] * (1 - 1e-10)) continue;
+      const double loss =
+          weight == 0 ? 0 : costs[other] * weight * (weights[other] / (weight + weights[other]));
+      if (other == cluster || (weights[other] == 0 && weight > 0) ||
+          loss >= merges.losses[cluster] * (1 - 1e-10))
+        continue;
       merges.losses[cluster] = loss;
       merges.partners[cluster] = other;
     }
@@ -54,7 +59,8 @@ Swaps::Swaps(Crew& crew, Lloyd& lloyd)
 }
 
 Centers Swaps::member(int cluster, Random& random) const {
-  return data_.source.read_centers({members_[starts_[cluster] + random.below(starts_[cluster + 1] - starts_[cluster])]});
+  return data_.source.read_centers(
+      {members_[starts_[cluster] + random.below(starts_[cluster + 1] - starts_[cluster])]});
 }
 
 std::pair<Centers, int> Swaps::far_row(Random& random) const {
@@ -63,7 +69,8 @@ std::pair<Centers, int> Swaps::far_row(Random& random) const {
   double greatest = -1;
   for (int draws = 1 << random.below(7); draws > 0; --draws) {
     const int64_t slot = random.below(starts_.back());
-    const auto cluster = static_cast<int>(std::upper_bound(starts_.begin(), starts_.end(), slot) - starts_.begin() - 1);
+    const auto cluster = static_cast<int>(std::upper_bound(starts_.begin(), starts_.end(), slot) -
+                                          starts_.begin() - 1);
     Centers row = data_.source.read_centers({members_[slot]});
     double cost = 0;
     layout.kernels.row_costs(layout.geometry, centers_.as_rows(), cluster, row.view(), &cost);
@@ -82,12 +89,14 @@ Centers Swaps::propose(int count, double noise, Random& random) const {
   auto leaver = cheapest.begin();
   auto host = costliest.rbegin();
   for (; count > 0; --count) {
-    leaver = std::find_if(leaver, cheapest.end(), [&](int c) { return taken[c] == 0 && taken[merges_.partners[c]] == 0; });
+    leaver = std::find_if(leaver, cheapest.end(),
+                          [&](int c) { return taken[c] == 0 && taken[merges_.partners[c]] == 0; });
     if (leaver == cheapest.end()) break;
     const int partner = merges_.partners[*leaver];
     taken[*leaver] = 1;
     taken[partner] = static_cast<char>(centers_.count > 3);
-    host = std::find_if(host, costliest.rend(), [&](int c) { return taken[c] == 0 && totals_.costs[c] > 0; });
+    host = std::find_if(host, costliest.rend(),
+                        [&](int c) { return taken[c] == 0 && totals_.costs[c] > 0; });
     if (host == costliest.rend()) break;
     // In many dimensions a centre on a row attracts no other, so the host is cut through its
     // middle. But a small cluster inside a large one adds little cost, and only its rows show it.
@@ -95,11 +104,13 @@ Centers Swaps::propose(int count, double noise, Random& random) const {
     const auto [row, cut] = to_far_row ? far_row(random) : std::pair(member(*host, random), *host);
     const double step = to_far_row ? 1 : 0.25;
     taken[cut] = 1;
-    const double share = totals_.weights[*leaver] / (totals_.weights[*leaver] + totals_.weights[partner] + 1e-300);
+    const double share =
+        totals_.weights[*leaver] / (totals_.weights[*leaver] + totals_.weights[partner] + 1e-300);
     next.set(*leaver, row.as_rows(), 0);
     for (int j = 0; j < next.dims; ++j) {
       const double middle = centers_.values_of(cut)[j];
-      next.values_of(partner)[j] += share * (centers_.values_of(*leaver)[j] - centers_.values_of(partner)[j]);
+      next.values_of(partner)[j] +=
+          share * (centers_.values_of(*leaver)[j] - centers_.values_of(partner)[j]);
       next.values_of(*leaver)[j] = middle + step * (row.values[j] - middle);
       if (!to_far_row) next.values_of(cut)[j] = middle - step * (row.values[j] - middle);
     }

@@ -13,7 +13,8 @@ struct Merges {
   std::vector<double> losses;
   std::vector<int> partners;
 };
-Merges find_merges(Crew& crew, const Layout& layout, const Centers& centers, const std::vector<double>& weights);
+Merges find_merges(Crew& crew, const Layout& layout, const Centers& centers,
+                   const std::vector<double>& weights);
 
 class Swaps {
  public:

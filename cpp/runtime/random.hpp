@@ -12,7 +12,9 @@ class Random {
 
   uint64_t next() { return mix(state_ += kStep); }
   double uniform() { return to_unit(next()); }
-  int64_t below(int64_t limit) { return static_cast<int64_t>(next() % static_cast<uint64_t>(limit)); }
+  int64_t below(int64_t limit) {
+    return static_cast<int64_t>(next() % static_cast<uint64_t>(limit));
+  }
 
   // An independent stream.
   Random fork() { return Random(next()); }

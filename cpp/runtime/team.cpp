@@ -92,8 +92,10 @@ void Team::poll() {
 }
 
 void Team::check_in(int worker) {
-  if (worker == 0) poll();
-  else if (interrupted_) throw Abandoned();
+  if (worker == 0)
+    poll();
+  else if (interrupted_)
+    throw Abandoned();
 }
 
 void Team::run_erased(int64_t count, double work, const void* task, Call call) {

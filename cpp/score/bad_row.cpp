@@ -26,7 +26,8 @@ Message describe(const Space& space, const RowFault& fault, const char* table) {
     case RowFault::Kind::nan:
       std::snprintf(out, kSize, "%s contains NaN at %s%s", table, place,
                     std::strcmp(table, "X") == 0
-                        ? "; drop or fill it, or fit an estimator with missing='impute'" : "");
+                        ? "; drop or fill it, or fit an estimator with missing='impute'"
+                        : "");
       break;
     case RowFault::Kind::infinity:
       std::snprintf(out, kSize, "%s contains infinity at %s", table, place);
@@ -40,12 +41,14 @@ Message describe(const Space& space, const RowFault& fault, const char* table) {
     case RowFault::Kind::wrong_type:
       std::snprintf(out, kSize,
                     "%s has a category of another type than was fitted at %s: text and numbers "
-                    "never match, so convert the column to the fitted type", table, place);
+                    "never match, so convert the column to the fitted type",
+                    table, place);
       break;
     default:
       std::snprintf(out, kSize,
                     "values, weights or centres are too large: the cost overflows float64 (the "
-                    "largest value of %s is at %s)", table, place);
+                    "largest value of %s is at %s)",
+                    table, place);
   }
   return message;
 }

@@ -34,7 +34,8 @@ RowFault find_fault(const Layout& layout, int count, Entry entry, int64_t row, E
     if (std::isnan(value)) return {RowFault::Kind::nan, row, feature};
     if (std::isinf(value)) return {RowFault::Kind::infinity, row, feature};
     const double magnitude = std::abs(value - layout.offsets[j]) * layout.factors[j];
-    if (magnitude > largest.magnitude) largest = {magnitude, {RowFault::Kind::too_large, row, feature}};
+    if (magnitude > largest.magnitude)
+      largest = {magnitude, {RowFault::Kind::too_large, row, feature}};
     zero = zero && magnitude == 0;
   }
   return {zero ? RowFault::Kind::zero_row : RowFault::Kind::none, row};

@@ -10,7 +10,8 @@ struct Remainders {
     for (uint32_t byte = 0; byte < 256; ++byte) {
       uint32_t remainder = byte;
       for (auto& table : entries) {
-        for (int bit = 0; bit < 8; ++bit) remainder = remainder >> 1 ^ (remainder & 1) * 0xEDB88320U;
+        for (int bit = 0; bit < 8; ++bit)
+          remainder = remainder >> 1 ^ (remainder & 1) * 0xEDB88320U;
         table[byte] = remainder;
       }
     }
@@ -29,7 +30,8 @@ uint32_t checksum(std::string_view bytes) {
     crc = 0;
     for (int i = 0; i < 8; ++i) crc ^= kRemainders.entries[7 - i][word >> 8 * i & 255];
   }
-  for (const char byte : bytes) crc = crc >> 8 ^ kRemainders.entries[0][(crc ^ static_cast<uint8_t>(byte)) & 255];
+  for (const char byte : bytes)
+    crc = crc >> 8 ^ kRemainders.entries[0][(crc ^ static_cast<uint8_t>(byte)) & 255];
   return ~crc;
 }
 

@@ -8,7 +8,8 @@
 #include <string_view>
 #include <vector>
 
-static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "nearmean needs a little-endian processor");
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+              "nearmean needs a little-endian processor");
 
 namespace nearmean {
 
@@ -29,7 +30,8 @@ class ByteWriter {
   }
   template <typename T>
   void put_all(const std::vector<T>& values) {
-    if (!values.empty()) bytes.append(reinterpret_cast<const char*>(values.data()), sizeof(T) * values.size());
+    if (!values.empty())
+      bytes.append(reinterpret_cast<const char*>(values.data()), sizeof(T) * values.size());
   }
   void put_text(std::string_view text) {
     put(static_cast<uint32_t>(text.size()));

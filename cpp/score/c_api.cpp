@@ -39,9 +39,11 @@ nearmean_status fail(nearmean_error* error, nearmean_status status, const char* 
 }
 
 template <typename Load>
-nearmean_status load_with(const void* from, nearmean_model** model, nearmean_error* error, Load read) noexcept {
+nearmean_status load_with(const void* from, nearmean_model** model, nearmean_error* error,
+                          Load read) noexcept {
   if (model != nullptr) *model = nullptr;
-  if (model == nullptr || from == nullptr) return fail(error, NEARMEAN_BAD_ARGUMENT, "a pointer is null");
+  if (model == nullptr || from == nullptr)
+    return fail(error, NEARMEAN_BAD_ARGUMENT, "a pointer is null");
   try {
     *model = new nearmean_model(read());
     return NEARMEAN_OK;
@@ -56,24 +58,32 @@ nearmean_status load_with(const void* from, nearmean_model** model, nearmean_err
 
 // Labels leading rows with the screen, and returns how many. It stops at a block with a bad row.
 template <typename T>
-__attribute__((noinline)) size_t screen_rows(const nearmean_model& handle, const T* rows, size_t count, int32_t* labels) {
+__attribute__((noinline)) size_t screen_rows(const nearmean_model& handle, const T* rows,
+                                             size_t count, int32_t* labels) {
   const Scorer& scorer = handle.model.state().compact;
   alignas(64) float stack[kStackFloats];
   std::unique_lock<std::mutex> turn(handle.scratch_lock, std::defer_lock);
   if (handle.scratch_size > kStackFloats && !turn.try_lock()) return 0;
   const int dims = scorer.layout.geometry.dims;
   for (size_t first = 0; first < count; first += kMostBlockRows) {
-    const simd::Rows block{rows + first * dims, dims, std::is_same_v<T, float>, nullptr, every_row(),
+    const simd::Rows block{rows + first * dims,
+                           dims,
+                           std::is_same_v<T, float>,
+                           nullptr,
+                           every_row(),
                            static_cast<int>(std::min<size_t>(kMostBlockRows, count - first))};
     simd::Assignment out{};
     out.labels = labels + first;
-    if (!scorer.layout.kernels.assign(scorer.view, block, out, turn ? handle.scratch.data() : stack)) return first;
+    if (!scorer.layout.kernels.assign(scorer.view, block, out,
+                                      turn ? handle.scratch.data() : stack))
+      return first;
   }
   return count;
 }
 
 bool is_valid(const nearmean_value& value) {
-  return value.type == NEARMEAN_TEXT ? value.text != nullptr : value.type >= 0 && value.type < NEARMEAN_TEXT;
+  return value.type == NEARMEAN_TEXT ? value.text != nullptr
+                                     : value.type >= 0 && value.type < NEARMEAN_TEXT;
 }
 
 CategoryView category_of(const nearmean_value& value) {
@@ -91,8 +101,9 @@ nearmean_status score(const nearmean_model* handle, const T* rows, size_t count,
   const Model::State& state = handle->model.state();
   if (features != state.space.features.size()) {
     Message message;
-    std::snprintf(message.text, sizeof message.text, "n_features is %zu, but the model has %zu features",
-                  features, state.space.features.size());
+    std::snprintf(message.text, sizeof message.text,
+                  "n_features is %zu, but the model has %zu features", features,
+                  state.space.features.size());
     return fail(error, NEARMEAN_BAD_ARGUMENT, message.text);
   }
   size_t row = 0;
@@ -110,10 +121,12 @@ nearmean_status score(const nearmean_model* handle, const T* rows, size_t count,
     } else {
       if (!std::all_of(cells, cells + features, is_valid)) {
         Message message;
-        std::snprintf(message.text, sizeof message.text, "row %zu has a value of unknown type, or null text", row);
+        std::snprintf(message.text, sizeof message.text,
+                      "row %zu has a value of unknown type, or null text", row);
         return fail(error, NEARMEAN_BAD_ARGUMENT, message.text);
       }
-      fault = score_cells(state, [cells](size_t f) { return category_of(cells[f]); }, labels[row], out);
+      fault =
+          score_cells(state, [cells](size_t f) { return category_of(cells[f]); }, labels[row], out);
     }
     if (fault) {
       fault.row = static_cast<int64_t>(row);
@@ -126,14 +139,17 @@ nearmean_status score(const nearmean_model* handle, const T* rows, size_t count,
 }  // namespace
 }  // namespace nearmean
 
-nearmean_status nearmean_load_file(const char* path, nearmean_model** model, nearmean_error* error) {
-  return nearmean::load_with(path, model, error, [=] { return nearmean::load(std::filesystem::u8path(path)); });
+nearmean_status nearmean_load_file(const char* path, nearmean_model** model,
+                                   nearmean_error* error) {
+  return nearmean::load_with(path, model, error,
+                             [=] { return nearmean::load(std::filesystem::u8path(path)); });
 }
 
 nearmean_status nearmean_load_memory(const void* bytes, size_t size, nearmean_model** model,
                                      nearmean_error* error) {
-  return nearmean::load_with(bytes, model, error,
-                             [=] { return nearmean::from_bytes({static_cast<const char*>(bytes), size}); });
+  return nearmean::load_with(bytes, model, error, [=] {
+    return nearmean::from_bytes({static_cast<const char*>(bytes), size});
+  });
 }
 
 void nearmean_free(nearmean_model* model) { delete model; }
@@ -152,7 +168,8 @@ const char* nearmean_feature_name(const nearmean_model* model, size_t feature) {
 }
 
 int nearmean_feature_is_categorical(const nearmean_model* model, size_t feature) {
-  return static_cast<int>(feature < nearmean_n_features(model) && model->model.space().features[feature].categorical);
+  return static_cast<int>(feature < nearmean_n_features(model) &&
+                          model->model.space().features[feature].categorical);
 }
 
 nearmean_status nearmean_predict(const nearmean_model* model, const double* rows, size_t n_rows,

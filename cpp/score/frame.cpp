@@ -38,7 +38,8 @@ simd::Form choose_form(const Layout& layout, int screened) {
   if (layout.geometry.absolute) return simd::Form::absolute;
   if (dims <= kMostDirectDims) return simd::Form::squares;
   // Rounding a row to integers must be repaid, and their error grows with the number of features.
-  const bool integers = layout.kernels.fast_integers && dims >= 24 && dims <= 8192 && screened >= 24;
+  const bool integers =
+      layout.kernels.fast_integers && dims >= 24 && dims <= 8192 && screened >= 24;
   return integers ? simd::Form::integer : simd::Form::dot;
 }
 
@@ -61,10 +62,12 @@ Frame::Frame(const Layout& layout, const Centers& points, int screened)
       if (reach > span && reach < HUGE_VAL) span = reach;
     }
   }
-  const double heaviest = geometry.run_count == 0 ? 0 : geometry.runs[geometry.run_count - 1].weight;
+  const double heaviest =
+      geometry.run_count == 0 ? 0 : geometry.runs[geometry.run_count - 1].weight;
   span = std::max(span, geometry.absolute ? heaviest : std::sqrt(heaviest));
   // The cap keeps float64's own underflow within the screen's allowance for underflow.
-  const double unit = span == 0 ? 1 : std::ldexp(1, std::clamp(kSpanExponent - std::ilogb(span), -400, 400));
+  const double unit =
+      span == 0 ? 1 : std::ldexp(1, std::clamp(kSpanExponent - std::ilogb(span), -400, 400));
   cost_unit_ = geometry.absolute ? unit : unit * unit;
   lossless_ = geometry.dims == 0 && geometry.runs[0].weight == heaviest && heaviest > 0x1p-400 &&
               heaviest < 0x1p400;
@@ -90,8 +93,16 @@ simd::FrameView Frame::view() const {
   constexpr float kRounding = 0x1p-24F;
   const int dims = layout_.geometry.dims;
   const float sum_error = static_cast<float>(layout_.width() + 12) * kRounding;
-  simd::FrameView view{form_, dims, shift_.data(), gain_.data(), fits_single_ ? shift32_.data() : nullptr,
-                       gain32_.data(), cost_unit_, 8 * kRounding, 2 * sum_error, 0x1p-90F};
+  simd::FrameView view{form_,
+                       dims,
+                       shift_.data(),
+                       gain_.data(),
+                       fits_single_ ? shift32_.data() : nullptr,
+                       gain32_.data(),
+                       cost_unit_,
+                       8 * kRounding,
+                       2 * sum_error,
+                       0x1p-90F};
   if (form_ == simd::Form::squares) {
     view.slack = 0x1p-28F;
     view.margin += 0x1p-13F;
@@ -110,7 +121,8 @@ simd::FrameView Frame::view() const {
 
 Frame Frame::suited_to(const Centers& centers) const {
   Frame suited = *this;
-  if ((form_ != simd::Form::dot && form_ != simd::Form::integer) || centers.count < 2) return suited;
+  if ((form_ != simd::Form::dot && form_ != simd::Form::integer) || centers.count < 2)
+    return suited;
   // For a few centres: the cost at the nearest other one, as a share of the norm.
   constexpr int kProbes = 5;
   const int probes = std::min(kProbes, centers.count);
@@ -118,11 +130,13 @@ Frame Frame::suited_to(const Centers& centers) const {
   std::vector<double> costs(static_cast<size_t>(centers.count));
   for (int i = 0; i < probes; ++i) {
     const auto probe = static_cast<int>(int64_t{2 * i + 1} * centers.count / (int64_t{2} * probes));
-    layout_.kernels.row_costs(layout_.geometry, centers.as_rows(), probe, centers.view(), costs.data());
+    layout_.kernels.row_costs(layout_.geometry, centers.as_rows(), probe, centers.view(),
+                              costs.data());
     double gap = HUGE_VAL;
     for (const double cost : costs) gap = cost > 0 ? std::min(gap, cost) : gap;
     double norm = 1;
-    for (int j = 0; j < centers.dims; ++j) norm += std::pow((centers.values_of(probe)[j] - shift_[j]) * gain_[j], 2);
+    for (int j = 0; j < centers.dims; ++j)
+      norm += std::pow((centers.values_of(probe)[j] - shift_[j]) * gain_[j], 2);
     gaps[i] = norm < HUGE_VAL ? gap * cost_unit_ / norm : 0;
   }
   std::nth_element(gaps, gaps + probes / 2, gaps + probes);
@@ -135,7 +149,8 @@ Frame Frame::suited_to(const Centers& centers) const {
 
 float Frame::radius(double cost) const {
   const double framed = cost * cost_unit_;
-  const double radius = (form_ == simd::Form::absolute ? framed : std::sqrt(framed)) * (1 + 0x1p-20);
+  const double radius =
+      (form_ == simd::Form::absolute ? framed : std::sqrt(framed)) * (1 + 0x1p-20);
   return radius < FLT_MAX ? static_cast<float>(radius) + 0x1p-100F : HUGE_VALF;
 }
 
@@ -145,7 +160,9 @@ double Frame::write(const Centers& centers, int center, T* out, int64_t stride) 
   const auto framed = [&](int j) { return static_cast<T>((values[j] - shift_[j]) * gain_[j]); };
   const bool absolute = form_ == simd::Form::absolute;
   double norms[4] = {};
-  const auto add = [&](int j, int chain) { norms[chain] += absolute ? std::abs(framed(j)) : double{framed(j)} * framed(j); };
+  const auto add = [&](int j, int chain) {
+    norms[chain] += absolute ? std::abs(framed(j)) : double{framed(j)} * framed(j);
+  };
   int j = 0;
   for (; j + 4 <= centers.dims; j += 4) {
     for (int chain = 0; chain < 4; ++chain) add(j + chain, chain);
@@ -158,7 +175,8 @@ double Frame::write(const Centers& centers, int center, T* out, int64_t stride) 
     const auto step = static_cast<float>(std::sqrt(norm + 0x1p-100) / simd::kIntegerNorm);
     const double per_step = 1.0 / step;
     const auto rounded = [&](int dim) {
-      const double shifted = dim < centers.dims ? framed(dim) * per_step + 0x1.8p52 : 0;  // its last bit is worth 1
+      const double shifted =
+          dim < centers.dims ? framed(dim) * per_step + 0x1.8p52 : 0;  // its last bit is worth 1
       uint16_t bits = 0;
       std::memcpy(&bits, &shifted, sizeof bits);
       return uint32_t{bits};

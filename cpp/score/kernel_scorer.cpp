@@ -11,7 +11,8 @@ bool all_finite(const double* values, size_t count) {
   return std::all_of(values, values + count, [](double value) { return std::isfinite(value); });
 }
 
-std::vector<Support::Term> checked_terms(const Layout& layout, const KernelCenters& centers, int clusters) {
+std::vector<Support::Term> checked_terms(const Layout& layout, const KernelCenters& centers,
+                                         int clusters) {
   check_kernel(layout, centers.kernel);
   const size_t count = centers.labels.size();
   const auto dims = static_cast<size_t>(layout.geometry.dims);
@@ -20,23 +21,28 @@ std::vector<Support::Term> checked_terms(const Layout& layout, const KernelCente
     return values.size() == size && all_finite(values.data(), size);
   };
   const auto known = [&](int32_t label) { return label >= 0 && label < clusters; };
-  if (count == 0 || (precomputed && count != dims) || !sound(centers.points, precomputed ? 0 : count * dims) ||
-      !sound(centers.weights, count) || !sound(centers.masses, static_cast<size_t>(clusters)) ||
+  if (count == 0 || (precomputed && count != dims) ||
+      !sound(centers.points, precomputed ? 0 : count * dims) || !sound(centers.weights, count) ||
+      !sound(centers.masses, static_cast<size_t>(clusters)) ||
       !sound(centers.norms, static_cast<size_t>(clusters)) || !(centers.least_degree > 0) ||
       !std::all_of(centers.labels.begin(), centers.labels.end(), known)) {
-    throw std::invalid_argument("the rows and sums of a kernel model are inconsistent or not finite");
+    throw std::invalid_argument(
+        "the rows and sums of a kernel model are inconsistent or not finite");
   }
   std::vector<Support::Term> terms;
   for (size_t row = 0; row < count; ++row) {
-    if (centers.weights[row] > 0) terms.push_back({static_cast<int64_t>(row), centers.labels[row], centers.weights[row]});
+    if (centers.weights[row] > 0)
+      terms.push_back({static_cast<int64_t>(row), centers.labels[row], centers.weights[row]});
   }
   return terms;
 }
 
 }  // namespace
 
-Support::Support(const Kernel& kernel, int dims, const double* points, const std::vector<Term>& terms, int groups)
-    : precomputed_(kernel.kind == KernelKind::precomputed), starts_(static_cast<size_t>(groups) + 1) {
+Support::Support(const Kernel& kernel, int dims, const double* points,
+                 const std::vector<Term>& terms, int groups)
+    : precomputed_(kernel.kind == KernelKind::precomputed),
+      starts_(static_cast<size_t>(groups) + 1) {
   for (const Term& term : terms) ++starts_[term.group + 1];
   for (int group = 0; group < groups; ++group) {
     starts_[group + 1] = starts_[group] + round_up(starts_[group + 1], simd::kSupportPanel);
@@ -51,13 +57,17 @@ Support::Support(const Kernel& kernel, int dims, const double* points, const std
   double* const panels = panels_.reserve(precomputed_ ? 0 : size() * dims);
   for (int64_t slot = 0; slot < size(); ++slot) {
     if (rows_[slot] < 0) rows_[slot] = rows_[slot - 1];  // padding repeats a row, with no weight
-    const int64_t start = slot / simd::kSupportPanel * simd::kSupportPanel * dims + slot % simd::kSupportPanel;
-    for (int64_t j = 0; j < dims && !precomputed_; ++j) panels[start + j * simd::kSupportPanel] = points[rows_[slot] * dims + j];
+    const int64_t start =
+        slot / simd::kSupportPanel * simd::kSupportPanel * dims + slot % simd::kSupportPanel;
+    for (int64_t j = 0; j < dims && !precomputed_; ++j)
+      panels[start + j * simd::kSupportPanel] = points[rows_[slot] * dims + j];
   }
-  const simd::Similarity kind = kernel.kind == KernelKind::rbf         ? simd::Similarity::rbf
-                                : kernel.kind == KernelKind::laplacian ? simd::Similarity::laplacian
-                                                                       : simd::Similarity::polynomial;
-  view_ = {kind, kernel.gamma, kernel.constant, kernel.degree, dims, groups, starts_.data(), panels, weights_.data()};
+  const simd::Similarity kind = kernel.kind == KernelKind::rbf ? simd::Similarity::rbf
+                                : kernel.kind == KernelKind::laplacian
+                                    ? simd::Similarity::laplacian
+                                    : simd::Similarity::polynomial;
+  view_ = {kind,   kernel.gamma,   kernel.constant, kernel.degree,  dims,
+           groups, starts_.data(), panels,          weights_.data()};
 }
 
 double Support::sum(const double* row, double* sums, double shift) const {
@@ -65,7 +75,8 @@ double Support::sum(const double* row, double* sums, double shift) const {
   for (int group = 0; group < view_.groups; ++group) {
     double totals[4] = {};
     for (int64_t slot = starts_[group]; slot < starts_[group + 1]; slot += 4) {
-      for (int lane = 0; lane < 4; ++lane) totals[lane] += weights_[slot + lane] * row[rows_[slot + lane]];
+      for (int lane = 0; lane < 4; ++lane)
+        totals[lane] += weights_[slot + lane] * row[rows_[slot + lane]];
     }
     sums[group] = (totals[0] + totals[1]) + (totals[2] + totals[3]);
   }
@@ -78,20 +89,25 @@ void Support::list(const double* row, double* out) const {
 }
 
 void scale_for_kernel(const Layout& layout, double* row) {
-  for (int j = 0; j < layout.geometry.dims; ++j) row[j] = (row[j] - layout.offsets[j]) * layout.factors[j];
+  for (int j = 0; j < layout.geometry.dims; ++j)
+    row[j] = (row[j] - layout.offsets[j]) * layout.factors[j];
 }
 
 double self_similarity(const Kernel& kernel, const double* row, int dims) {
-  if (kernel.kind != KernelKind::polynomial) return kernel.kind == KernelKind::precomputed ? kernel.constant : 1;
-  const double base = std::inner_product(row, row + dims, row, 0.0) * kernel.gamma + kernel.constant;
+  if (kernel.kind != KernelKind::polynomial)
+    return kernel.kind == KernelKind::precomputed ? kernel.constant : 1;
+  const double base =
+      std::inner_product(row, row + dims, row, 0.0) * kernel.gamma + kernel.constant;
   double value = base;
   for (int power = 1; power < kernel.degree; ++power) value *= base;
   return value;
 }
 
 void check_kernel(const Layout& layout, const Kernel& kernel) {
-  if (!layout.fields.empty() || layout.cosine()) throw std::invalid_argument("a kernel needs numeric features");
-  if (!(kernel.gamma > 0 && std::isfinite(kernel.gamma)) || kernel.degree < 1 || kernel.degree > 100) {
+  if (!layout.fields.empty() || layout.cosine())
+    throw std::invalid_argument("a kernel needs numeric features");
+  if (!(kernel.gamma > 0 && std::isfinite(kernel.gamma)) || kernel.degree < 1 ||
+      kernel.degree > 100) {
     throw std::invalid_argument("gamma must be finite and above 0, and degree from 1 to 100");
   }
 }
@@ -100,11 +116,13 @@ KernelScorer::KernelScorer(const Layout& layout, const KernelCenters& centers, i
     : layout_(layout),
       centers_(centers),
       clusters_(clusters),
-      support_(centers.kernel, layout.geometry.dims, centers.points.data(), checked_terms(layout, centers, clusters), clusters) {}
+      support_(centers.kernel, layout.geometry.dims, centers.points.data(),
+               checked_terms(layout, centers, clusters), clusters) {}
 
 double KernelScorer::row_work() const {
   const bool precomputed = centers_.kernel.kind == KernelKind::precomputed;
-  return static_cast<double>(support_.size()) * (1 + (precomputed ? 0 : 0.1 * layout_.geometry.dims));
+  return static_cast<double>(support_.size()) *
+         (1 + (precomputed ? 0 : 0.1 * layout_.geometry.dims));
 }
 
 KernelScorer::Scored KernelScorer::score(double* row, double* distances) const {
@@ -128,12 +146,15 @@ KernelScorer::Scored KernelScorer::score(double* row, double* distances) const {
   }
   if (!all_finite(distances, static_cast<size_t>(clusters_))) return {-1, 0};
   for (int cluster = 0; cluster < clusters_; ++cluster) {
-    distances[cluster] = kernel_score(distances[cluster], total, centers_.masses[cluster], centers_.norms[cluster]);
+    distances[cluster] =
+        kernel_score(distances[cluster], total, centers_.masses[cluster], centers_.norms[cluster]);
   }
-  const auto label = static_cast<int32_t>(std::min_element(distances, distances + clusters_) - distances);
+  const auto label =
+      static_cast<int32_t>(std::min_element(distances, distances + clusters_) - distances);
   const double own = self_similarity(kernel, row, dims) / degree / degree;
   const double cost = std::max(own + distances[label], 0.0) * degree;
-  for (int cluster = 0; cluster < clusters_; ++cluster) distances[cluster] = std::sqrt(std::max(own + distances[cluster], 0.0));
+  for (int cluster = 0; cluster < clusters_; ++cluster)
+    distances[cluster] = std::sqrt(std::max(own + distances[cluster], 0.0));
   return {std::isinf(cost) ? -1 : label, cost};
 }
 

@@ -15,7 +15,8 @@ class Support {
     double weight;
   };
   // `points` are rows of `dims` scaled numbers. A precomputed kernel has none.
-  Support(const Kernel& kernel, int dims, const double* points, const std::vector<Term>& terms, int groups);
+  Support(const Kernel& kernel, int dims, const double* points, const std::vector<Term>& terms,
+          int groups);
 
   // Writes each group's weighted sum of the kernel with the row. For kernels of a distance, it is
   // first lessened by `shift`, and the least distance is returned.

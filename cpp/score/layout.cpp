@@ -53,7 +53,8 @@ Layout::Packing Layout::packing_for(const Space& space, const Table& table) {
   for (const Feature& feature : space.features) {
     if (!feature.categorical || column == table.codes.end()) continue;
     const int32_t* end = column->lookup + column->lookup_size;
-    if (feature.vocabulary.size() <= 2 && std::find(column->lookup, end, kUnknownCode) != end) return Packing::roomy;
+    if (feature.vocabulary.size() <= 2 && std::find(column->lookup, end, kUnknownCode) != end)
+      return Packing::roomy;
     ++column;
   }
   return Packing::compact;
@@ -67,7 +68,8 @@ Layout::Layout(const Space& space, Packing packing) : space(space) {
     const Feature& feature = space.features[i];
     if (!(feature.factor >= 0 && std::isfinite(feature.factor) && std::isfinite(feature.offset)) ||
         std::isinf(feature.fill)) {
-      throw std::invalid_argument(space.describe(i) + " has a scale or weight that is out of range");
+      throw std::invalid_argument(space.describe(i) +
+                                  " has a scale or weight that is out of range");
     }
     if (feature.categorical ? cosine() : space.metric == Metric::hamming) {
       throw std::invalid_argument(space.describe(i) + " is of a kind that the metric cannot take");
@@ -107,7 +109,8 @@ void Layout::lay_out_fields(Packing packing) {
                        fields[order[last]].cardinality <= 2;) {
       ++last;
     }
-    for (size_t i = first; i < last && last - first >= kFewestPackedBits; ++i) fields[order[i]].bits = 1;
+    for (size_t i = first; i < last && last - first >= kFewestPackedBits; ++i)
+      fields[order[i]].bits = 1;
   }
   int used = 32;
   for (const size_t i : order) {
@@ -152,7 +155,8 @@ Centers Layout::pack(const CenterTable& table) const {
   centers.values = table.numbers;
   const int32_t* code = table.codes.data();
   for (int center = 0; center < table.count; ++center) {
-    for (const Field& field : fields) field.set(centers.words_of(center), static_cast<uint32_t>(*code++));
+    for (const Field& field : fields)
+      field.set(centers.words_of(center), static_cast<uint32_t>(*code++));
   }
   return centers;
 }

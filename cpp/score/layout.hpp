@@ -44,8 +44,12 @@ struct Centers {
 
   double* values_of(int64_t center) { return values.data() + center * dims; }
   uint32_t* words_of(int64_t center) { return words.data() + center * width; }
-  [[nodiscard]] const double* values_of(int64_t center) const { return values.data() + center * dims; }
-  [[nodiscard]] const uint32_t* words_of(int64_t center) const { return words.data() + center * width; }
+  [[nodiscard]] const double* values_of(int64_t center) const {
+    return values.data() + center * dims;
+  }
+  [[nodiscard]] const uint32_t* words_of(int64_t center) const {
+    return words.data() + center * width;
+  }
 
   void set(int center, const simd::Rows& rows, int row);
   [[nodiscard]] bool same(int center, const Centers& other) const {

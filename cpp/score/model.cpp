@@ -12,7 +12,9 @@ namespace {
 bool is_sound(const std::vector<Category>& vocabulary) {
   for (size_t i = 0; i < vocabulary.size(); ++i) {
     const Category& category = vocabulary[i];
-    if (category.kind == CategoryKind::real ? std::isnan(category.number) : !std::isfinite(category.number)) return false;
+    if (category.kind == CategoryKind::real ? std::isnan(category.number)
+                                            : !std::isfinite(category.number))
+      return false;
     if (i > 0 && compare(view_of(vocabulary[i - 1]), view_of(category)) >= 0) return false;
   }
   return true;
@@ -42,14 +44,17 @@ CenterTable checked(const Space& space, CenterTable centers) {
 
 }  // namespace
 
-Model::State::State(Space model_space, CenterTable model_centers, std::optional<KernelCenters> model_kernel)
+Model::State::State(Space model_space, CenterTable model_centers,
+                    std::optional<KernelCenters> model_kernel)
     : space(std::move(model_space)),
       centers(checked(space, std::move(model_centers))),
       kernel_centers(std::move(model_kernel)),
       compact(space, centers, Layout::Packing::compact),
- reads_in_place(!kernel_centers && compact.layout.fields.empty() && !compact.layout.prepares_rows()) {
+      reads_in_place(!kernel_centers && compact.layout.fields.empty() &&
+                     !compact.layout.prepares_rows()) {
   const std::vector<Field>& fields = compact.layout.fields;
-  if (std::any_of(fields.begin(), fields.end(), [](const Field& field) { return field.bits == 1; })) {
+  if (std::any_of(fields.begin(), fields.end(),
+                  [](const Field& field) { return field.bits == 1; })) {
     roomy.emplace(space, centers, Layout::Packing::roomy);
   }
   if (kernel_centers) kernel.emplace(compact.layout, *kernel_centers, centers.count);
@@ -61,7 +66,8 @@ const Scorer& Model::State::scorer_for(const Table& table) const {
 }
 
 Model::Model(Space space, CenterTable centers, std::optional<KernelCenters> kernel)
-    : state_(std::make_shared<const State>(std::move(space), std::move(centers), std::move(kernel))) {}
+    : state_(
+          std::make_shared<const State>(std::move(space), std::move(centers), std::move(kernel))) {}
 
 Model Model::from_centers(const Space& space, const Table& centers) {
   const Layout layout(space);

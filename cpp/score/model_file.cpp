@@ -23,8 +23,9 @@ uint32_t check_header(std::string_view start, uint64_t size) {
   if (in.take<uint64_t>() != kMagic) refuse_file("it does not begin with NEARMEAN");
   const auto version = in.take<uint32_t>();
   if (version == 0 || version > kVersion) {
-    refuse_file("its format version is " + std::to_string(version) + ", but this release reads up to " +
-                std::to_string(kVersion) + "; a newer nearmean may open it");
+    refuse_file("its format version is " + std::to_string(version) +
+                ", but this release reads up to " + std::to_string(kVersion) +
+                "; a newer nearmean may open it");
   }
   const auto expected = in.take<uint32_t>();
   const auto length = in.take<uint64_t>();
@@ -67,7 +68,8 @@ Feature take_feature(ByteReader& in) {
   for (auto left = in.take<uint32_t>(); left > 0; --left) {
     Category& category = feature.vocabulary.emplace_back();
     category.kind = in.take_choice(CategoryKind::missing, "kind of category");
-    if (category.kind == CategoryKind::missing && left > 1) refuse_file("a vocabulary is out of order");
+    if (category.kind == CategoryKind::missing && left > 1)
+      refuse_file("a vocabulary is out of order");
     if (category.kind == CategoryKind::text) category.text = in.take_text();
     if (category.kind < CategoryKind::text) category.number = in.take<double>();
     if (category.kind == CategoryKind::integer) category.residue = in.take<int16_t>();
@@ -99,7 +101,8 @@ KernelCenters take_kernel(ByteReader& in, uint64_t features, uint64_t clusters) 
   centers.kernel.constant = in.take<double>();
   centers.least_degree = in.take<double>();
   const uint64_t points = in.take<uint32_t>();
-  centers.points = in.take_all<double>(centers.kernel.kind == KernelKind::precomputed ? 0 : points * features);
+  centers.points =
+      in.take_all<double>(centers.kernel.kind == KernelKind::precomputed ? 0 : points * features);
   centers.weights = in.take_all<double>(points);
   centers.labels = in.take_all<int32_t>(points);
   centers.masses = in.take_all<double>(clusters);
@@ -127,7 +130,8 @@ std::string to_bytes(const Model& model) {
   if (const auto& kernel = model.kernel()) put_kernel(out, *kernel);
 
   const uint64_t length = out.bytes.size();
-  if (length > kLargestFile) throw std::invalid_argument("the model is larger than the limit of 2 GiB");
+  if (length > kLargestFile)
+    throw std::invalid_argument("the model is larger than the limit of 2 GiB");
   std::memcpy(&out.bytes[kLengthAt], &length, sizeof length);
   const uint32_t crc = checksum(std::string_view(out.bytes).substr(kLengthAt));
   std::memcpy(&out.bytes[kChecksumAt], &crc, sizeof crc);
@@ -136,7 +140,8 @@ std::string to_bytes(const Model& model) {
 
 Model from_bytes(std::string_view bytes) {
   const uint32_t expected = check_header(bytes, bytes.size());
-  if (checksum(bytes.substr(kLengthAt)) != expected) refuse_file("its checksum is wrong, so it was altered");
+  if (checksum(bytes.substr(kLengthAt)) != expected)
+    refuse_file("its checksum is wrong, so it was altered");
   ByteReader in(bytes.substr(kHeaderSize));
   Space space;
   space.metric = in.take_choice(Metric::hamming, "metric");

@@ -47,9 +47,13 @@ struct Model::State {
   // The packing for single rows, whose codes are not known in advance.
   [[nodiscard]] const Scorer& row_scorer() const { return roomy ? *roomy : compact; }
 
-  [[nodiscard]] double row_work() const { return kernel ? kernel->row_work() : compact.layout.row_work(centers.count); }
+  [[nodiscard]] double row_work() const {
+    return kernel ? kernel->row_work() : compact.layout.row_work(centers.count);
+  }
   // Doubles that scoring one row needs.
-  [[nodiscard]] int64_t row_room() const { return int64_t{row_scorer().layout.width()} + (kernel ? centers.count : 0); }
+  [[nodiscard]] int64_t row_room() const {
+    return int64_t{row_scorer().layout.width()} + (kernel ? centers.count : 0);
+  }
 
   const Space space;
   const CenterTable centers;

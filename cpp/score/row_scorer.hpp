@@ -42,7 +42,8 @@ inline int32_t score_prepared(const Scorer& scorer, const simd::Rows& row, doubl
 
 // Scores the row whose feature f is cell(f), a CategoryView.
 template <typename Cell>
-RowFault score_cells(const Model::State& state, Cell cell, int32_t& label, double* distances = nullptr) {
+RowFault score_cells(const Model::State& state, Cell cell, int32_t& label,
+                     double* distances = nullptr) {
   const Scorer& scorer = state.row_scorer();
   const Layout& layout = scorer.layout;
   const int dims = layout.geometry.dims;
@@ -55,7 +56,8 @@ RowFault score_cells(const Model::State& state, Cell cell, int32_t& label, doubl
   };
   for (int j = 0; j < dims; ++j) {
     const CategoryView value = cell(layout.numeric_features[j]);
-    if (value.kind == CategoryKind::text) return {RowFault::Kind::text, 0, layout.numeric_features[j]};
+    if (value.kind == CategoryKind::text)
+      return {RowFault::Kind::text, 0, layout.numeric_features[j]};
     values[j] = number(value);
   }
   std::fill_n(words, layout.geometry.words, 0U);
@@ -65,24 +67,32 @@ RowFault score_cells(const Model::State& state, Cell cell, int32_t& label, doubl
     if (feature.factor == 0) continue;
     const int32_t code = code_of(feature.vocabulary, cell(index));
     if (code == kWrongTypeCode) return {RowFault::Kind::wrong_type, 0, index};
-    layout.fields[i].set(words, static_cast<uint32_t>(code < 0 ? layout.fields[i].cardinality : code));
+    layout.fields[i].set(words,
+                         static_cast<uint32_t>(code < 0 ? layout.fields[i].cardinality : code));
   }
   if (layout.prepares_rows()) layout.prepare(values);
-  label = state.kernel ? state.kernel->score(values, distances == nullptr ? values + dims : distances).label : score_prepared(scorer, {values, dims, false, words, nullptr, 1}, distances);
+  label = state.kernel
+              ? state.kernel->score(values, distances == nullptr ? values + dims : distances).label
+              : score_prepared(scorer, {values, dims, false, words, nullptr, 1}, distances);
   if (label >= 0) return {};
   Extreme largest;
-  const RowFault fault = find_fault(layout, dims, [&](int j) { return std::pair(j, number(cell(layout.numeric_features[j]))); }, 0, largest);
+  const RowFault fault = find_fault(
+      layout, dims, [&](int j) { return std::pair(j, number(cell(layout.numeric_features[j]))); },
+      0, largest);
   return fault ? fault : largest.fault;
 }
 
 // The same for a row of floats or doubles, which is read in place if it needs no preparing.
 template <typename T>
-RowFault score_numbers(const Model::State& state, const T* row, int32_t& label, double* distances = nullptr) {
+RowFault score_numbers(const Model::State& state, const T* row, int32_t& label,
+                       double* distances = nullptr) {
   if (state.reads_in_place) {
-    label = score_prepared(state.compact, {row, 0, std::is_same_v<T, float>, nullptr, nullptr, 1}, distances);
+    label = score_prepared(state.compact, {row, 0, std::is_same_v<T, float>, nullptr, nullptr, 1},
+                           distances);
     if (label >= 0) return {};
   }
-  return score_cells(state, [row](size_t feature) { return real_category(row[feature]); }, label, distances);
+  return score_cells(
+      state, [row](size_t feature) { return real_category(row[feature]); }, label, distances);
 }
 
 }  // namespace nearmean

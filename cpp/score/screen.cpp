@@ -60,7 +60,8 @@ void Screen::update(int center) {
   float* const tile = slot(tiles_, simd::kTileItems);
   const double norm = frame_.write(centers_, center, tile, simd::kTileItems);
   in_frame_[center] = static_cast<char>(norm < simd::kLargestNorm);
-  const bool product = frame_view_.form == simd::Form::dot || frame_view_.form == simd::Form::integer;
+  const bool product =
+      frame_view_.form == simd::Form::dot || frame_view_.form == simd::Form::integer;
   bias_[position] = product ? static_cast<float>(norm) : tie_break_ * static_cast<float>(position);
   if (!grouped_) return;
   const int64_t lanes = layout_.kernels.lanes;
@@ -75,10 +76,12 @@ simd::ScreenView Screen::view() const {
   if (tie_break_ > 0) frame.floor = kLargestTieBreak;
   const bool usable = frame.margin < 0.125F &&  // else there are too many features for float32
                       std::find(in_frame_.begin(), in_frame_.end(), 0) == in_frame_.end();
-  return {layout_.geometry, frame,          centers_.view(),
-          usable,           tie_break_ > 0, grouped_,
-          tiles_.data(),    panels_.data(), bias_.data(),
-          center_at_.data(), position_of_.data(), sparse_ ? sparse_->view() : simd::SparseCenters{}};
+  return {layout_.geometry,    frame,
+          centers_.view(),     usable,
+          tie_break_ > 0,      grouped_,
+          tiles_.data(),       panels_.data(),
+          bias_.data(),        center_at_.data(),
+          position_of_.data(), sparse_ ? sparse_->view() : simd::SparseCenters{}};
 }
 
 }  // namespace nearmean

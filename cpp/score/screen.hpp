@@ -15,7 +15,8 @@ class Screen {
   // `order` lists the centres for a search by groups. Without it, that search is not prepared.
   Screen(const Layout& layout, const Frame& frame, const Centers& centers,
          std::vector<int32_t> order = {}, bool sparse = false);
-  Screen(const Source& rows, const Frame& frame, const Centers& centers, std::vector<int32_t> order = {})
+  Screen(const Source& rows, const Frame& frame, const Centers& centers,
+         std::vector<int32_t> order = {})
       : Screen(rows.layout(), frame, centers, std::move(order), rows.sparse()) {}
 
   // Call after a centre changes. Threads may update different centres at once.

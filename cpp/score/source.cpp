@@ -41,9 +41,13 @@ Source::Source(const Layout& layout, const Table& table, const char* name)
     : layout_(&layout), table_(&table), name_(name), rows_(table.rows) {
   int64_t columns = 0;
   if (table.sparse) {
-    const bool centred = layout.cosine() && std::any_of(layout.offsets.begin(), layout.offsets.end(), [](double x) { return x != 0; });
+    const bool centred =
+        layout.cosine() &&
+        std::any_of(layout.offsets.begin(), layout.offsets.end(), [](double x) { return x != 0; });
     if (layout.geometry.absolute || centred || !table.numbers.empty() || !table.codes.empty()) {
-      throw std::invalid_argument("sparse rows need a Euclidean metric, or a cosine one that was not centred by scaling dense rows");
+      throw std::invalid_argument(
+          "sparse rows need a Euclidean metric, or a cosine one that was not centred by scaling "
+          "dense rows");
     }
     columns = table.sparse->width;
     single_ = false;
@@ -52,7 +56,8 @@ Source::Source(const Layout& layout, const Table& table, const char* name)
     columns += strip.columns;
     single_ = single_ && (strip.type == Dtype::f32 || size_of(strip.type) < 4);
   }
-  if (table.rows < 0 || columns != layout.geometry.dims || table.codes.size() != layout.fields.size()) {
+  if (table.rows < 0 || columns != layout.geometry.dims ||
+      table.codes.size() != layout.fields.size()) {
     throw std::invalid_argument(std::string(name) + " does not have the features of the model");
   }
   for (const double fill : layout.fills) {
@@ -79,7 +84,8 @@ int64_t Source::input_bytes() const {
 
 double Source::row_work(int centers) const {
   if (!table_->sparse) return layout_->row_work(centers);
-  const double entries = static_cast<double>(table_->sparse->entries) / static_cast<double>(std::max<int64_t>(table_->rows, 1));
+  const double entries = static_cast<double>(table_->sparse->entries) /
+                         static_cast<double>(std::max<int64_t>(table_->rows, 1));
   return 20 + 2.0 * centers + entries * (2 + centers / 8.0);
 }
 
@@ -106,8 +112,10 @@ simd::Rows Source::read(int64_t first, const int32_t* index, int count, Staging&
     rows.stride = stride_ / (single_ ? 4 : 8);
   } else if (geometry.dims > 0) {
     double* room = staging.values.reserve(span * geometry.dims);
-    if (single_) stage(*layout_, *table_, first, index, count, reinterpret_cast<float*>(room));
-    else stage(*layout_, *table_, first, index, count, room);
+    if (single_)
+      stage(*layout_, *table_, first, index, count, reinterpret_cast<float*>(room));
+    else
+      stage(*layout_, *table_, first, index, count, room);
     rows.values = room;
   }
   if (stored_words_) {
@@ -119,7 +127,8 @@ simd::Rows Source::read(int64_t first, const int32_t* index, int count, Staging&
   return rows;
 }
 
-simd::Rows Source::read_sparse(int64_t first, const int32_t* index, int count, SparseStaging& staging) const {
+simd::Rows Source::read_sparse(int64_t first, const int32_t* index, int count,
+                               SparseStaging& staging) const {
   staging.spans.resize(kMostBlockRows);
   staging.columns.clear();
   staging.values.clear();
@@ -129,7 +138,8 @@ simd::Rows Source::read_sparse(int64_t first, const int32_t* index, int count, S
     staging.spans[index[i]] = staging.append(*table_->sparse, row);
     if (layout_->prepares_rows()) staging.prepare(*layout_, staging.spans[index[i]]);
   }
-  return {staging.values.data(), 0, false, nullptr, index, count, staging.spans.data(), staging.columns.data()};
+  return {staging.values.data(), 0, false, nullptr, index, count, staging.spans.data(),
+          staging.columns.data()};
 }
 
 Source Source::over(std::vector<int64_t> rows) const {
@@ -153,7 +163,8 @@ void Source::pack_words(int64_t first, const int32_t* index, int count, uint32_t
       const uint32_t largest = std::min(static_cast<uint32_t>(field.cardinality), field.mask());
       with_type(column.raw.type, [&](auto zero) {
         for (int i = 0; i < size; ++i) {
-          const auto raw = static_cast<int64_t>(value_at<decltype(zero)>(start + index[i] * column.raw.row_stride));
+          const auto raw = static_cast<int64_t>(
+              value_at<decltype(zero)>(start + index[i] * column.raw.row_stride));
           const uint64_t slot = static_cast<uint64_t>(raw) - static_cast<uint64_t>(column.base);
           if (slot >= static_cast<uint64_t>(column.lookup_size)) {
             throw std::invalid_argument(layout_->space.describe(layout_->categorical_features[f]) +
@@ -199,7 +210,8 @@ void Source::read_columns(const int64_t* rows, int count, int first, int last, d
       [=](int i) { return rows[i]; }, [=](int i) { return out + i; }, stride);
   for (int j = first; j < last && !layout_->fills.empty(); ++j) {
     double* column = out + (j - first) * stride;
-    std::replace_if(column, column + count, [](double x) { return std::isnan(x); }, layout_->fills[j]);
+    std::replace_if(
+        column, column + count, [](double x) { return std::isnan(x); }, layout_->fills[j]);
   }
 }
 
@@ -228,9 +240,13 @@ void Source::reject() const {
       columns = staging.columns.data();
       std::copy_n(staging.values.data(), count, values.data());
     } else {
-      convert_strips(table_->numbers.data(), 0, dims, 1, [=](int) { return row; }, [&](int) { return values.data(); }, 1);
+      convert_strips(
+          table_->numbers.data(), 0, dims, 1, [=](int) { return row; },
+          [&](int) { return values.data(); }, 1);
     }
-    const auto entry = [&](int i) { return std::pair(columns == nullptr ? i : columns[i], values[i]); };
+    const auto entry = [&](int i) {
+      return std::pair(columns == nullptr ? i : columns[i], values[i]);
+    };
     if (const RowFault fault = find_fault(*layout_, count, entry, row, largest)) {
       throw std::invalid_argument(describe(layout_->space, fault, name_).text);
     }

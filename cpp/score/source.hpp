@@ -35,10 +35,14 @@ class Source {
   [[nodiscard]] bool sparse() const { return table_->sparse.has_value(); }
   // As Layout::row_work, but for these rows.
   [[nodiscard]] double row_work(int centers) const;
-  [[nodiscard]] bool numbers_in_place() const { return values_ != nullptr || sparse() || layout_->geometry.dims == 0; }
+  [[nodiscard]] bool numbers_in_place() const {
+    return values_ != nullptr || sparse() || layout_->geometry.dims == 0;
+  }
   [[nodiscard]] int64_t input_bytes() const;
   // Bytes of one row's numbers as the kernels read them.
-  [[nodiscard]] int64_t number_bytes() const { return layout_->geometry.dims * int64_t{single_ ? 4 : 8}; }
+  [[nodiscard]] int64_t number_bytes() const {
+    return layout_->geometry.dims * int64_t{single_ ? 4 : 8};
+  }
 
   // Rows in a block: a power of two, small enough for the cache and for a quick Ctrl-C.
   [[nodiscard]] int block_rows(int centers) const;
@@ -65,7 +69,8 @@ class Source {
   [[noreturn]] void reject() const;
 
  private:
-  simd::Rows read_sparse(int64_t first, const int32_t* index, int count, SparseStaging& staging) const;
+  simd::Rows read_sparse(int64_t first, const int32_t* index, int count,
+                         SparseStaging& staging) const;
   void pack_words(int64_t first, const int32_t* index, int count, uint32_t* out) const;
 
   const Layout* layout_;

@@ -14,7 +14,8 @@ int64_t index_at(const void* indexes, bool wide, int64_t i) {
 }
 
 [[noreturn]] void refuse(const std::string& reason, int64_t row) {
-  throw std::invalid_argument("the sparse matrix is malformed: " + reason + " in line " + std::to_string(row));
+  throw std::invalid_argument("the sparse matrix is malformed: " + reason + " in line " +
+                              std::to_string(row));
 }
 
 }  // namespace
@@ -46,10 +47,14 @@ simd::Span SparseStaging::append(const SparseRows& sparse, int64_t row) {
   values.resize(columns.size());
   const auto copy = [=](const void* from, auto zero, auto* to) {
     const std::byte* bytes = static_cast<const std::byte*>(from) + start * sizeof zero;
-    for (int i = 0; i < size; ++i) to[i] = static_cast<std::decay_t<decltype(*to)>>(value_at<decltype(zero)>(bytes + i * sizeof zero));
+    for (int i = 0; i < size; ++i)
+      to[i] = static_cast<std::decay_t<decltype(*to)>>(
+          value_at<decltype(zero)>(bytes + i * sizeof zero));
   };
-  if (sparse.wide_columns) copy(sparse.columns, int64_t{}, columns.data() + first);
-  else copy(sparse.columns, int32_t{}, columns.data() + first);
+  if (sparse.wide_columns)
+    copy(sparse.columns, int64_t{}, columns.data() + first);
+  else
+    copy(sparse.columns, int32_t{}, columns.data() + first);
   with_type(sparse.type, [&](auto zero) { copy(sparse.values, zero, values.data() + first); });
   return {static_cast<int64_t>(first), size};
 }

@@ -17,7 +17,8 @@ SparseScreen::SparseScreen(const Layout& layout, const Centers& centers, Use use
 // Ties are common among centres that are single rows, so those list their few features.
 void SparseScreen::update(int center) {
   const double* values = centers_.values_of(center);
-  norms_[center] = sum_of_squares(centers_.dims, [&](int j) { return values[j] * layout_.factor(j); });
+  norms_[center] =
+      sum_of_squares(centers_.dims, [&](int j) { return values[j] * layout_.factor(j); });
   std::vector<int32_t>& list = lists_[center];
   const size_t most = static_cast<size_t>(centers_.dims) / 8;
   list.assign(1, 0);  // never empty, as null means "all"
@@ -33,7 +34,8 @@ void SparseScreen::refresh(int64_t part) {
   double* const columns = columns_.data();
   for (int64_t center = 0; center < stride_; ++center) {
     const double* values = centers_.values_of(std::min<int64_t>(center, centers_.count - 1));
-    for (int j = first; j < last; ++j) columns[j * stride_ + center] = -2 * (values[j] * layout_.factor(j));
+    for (int j = first; j < last; ++j)
+      columns[j * stride_ + center] = -2 * (values[j] * layout_.factor(j));
   }
 }
 

@@ -20,7 +20,9 @@ class SparseScreen {
   void refresh(int64_t part);
   [[nodiscard]] int64_t parts() const { return ceil_div(centers_.dims, kFeaturesInPart); }
 
-  [[nodiscard]] simd::SparseCenters view() const { return {columns_.data(), stride_, norms_.data(), nonzeros_.data()}; }
+  [[nodiscard]] simd::SparseCenters view() const {
+    return {columns_.data(), stride_, norms_.data(), nonzeros_.data()};
+  }
 
  private:
   static constexpr int kFeaturesInPart = 128;

@@ -53,7 +53,8 @@ void convert_strip(const Strip strip, int first, int last, int count, RowAt row_
       for (int i = 0; i < count; ++i) {
         const std::byte* in = address_of(strip, row_at(i), first);
         Out* out = out_at(i);
-        for (int64_t j = 0; j < last - first; ++j) out[j] = static_cast<Out>(value_at<In>(in + j * sizeof(In)));
+        for (int64_t j = 0; j < last - first; ++j)
+          out[j] = static_cast<Out>(value_at<In>(in + j * sizeof(In)));
       }
       return;
     }
@@ -87,8 +88,9 @@ void convert_strips(const Strip* strips, int first, int last, int count, RowAt r
     const int to = std::min(last, start + strips->columns);
     if (from >= to) continue;
     const int64_t offset = (from - first) * step;
-    convert_strip(*strips, from - start, to - start, count, row_at,
-                  [=](int i) { return out_at(i) + offset; }, step);
+    convert_strip(
+        *strips, from - start, to - start, count, row_at, [=](int i) { return out_at(i) + offset; },
+        step);
   }
 }
 

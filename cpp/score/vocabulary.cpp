@@ -22,8 +22,10 @@ int32_t find(const std::vector<Category>& vocabulary, const CategoryView& catego
     const size_t middle = (low + high) / 2;
     const int side = compare(category, view_of(vocabulary[middle]));
     if (side == 0) return static_cast<int32_t>(middle);
-    if (side < 0) high = middle;
-    else low = middle + 1;
+    if (side < 0)
+      high = middle;
+    else
+      low = middle + 1;
   }
   return kUnknownCode;
 }
@@ -57,20 +59,24 @@ void make_vocabulary(std::vector<Category>& categories) {
   std::stable_sort(categories.begin(), categories.end(), [](const Category& a, const Category& b) {
     return compare(view_of(a), view_of(b)) < 0;
   });
-  const auto same = [](const Category& a, const Category& b) { return compare(view_of(a), view_of(b)) == 0; };
+  const auto same = [](const Category& a, const Category& b) {
+    return compare(view_of(a), view_of(b)) == 0;
+  };
   categories.erase(std::unique(categories.begin(), categories.end(), same), categories.end());
 }
 
 int32_t code_of(const std::vector<Category>& vocabulary, const CategoryView& category) {
   const int32_t code = find(vocabulary, category);
   if (code >= 0 || category.kind == CategoryKind::missing) return code;
-  const size_t known = vocabulary.size() - (vocabulary.back().kind == CategoryKind::missing ? 1 : 0);
+  const size_t known =
+      vocabulary.size() - (vocabulary.back().kind == CategoryKind::missing ? 1 : 0);
   if (known == 0) return kUnknownCode;
   const bool has_numbers = family(vocabulary.front().kind) == kNumber;
   const bool has_text = family(vocabulary[known - 1].kind) == kText;
-  const bool wrong = category.kind == CategoryKind::text
-                         ? !has_text || (has_numbers && spells_known_number(vocabulary, category.text))
-                         : !has_numbers;
+  const bool wrong =
+      category.kind == CategoryKind::text
+          ? !has_text || (has_numbers && spells_known_number(vocabulary, category.text))
+          : !has_numbers;
   return wrong ? kWrongTypeCode : kUnknownCode;
 }
 

@@ -21,7 +21,9 @@ inline CategoryView real_category(double number) {
   if (std::isnan(number)) return {};
   return {CategoryKind::real, number, 0, {}};
 }
-inline CategoryView text_category(std::string_view text) { return {CategoryKind::text, 0, 0, text}; }
+inline CategoryView text_category(std::string_view text) {
+  return {CategoryKind::text, 0, 0, text};
+}
 CategoryView integer_category(uint64_t magnitude, bool negative);
 inline CategoryView integer_category(int64_t value) {
   const auto bits = static_cast<uint64_t>(value);

@@ -8,20 +8,24 @@ namespace nearmean::simd {
 namespace {
 
 template <Form F, int Items>
-NEARMEAN_INLINE void sweep_tile(const ScreenView& screen, const float* panel, int64_t first, float* costs) {
+NEARMEAN_INLINE void sweep_tile(const ScreenView& screen, const float* panel, int64_t first,
+                                float* costs) {
   const float* bias = screen.bias + first;
-  fill_tile<F>(screen.geometry, screen.frame, panel,
-               InterleavedItems{screen.tiles + first * (screen.frame.slots + screen.geometry.words)},
-               [=](int item, int) NEARMEAN_LAMBDA { return splat(bias[item]); },
-               *reinterpret_cast<Floats(*)[Items][2]>(costs + first * kPanel));
+  fill_tile<F>(
+      screen.geometry, screen.frame, panel,
+      InterleavedItems{screen.tiles + first * (screen.frame.slots + screen.geometry.words)},
+      [=](int item, int) NEARMEAN_LAMBDA { return splat(bias[item]); },
+      *reinterpret_cast<Floats(*)[Items][2]>(costs + first * kPanel));
 }
 
 // Writes the screened costs of a panel as [position][kPanel], and some infinite padding.
 template <Form F>
-NEARMEAN_OUTLINE void sweep_centers(const ScreenView& screen, const float* panel, float* __restrict costs) {
+NEARMEAN_OUTLINE void sweep_centers(const ScreenView& screen, const float* panel,
+                                    float* __restrict costs) {
   const int count = screen.centers.count;
   int first = 0;
-  for (; count - first > 4; first += kTileItems) sweep_tile<F, kTileItems>(screen, panel, first, costs);
+  for (; count - first > 4; first += kTileItems)
+    sweep_tile<F, kTileItems>(screen, panel, first, costs);
   if (first < count) sweep_tile<F, 4>(screen, panel, first, costs);
 }
 
@@ -110,20 +114,24 @@ struct SweptRows {
     }
     return {winner.center < 0 ? -1 : screen.position_of[winner.center],
             exact_radius(screen.frame, winner.cost, true),
-            lesser(exact_radius(screen.frame, winner.second, false), interval.lower(splat(least_other))[lane])};
+            lesser(exact_radius(screen.frame, winner.second, false),
+                   interval.lower(splat(least_other))[lane])};
   }
 
   template <typename T>
   NEARMEAN_INLINE void scatter(T* to, Vec<T> values) const {
-    if (index[kLanes - 1] - index[0] == kLanes - 1 && count == kLanes) return store(to + index[0], values);
+    if (index[kLanes - 1] - index[0] == kLanes - 1 && count == kLanes)
+      return store(to + index[0], values);
     NEARMEAN_UNROLL
     for (int lane = 0; lane < kLanes; ++lane) {
       if (lane < count) to[index[lane]] = values[lane];
     }
   }
 
-  NEARMEAN_OUTLINE void write_group_bounds(Ints positions, Floats least_bound, const Assignment& out) const {
-    for (int lane = 0; lane < count; ++lane) costs[int64_t{positions[lane]} * kPanel + lane] = kInfinity;
+  NEARMEAN_OUTLINE void write_group_bounds(Ints positions, Floats least_bound,
+                                           const Assignment& out) const {
+    for (int lane = 0; lane < count; ++lane)
+      costs[int64_t{positions[lane]} * kPanel + lane] = kInfinity;
     for (int group = 0; group < out.groups; ++group) {
       const int last = lesser((group + 1) * out.group_size, screen.centers.count);
       Floats least = splat(kInfinity);
@@ -145,7 +153,8 @@ struct SweptRows {
     const uint32_t close = screen.lossless ? 0 : ~lane_bits(upper < lower) & present;
     for (uint32_t left = close | outside; left != 0; left &= left - 1) {
       const int lane = __builtin_ctz(left);
-      const Settled settled = (outside >> lane & 1) == 0 ? settle(lane, upper[lane]) : unscreened(lane);
+      const Settled settled =
+          (outside >> lane & 1) == 0 ? settle(lane, upper[lane]) : unscreened(lane);
       if (settled.position < 0) return false;
       const Ints here = lane_numbers() == lane;
       positions = here ? splat(settled.position) : positions;
@@ -154,11 +163,14 @@ struct SweptRows {
     }
     if (out.upper != nullptr) {
       scatter(out.upper, upper);
-      if (out.groups == 1) scatter(out.lower, lower);
-      else write_group_bounds(positions, lower, out);
+      if (out.groups == 1)
+        scatter(out.lower, lower);
+      else
+        write_group_bounds(positions, lower, out);
     }
     Ints labels = positions;
-    for (int lane = 0; screen.reordered && lane < count; ++lane) labels[lane] = screen.center_at[positions[lane]];
+    for (int lane = 0; screen.reordered && lane < count; ++lane)
+      labels[lane] = screen.center_at[positions[lane]];
     if (out.moves == nullptr) {
       scatter(out.labels, labels);
     } else {
@@ -170,14 +182,16 @@ struct SweptRows {
 
   // The screened costs of a row outside the frame mean nothing, and must give no bound.
   NEARMEAN_OUTLINE Settled unscreened(int lane) const {
-    for (int64_t position = 0; position < screen.centers.count; ++position) costs[position * kPanel + lane] = -kInfinity;
+    for (int64_t position = 0; position < screen.centers.count; ++position)
+      costs[position * kPanel + lane] = -kInfinity;
     const int center = nearest(screen.geometry, rows, index[lane], screen.centers);
     return {center < 0 ? -1 : screen.position_of[center], kInfinity, 0};
   }
 };
 
 template <Form F>
-NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows, Assignment& out, float* scratch) {
+NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows, Assignment& out,
+                                      float* scratch) {
   Panel panel{scratch};
   float* const costs = scratch + padded_width(screen.geometry) * kPanel;
   for (int i = 0; i < 2 * kGridColumns; ++i) {
@@ -188,8 +202,12 @@ NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows
     sweep_centers<F>(screen, scratch, costs);
     for (int half = 0; half < 2 && half * kLanes < panel.count; ++half) {
       const int offset = half * kLanes;
-      const SweptRows<F> lanes{screen, rows, panel.index + offset, lesser(kLanes, panel.count - offset),
-                               costs + offset, {screen.frame, panel.norms[half]}};
+      const SweptRows<F> lanes{screen,
+                               rows,
+                               panel.index + offset,
+                               lesser(kLanes, panel.count - offset),
+                               costs + offset,
+                               {screen.frame, panel.norms[half]}};
       if (!lanes.finish(panel.norms[half], out)) return false;
     }
   }

@@ -48,10 +48,12 @@ int stale_rows(const Drift& drift, int count, Assignment& block, int32_t* stale)
       store(bounds.upper + first, upper);
       if (bounds.groups == 1) {
         const Floats lower = load(bounds.lower + first);
-        least[v] = greater(loosened(lower, rivals), lesser(loosened(lower, neighbours), loosened(reach, upper)));
+        least[v] = greater(loosened(lower, rivals),
+                           lesser(loosened(lower, neighbours), loosened(reach, upper)));
         store(bounds.lower + first, least[v]);
       }
-      size = append_lanes(~lane_bits(upper < least[v]) & first_bits(lesser(kLanes, count - first)), first, stale, size);
+      size = append_lanes(~lane_bits(upper < least[v]) & first_bits(lesser(kLanes, count - first)),
+                          first, stale, size);
     }
   }
   return size;
@@ -106,12 +108,15 @@ class GroupSearch {
       Rows some = rows_;
       some.index += first;
       some.count = lesser(kLanes, rows_.count - first);
-      const Floats norms = pack_rows(screen_.geometry, screen_.frame, rows_, first, some.count, packed_ + first * width_, width_);
+      const Floats norms = pack_rows(screen_.geometry, screen_.frame, rows_, first, some.count,
+                                     packed_ + first * width_, width_);
       pair_costs(screen_.geometry, some, screen_.centers, out_.labels, own_costs_);
       for (int i = 0; i < some.count; ++i) {
         const int row = some.index[i];
-        if (norms[i] < kLargestNorm && own_costs_[row] < __builtin_inf()) enter(row, first + i, norms[i]);
-        else if (!assign_unscreened(screen_, rows_, row, out_)) return false;
+        if (norms[i] < kLargestNorm && own_costs_[row] < __builtin_inf())
+          enter(row, first + i, norms[i]);
+        else if (!assign_unscreened(screen_, rows_, row, out_))
+          return false;
       }
     }
     return true;
@@ -137,27 +142,32 @@ class GroupSearch {
     int size = 0;
     for (int v = 0, count = vectors_; v < count; ++v) {
       const int first = starts[v];
-      size = append_lanes(lane_bits(load(bounds + first) <= load(limits + first)), first, list, size);
+      size =
+          append_lanes(lane_bits(load(bounds + first) <= load(limits + first)), first, list, size);
     }
-    for (int i = 0; size > 0 && i < kChunk; i += kLanes) store(list + size + i, splat(list[size - 1]));
+    for (int i = 0; size > 0 && i < kChunk; i += kLanes)
+      store(list + size + i, splat(list[size - 1]));
     return size;
   }
 
   // Takes each listed row's least cost in the group, but for its own centre, into `least`.
   template <int Items>
-  NEARMEAN_INLINE void measure(int start, int stop, const int32_t* list, float* all_costs, Floats* least) const {
+  NEARMEAN_INLINE void measure(int start, int stop, const int32_t* list, float* all_costs,
+                               Floats* least) const {
     const float* items[Items];
     NEARMEAN_UNROLL
     for (int i = 0; i < Items; ++i) items[i] = packed_ + slot_[list[i]] * width_;
     const int64_t group_size = out_.group_size;
     for (int first = start; first < stop; first += kLanes) {
       Floats costs[Items][1];
-      fill_listed_tile<F>(screen_.geometry, screen_.frame,
-                          screen_.panels + int64_t{first} * (screen_.frame.slots + screen_.geometry.words),
-                          items, screen_.bias + first, costs);
+      fill_listed_tile<F>(
+          screen_.geometry, screen_.frame,
+          screen_.panels + int64_t{first} * (screen_.frame.slots + screen_.geometry.words), items,
+          screen_.bias + first, costs);
       NEARMEAN_UNROLL
       for (int i = 0; i < Items; ++i) {
-        const Floats rivals = lane_numbers() + first == position_[list[i]] ? splat(kInfinity) : costs[i][0];
+        const Floats rivals =
+            lane_numbers() + first == position_[list[i]] ? splat(kInfinity) : costs[i][0];
         store(all_costs + i * group_size + (first - start), rivals);
         least[i] = lesser(least[i], rivals);
       }
@@ -173,15 +183,19 @@ class GroupSearch {
     NEARMEAN_UNROLL
     for (int offset = 0; offset < kChunk; offset += kTileRows) {
       float* const costs = costs_ + int64_t{offset} * out_.group_size;
-      if (count - offset > 4) measure<kTileRows>(start, stop, list + offset, costs, least + offset);
-      else if (count - offset > 2) measure<4>(start, stop, list + offset, costs, least + offset);
-      else if (count - offset > 0) measure<2>(start, stop, list + offset, costs, least + offset);
+      if (count - offset > 4)
+        measure<kTileRows>(start, stop, list + offset, costs, least + offset);
+      else if (count - offset > 2)
+        measure<4>(start, stop, list + offset, costs, least + offset);
+      else if (count - offset > 0)
+        measure<2>(start, stop, list + offset, costs, least + offset);
     }
     NEARMEAN_UNROLL
     for (int offset = 0; offset < kChunk; offset += kLanes) {
       if (offset >= count) break;
       const int32_t* lanes = list + offset;
-      const Floats nearest_rival = reduce_each(least + offset, [](Floats a, Floats b) NEARMEAN_LAMBDA { return lesser(a, b); });
+      const Floats nearest_rival = reduce_each(
+          least + offset, [](Floats a, Floats b) NEARMEAN_LAMBDA { return lesser(a, b); });
       const Floats bound = Interval<F>(screen_.frame, gather(norm_, lanes)).lower(nearest_rival);
       const uint32_t better = lane_bits(nearest_rival < gather(best_, lanes));
       float* const bounds = &lower(group, 0);
@@ -227,7 +241,8 @@ class GroupSearch {
         if (position == position_[row]) continue;
         int loser = position;
         double cost = cost_at(position);
-        if (cost < best || (cost == best && screen_.center_at[position] < screen_.center_at[position_[row]])) {
+        if (cost < best ||
+            (cost == best && screen_.center_at[position] < screen_.center_at[position_[row]])) {
           loser = position_[row];
           position_[row] = position;
           const double beaten = best;
@@ -246,7 +261,8 @@ class GroupSearch {
       const int first = starts_[v];
       const Floats limit = load(limit_ + first);
       Floats least = splat(kInfinity);
-      for (int group = 0; group < out_.groups; ++group) least = lesser(least, load(&lower(group, first)));
+      for (int group = 0; group < out_.groups; ++group)
+        least = lesser(least, load(&lower(group, first)));
       for_each_bit(lane_bits(least <= limit), [&](int lane) { settle(first + lane); });
     }
     for (int i = 0; i < rows_.count; ++i) {

@@ -30,7 +30,8 @@ bool has_features(unsigned extended, unsigned more_extended, unsigned saved_stat
   if (__get_cpuid(1, &a, &b, &c, &d) == 0 || (c & kBasic) != kBasic) return false;
   __asm__("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
   if ((a & saved_state) != saved_state) return false;
-  return __get_cpuid_count(7, 0, &a, &b, &c, &d) != 0 && (b & extended) == extended && (c & more_extended) == more_extended;
+  return __get_cpuid_count(7, 0, &a, &b, &c, &d) != 0 && (b & extended) == extended &&
+         (c & more_extended) == more_extended;
 }
 #endif
 

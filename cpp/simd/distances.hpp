@@ -18,8 +18,9 @@ class DistanceTiles {
         packed_(scratch),
         norms_(scratch + width_ * rows.count) {
     for (int row = 0; row < rows.count; row += kWidth) {
-      store(norms_ + row, pack_rows(targets.geometry, targets.frame, rows, row,
-                                    lesser(kWidth, rows.count - row), packed_ + row * width_, width_));
+      store(norms_ + row,
+            pack_rows(targets.geometry, targets.frame, rows, row, lesser(kWidth, rows.count - row),
+                      packed_ + row * width_, width_));
     }
   }
 
@@ -27,21 +28,25 @@ class DistanceTiles {
   NEARMEAN_OUTLINE bool write(int first, int last, Out* out, int64_t stride) {
     const Finisher finish(targets_);
     // Runs of targets stay in the cache while every row passes, and fill long runs of output.
-    const auto run = static_cast<int>(greater<int64_t>(1, 65536 / (width_ * NEARMEAN_BYTES))) * kTargets;
+    const auto run =
+        static_cast<int>(greater<int64_t>(1, 65536 / (width_ * NEARMEAN_BYTES))) * kTargets;
     for (int start = first; start < last; start += run) {
       for (int row = 0; row < rows_.count; row += kTileItems) {
         for (int target = start; target < lesser(start + run, last); target += kTargets) {
-          visit_tile(finish, row, target, last, [=](int at, int half, Vec<T> values) NEARMEAN_LAMBDA {
-            const int column = target + half * kWidth;
-            Out* const to = out + at * stride + column;
-            if (last - column >= kWidth) {
-              typedef Out Converted __attribute__((vector_size(sizeof(Out) * kWidth)));  // NOLINT(modernize-use-using)
-              const Converted converted = __builtin_convertvector(values, Converted);
-              __builtin_memcpy(to, &converted, sizeof converted);
-            } else {
-              for (int lane = 0; lane < last - column; ++lane) to[lane] = static_cast<Out>(values[lane]);
-            }
-          });
+          visit_tile(finish, row, target, last,
+                     [=](int at, int half, Vec<T> values) NEARMEAN_LAMBDA {
+                       const int column = target + half * kWidth;
+                       Out* const to = out + at * stride + column;
+                       if (last - column >= kWidth) {
+                         typedef Out Converted __attribute__((
+                             vector_size(sizeof(Out) * kWidth)));  // NOLINT(modernize-use-using)
+                         const Converted converted = __builtin_convertvector(values, Converted);
+                         __builtin_memcpy(to, &converted, sizeof converted);
+                       } else {
+                         for (int lane = 0; lane < last - column; ++lane)
+                           to[lane] = static_cast<Out>(values[lane]);
+                       }
+                     });
         }
       }
     }
@@ -61,7 +66,8 @@ class DistanceTiles {
       T lanes[kTargets];
       store(lanes, totals[0]);
       store(lanes + kWidth, totals[1]);
-      for (int lane = 0; lane < kTargets; lane += kLanesOf<double>) store(sums + target + lane, load_doubles(lanes + lane));
+      for (int lane = 0; lane < kTargets; lane += kLanesOf<double>)
+        store(sums + target + lane, load_doubles(lanes + lane));
     }
     return finite_;
   }
@@ -91,15 +97,19 @@ class DistanceTiles {
   };
 
   template <typename Visit>
-  NEARMEAN_INLINE void visit_tile(const Finisher& finish, int first_row, int target, int last, Visit visit) {
+  NEARMEAN_INLINE void visit_tile(const Finisher& finish, int first_row, int target, int last,
+                                  Visit visit) {
     const Geometry& geometry = targets_.geometry;
     const int count = lesser(kTileItems, rows_.count - first_row);
     const T* items[kTileItems];
     NEARMEAN_UNROLL
-    for (int i = 0; i < kTileItems; ++i) items[i] = packed_ + (first_row + lesser(i, count - 1)) * width_;
-    const T* panel = static_cast<const T*>(targets_.panels) + int64_t{target} * (geometry.dims + geometry.words);
+    for (int i = 0; i < kTileItems; ++i)
+      items[i] = packed_ + (first_row + lesser(i, count - 1)) * width_;
+    const T* panel =
+        static_cast<const T*>(targets_.panels) + int64_t{target} * (geometry.dims + geometry.words);
     Vec<T> costs[kTileItems][2];
-    fill_listed_tile<F>(geometry, targets_.frame, panel, items, static_cast<const T*>(targets_.bias) + target, costs);
+    fill_listed_tile<F>(geometry, targets_.frame, panel, items,
+                        static_cast<const T*>(targets_.bias) + target, costs);
     NEARMEAN_UNROLL
     for (int i = 0; i < kTileItems; ++i) {
       if (i == count) break;
@@ -120,19 +130,22 @@ class DistanceTiles {
     }
   }
 
-  NEARMEAN_OUTLINE Vec<T> redo(const Finisher& finish, int row, int target, int last, Vec<T> costs, T floor) {
+  NEARMEAN_OUTLINE Vec<T> redo(const Finisher& finish, int row, int target, int last, Vec<T> costs,
+                               T floor) {
     const Vec<T> scaled = costs * finish.scale;
     Vec<T> results = finish.respond(scaled);
     const uint32_t unsound = lane_bits(~(Ints)((costs >= floor) & (scaled < kLargestNorm)));
     for_each_bit(sizeof(T) == 4 ? unsound : unsound & 0x5555U, [&](int bit) {
       const int lane = bit / (kLanes / kWidth);
       if (target + lane >= last) return;
-      const double cost = exact_cost(targets_.geometry, rows_, row, targets_.centers, target + lane);
+      const double cost =
+          exact_cost(targets_.geometry, rows_, row, targets_.centers, target + lane);
       finite_ = finite_ && cost < __builtin_inf();
       const double value = cost * targets_.scale;
-      results[lane] = static_cast<T>(finish.response == Response::root    ? __builtin_sqrt(value)
-                                     : finish.response == Response::decay ? exponential<double>(splat(-value))[0]
-                                                                          : value);
+      results[lane] = static_cast<T>(finish.response == Response::root ? __builtin_sqrt(value)
+                                     : finish.response == Response::decay
+                                         ? exponential<double>(splat(-value))[0]
+                                         : value);
     });
     return results;
   }
@@ -146,25 +159,29 @@ class DistanceTiles {
 };
 
 template <typename Body>
-NEARMEAN_INLINE bool with_distance_tiles(const TargetView& targets, const Rows& rows, void* scratch, Body body) {
+NEARMEAN_INLINE bool with_distance_tiles(const TargetView& targets, const Rows& rows, void* scratch,
+                                         Body body) {
   return with_form(targets.frame.form, [&](auto tag) {
     // Integers are too coarse for results, so no frame of targets has that form.
     constexpr Form kForm = is_product(decltype(tag)::kForm) ? Form::dot : decltype(tag)::kForm;
-    return targets.single ? body(DistanceTiles<kForm, float>(targets, rows, static_cast<float*>(scratch)))
-                          : body(DistanceTiles<kForm, double>(targets, rows, static_cast<double*>(scratch)));
+    return targets.single
+               ? body(DistanceTiles<kForm, float>(targets, rows, static_cast<float*>(scratch)))
+               : body(DistanceTiles<kForm, double>(targets, rows, static_cast<double*>(scratch)));
   });
 }
 
-bool distances(const TargetView& targets, const Rows& rows, int first, int last, void* out, bool single,
-               int64_t out_stride, void* scratch) {
+bool distances(const TargetView& targets, const Rows& rows, int first, int last, void* out,
+               bool single, int64_t out_stride, void* scratch) {
   return with_distance_tiles(targets, rows, scratch, [&](auto tiles) {
     return single ? tiles.write(first, last, static_cast<float*>(out), out_stride)
                   : tiles.write(first, last, static_cast<double*>(out), out_stride);
   });
 }
 
-bool distance_sums(const TargetView& targets, const Rows& rows, const double* weights, double* sums, void* scratch) {
-  return with_distance_tiles(targets, rows, scratch, [&](auto tiles) { return tiles.sum(weights, sums); });
+bool distance_sums(const TargetView& targets, const Rows& rows, const double* weights, double* sums,
+                   void* scratch) {
+  return with_distance_tiles(targets, rows, scratch,
+                             [&](auto tiles) { return tiles.sum(weights, sums); });
 }
 
 }  // namespace

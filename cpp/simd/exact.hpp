@@ -81,7 +81,8 @@ struct ExactCost {
           const Doubles difference = load_doubles(x + j) - load(c + j);
           return penalty(Scaled ? difference * load(f + j) : difference);
         },
-        [=](int j) NEARMEAN_LAMBDA { return penalty(Scaled ? (x[j] - c[j]) * f[j] : x[j] - c[j]); });
+        [=](int j)
+            NEARMEAN_LAMBDA { return penalty(Scaled ? (x[j] - c[j]) * f[j] : x[j] - c[j]); });
     if (__builtin_expect(geometry.words == 0, 1)) return numeric;
     return numeric + mismatch_cost(geometry, rows.words + int64_t{row} * geometry.words,
                                    centers.words + int64_t{center} * geometry.words);

@@ -20,13 +20,17 @@ NEARMEAN_INLINE Vec<T> exponential(Vec<T> x) {
                            : (x - n * T(0x1.62e42fee00000p-1)) - n * T(1.9082149292705877e-10);
   const Vec<T> r2 = r * r;
   const Vec<T> r4 = r2 * r2;
-  const auto pair = [=](double even, double odd) NEARMEAN_LAMBDA { return T(1 / even) + r * T(1 / odd); };
+  const auto pair = [=](double even, double odd)
+                        NEARMEAN_LAMBDA { return T(1 / even) + r * T(1 / odd); };
   Vec<T> tail = pair(24, 120) + r2 * pair(720, 5040);
-  if (!kSingle) tail += r4 * (pair(40320, 362880) + r2 * pair(3628800, 39916800) + r4 * T(1 / 479001600.0));
+  if (!kSingle)
+    tail += r4 * (pair(40320, 362880) + r2 * pair(3628800, 39916800) + r4 * T(1 / 479001600.0));
   const Vec<T> series = 1 + (r + r2 * pair(2, 6) + r4 * tail);
   Vec<T> result;
-  if constexpr (kSingle) result = (Floats)((Words)series + ((Words)shifted << 23));
-  else result = (Doubles)((Vec<uint64_t>)series + ((Vec<uint64_t>)shifted << 52));
+  if constexpr (kSingle)
+    result = (Floats)((Words)series + ((Words)shifted << 23));
+  else
+    result = (Doubles)((Vec<uint64_t>)series + ((Vec<uint64_t>)shifted << 52));
   return x < kLeast ? Vec<T>{} : result;
 }
 

@@ -29,7 +29,8 @@ int list_candidates(const ScreenView& screen, const Rows& rows, const double* co
     const uint32_t present = first_bits(panel.count);
     for (int position = 0; position < screen.centers.count; ++position) {
       const float* cost = screened + int64_t{position} * kPanel;
-      const uint32_t near = lane_bits(load(cost) <= limits[0]) | lane_bits(load(cost + kLanes) <= limits[1]) << kLanes;
+      const uint32_t near = lane_bits(load(cost) <= limits[0]) |
+                            lane_bits(load(cost + kLanes) <= limits[1]) << kLanes;
       for_each_bit((near | unscreened) & present, [&](int lane) NEARMEAN_LAMBDA {
         out[size++] = {panel.index[lane], screen.center_at[position], 0};
       });

@@ -16,22 +16,30 @@
 namespace nearmean::simd {
 namespace {
 
-void any_own_costs(const ScreenView& screen, const Rows& rows, const int32_t* labels, double* costs) {
-  if (rows.spans != nullptr) own_costs_sparse(screen, rows, labels, costs);
-  else pair_costs(screen.geometry, rows, screen.centers, labels, costs);
+void any_own_costs(const ScreenView& screen, const Rows& rows, const int32_t* labels,
+                   double* costs) {
+  if (rows.spans != nullptr)
+    own_costs_sparse(screen, rows, labels, costs);
+  else
+    pair_costs(screen.geometry, rows, screen.centers, labels, costs);
 }
 
 bool any_assign(const ScreenView& screen, const Rows& rows, Assignment& out, float* scratch) {
   return (rows.spans != nullptr ? assign_sparse : assign)(screen, rows, out, scratch);
 }
 
-int any_improvements(const ScreenView& screen, const Rows& rows, const double* costs, Improvement* out, float* scratch) {
-  return (rows.spans != nullptr ? improvements_sparse : improvements)(screen, rows, costs, out, scratch);
+int any_improvements(const ScreenView& screen, const Rows& rows, const double* costs,
+                     Improvement* out, float* scratch) {
+  return (rows.spans != nullptr ? improvements_sparse : improvements)(screen, rows, costs, out,
+                                                                      scratch);
 }
 
-void any_accumulate(const Geometry& geometry, const Rows& rows, const Term* terms, const double* anchors, double* sums) {
-  if (rows.spans != nullptr) accumulate_sparse(geometry, rows, terms, sums);
-  else accumulate(geometry, rows, terms, anchors, sums);
+void any_accumulate(const Geometry& geometry, const Rows& rows, const Term* terms,
+                    const double* anchors, double* sums) {
+  if (rows.spans != nullptr)
+    accumulate_sparse(geometry, rows, terms, sums);
+  else
+    accumulate(geometry, rows, terms, anchors, sums);
 }
 
 }  // namespace
@@ -39,9 +47,22 @@ void any_accumulate(const Geometry& geometry, const Rows& rows, const Term* term
 namespace NEARMEAN_TARGET {
 
 extern const Kernels kKernels;
-const Kernels kKernels = {NEARMEAN_NAME(NEARMEAN_TARGET), kLanes, kFastIntegers, any_own_costs, row_costs, nearest,
-                          any_assign, stale_rows, reassign, any_improvements, any_accumulate, sparse_costs,
-                          distances, distance_sums, sum_similarities, list_similarities};
+const Kernels kKernels = {NEARMEAN_NAME(NEARMEAN_TARGET),
+                          kLanes,
+                          kFastIntegers,
+                          any_own_costs,
+                          row_costs,
+                          nearest,
+                          any_assign,
+                          stale_rows,
+                          reassign,
+                          any_improvements,
+                          any_accumulate,
+                          sparse_costs,
+                          distances,
+                          distance_sums,
+                          sum_similarities,
+                          list_similarities};
 
 }  // namespace NEARMEAN_TARGET
 }  // namespace nearmean::simd

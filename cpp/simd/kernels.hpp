@@ -6,10 +6,10 @@
 
 namespace nearmean::simd {
 
-constexpr int kMaxLanes = 16;              // floats in the widest vector
-constexpr int kMaxPanel = 2 * kMaxLanes;   // rows that the widest kernel takes at once
-constexpr int kTileItems = 6;              // centres that meet a panel of rows in registers
-constexpr float kLargestNorm = 0x1p110F;   // the screen overflows past this
+constexpr int kMaxLanes = 16;             // floats in the widest vector
+constexpr int kMaxPanel = 2 * kMaxLanes;  // rows that the widest kernel takes at once
+constexpr int kTileItems = 6;             // centres that meet a panel of rows in registers
+constexpr float kLargestNorm = 0x1p110F;  // the screen overflows past this
 
 // Consecutive 32-bit words of category codes, whose fields share a width and a weight.
 struct Run {
@@ -213,7 +213,8 @@ struct Kernels {
   bool (*distances)(const TargetView&, const Rows&, int first, int last, void* out, bool single,
                     int64_t out_stride, void* scratch);
   // Writes each target's weighted sum of distances to the rows, and some padding.
-  bool (*distance_sums)(const TargetView&, const Rows&, const double* weights, double* sums, void* scratch);
+  bool (*distance_sums)(const TargetView&, const Rows&, const double* weights, double* sums,
+                        void* scratch);
 
   // Writes each group's weighted sum of the kernel with a row, with distances lessened by `shift`.
   // Returns the least distance.

@@ -51,14 +51,16 @@ NEARMEAN_INLINE void round_lanes(int64_t dims, Floats norms, float* panel) {
   const int64_t pairs = (dims + 1) / 2;
   store(panel + dims * kPanel, Floats{});
   for (int64_t j = 0; j < pairs; ++j) {
-    store(panel + j * kPanel, pair_up(load(panel + j * kPanel), load(panel + (j + pairs) * kPanel), per_step));
+    store(panel + j * kPanel,
+          pair_up(load(panel + j * kPanel), load(panel + (j + pairs) * kPanel), per_step));
   }
   store(panel + pairs * kPanel, step);
 }
 
 NEARMEAN_INLINE void round_row(int dims, float step, float per_step, float* row) {
   const int pairs = (dims + 1) / 2;
-  for (int j = 0; j < pairs; j += kLanes) store(row + j, pair_up(load(row + j), load(row + j + pairs), splat(per_step)));
+  for (int j = 0; j < pairs; j += kLanes)
+    store(row + j, pair_up(load(row + j), load(row + j + pairs), splat(per_step)));
   row[pairs] = step;
 }
 
@@ -138,7 +140,7 @@ struct Panel {
 
 template <typename Out, typename In>
 NEARMEAN_INLINE Vec<Out> pack_values(const Geometry& geometry, const FrameView frame, const In* row,
-                                Out* out) {
+                                     Out* out) {
   constexpr int kWidth = kLanesOf<Out>;
   const int dims = geometry.dims;
   const bool absolute = geometry.absolute;
@@ -152,22 +154,26 @@ NEARMEAN_INLINE Vec<Out> pack_values(const Geometry& geometry, const FrameView f
   };
   int j = 0;
   for (; j + kWidth <= dims; j += kWidth) emit(j, framed<Out, true>(frame, row, j, kWidth));
-  if (j < dims) emit(j, framed<Out, false>(frame, row, j, dims - j));
-  else store(out + j, Vec<Out>{});
+  if (j < dims)
+    emit(j, framed<Out, false>(frame, row, j, dims - j));
+  else
+    store(out + j, Vec<Out>{});
   return norm + other_norm;
 }
 
 // Writes rows first..first + count, `width` apart: their values, then their words. Returns their
 // norms. The count is at most one vector's lanes.
 template <typename Out>
-NEARMEAN_OUTLINE Vec<Out> pack_rows(const Geometry& geometry, const FrameView& frame, const Rows& rows,
-                                    int first, int count, Out* out, int64_t width) {
+NEARMEAN_OUTLINE Vec<Out> pack_rows(const Geometry& geometry, const FrameView& frame,
+                                    const Rows& rows, int first, int count, Out* out,
+                                    int64_t width) {
   Vec<Out> parts[kLanesOf<Out>] = {};
   for (int i = 0; i < count; ++i) {
     prefetch_row(rows, first + i + kPrefetchRows, geometry.dims);
     const int row = rows.index[first + i];
-    parts[i] = rows.single ? pack_values(geometry, frame, row_values<float>(rows, row), out + i * width)
-                           : pack_values(geometry, frame, row_values<double>(rows, row), out + i * width);
+    parts[i] = rows.single
+                   ? pack_values(geometry, frame, row_values<float>(rows, row), out + i * width)
+                   : pack_values(geometry, frame, row_values<double>(rows, row), out + i * width);
   }
   Vec<Out> norms{};
   if constexpr (sizeof(Out) == 4) {
@@ -175,7 +181,8 @@ NEARMEAN_OUTLINE Vec<Out> pack_rows(const Geometry& geometry, const FrameView& f
     if (frame.form == Form::integer) {
       const Floats steps = integer_step(norms);
       const Floats per_step = 1 / steps;
-      for (int i = 0; i < count; ++i) round_row(geometry.dims, steps[i], per_step[i], out + i * width);
+      for (int i = 0; i < count; ++i)
+        round_row(geometry.dims, steps[i], per_step[i], out + i * width);
     }
   } else {
     for (int i = 0; i < count; ++i) {
@@ -183,7 +190,8 @@ NEARMEAN_OUTLINE Vec<Out> pack_rows(const Geometry& geometry, const FrameView& f
     }
   }
   for (int i = 0; i < count && geometry.words > 0; ++i) {
-    __builtin_memcpy(out + i * width + frame.slots, rows.words + int64_t{rows.index[first + i]} * geometry.words,
+    __builtin_memcpy(out + i * width + frame.slots,
+                     rows.words + int64_t{rows.index[first + i]} * geometry.words,
                      sizeof(uint32_t) * geometry.words);
   }
   return norms;

@@ -11,8 +11,9 @@ constexpr int kSupportVectors = kSupportPanel / kLanesOf<double>;
 
 // The kernel between the row and one panel. `least` follows the smallest distance.
 template <Similarity S>
-NEARMEAN_INLINE void similarities(const SupportView& support, int64_t first, const double* row, double shift,
-                                  Doubles (&values)[kSupportVectors], Doubles& least) {
+NEARMEAN_INLINE void similarities(const SupportView& support, int64_t first, const double* row,
+                                  double shift, Doubles (&values)[kSupportVectors],
+                                  Doubles& least) {
   const double* panel = support.panels + first * support.dims;
   NEARMEAN_UNROLL
   for (Doubles& value : values) value = Doubles{};
@@ -20,9 +21,12 @@ NEARMEAN_INLINE void similarities(const SupportView& support, int64_t first, con
     NEARMEAN_UNROLL
     for (int v = 0; v < kSupportVectors; ++v) {
       const Doubles other = load(panel + v * kLanesOf<double>);
-      if constexpr (S == Similarity::rbf) values[v] += (other - row[j]) * (other - row[j]);
-      else if constexpr (S == Similarity::laplacian) values[v] += magnitude(other - row[j]);
-      else values[v] += other * row[j];
+      if constexpr (S == Similarity::rbf)
+        values[v] += (other - row[j]) * (other - row[j]);
+      else if constexpr (S == Similarity::laplacian)
+        values[v] += magnitude(other - row[j]);
+      else
+        values[v] += other * row[j];
     }
   }
   if constexpr (S == Similarity::polynomial) {
@@ -37,7 +41,8 @@ NEARMEAN_INLINE void similarities(const SupportView& support, int64_t first, con
     NEARMEAN_UNROLL
     for (const Doubles& value : values) nearest = lesser(nearest, value);
     least = lesser(least, nearest);
-    const bool vanishes = lane_bits((Ints)((shift - nearest) * support.gamma >= kLeastExponent)) == 0;
+    const bool vanishes =
+        lane_bits((Ints)((shift - nearest) * support.gamma >= kLeastExponent)) == 0;
     NEARMEAN_UNROLL
     for (Doubles& value : values) {
       value = vanishes ? Doubles{} : exponential<double>((shift - value) * support.gamma);
@@ -46,16 +51,19 @@ NEARMEAN_INLINE void similarities(const SupportView& support, int64_t first, con
 }
 
 template <Similarity S>
-double sum_similarities_as(const SupportView support, const double* row, double shift, double* sums) {
+double sum_similarities_as(const SupportView support, const double* row, double shift,
+                           double* sums) {
   constexpr int kWidth = kLanesOf<double>;
   Doubles least = splat(__builtin_inf());
   for (int group = 0; group < support.groups; ++group) {
     Doubles totals[kSupportVectors] = {};
-    for (int64_t first = support.starts[group]; first < support.starts[group + 1]; first += kSupportPanel) {
+    for (int64_t first = support.starts[group]; first < support.starts[group + 1];
+         first += kSupportPanel) {
       Doubles values[kSupportVectors];
       similarities<S>(support, first, row, shift, values, least);
       NEARMEAN_UNROLL
-      for (int v = 0; v < kSupportVectors; ++v) totals[v] += values[v] * load(support.weights + first + v * kWidth);
+      for (int v = 0; v < kSupportVectors; ++v)
+        totals[v] += values[v] * load(support.weights + first + v * kWidth);
     }
     double lanes[kSupportPanel];
     __builtin_memcpy(lanes, totals, sizeof lanes);
@@ -72,9 +80,10 @@ double sum_similarities_as(const SupportView support, const double* row, double 
 }
 
 double sum_similarities(const SupportView& support, const double* row, double shift, double* sums) {
-  const auto kernel = support.kind == Similarity::rbf         ? sum_similarities_as<Similarity::rbf>
-                      : support.kind == Similarity::laplacian ? sum_similarities_as<Similarity::laplacian>
-                                                              : sum_similarities_as<Similarity::polynomial>;
+  const auto kernel = support.kind == Similarity::rbf ? sum_similarities_as<Similarity::rbf>
+                      : support.kind == Similarity::laplacian
+                          ? sum_similarities_as<Similarity::laplacian>
+                          : sum_similarities_as<Similarity::polynomial>;
   return kernel(support, row, shift, sums);
 }
 
@@ -89,9 +98,10 @@ void list_similarities_as(const SupportView support, const double* row, double* 
 }
 
 void list_similarities(const SupportView& support, const double* row, double* out) {
-  const auto kernel = support.kind == Similarity::rbf         ? list_similarities_as<Similarity::rbf>
-                      : support.kind == Similarity::laplacian ? list_similarities_as<Similarity::laplacian>
-                                                              : list_similarities_as<Similarity::polynomial>;
+  const auto kernel = support.kind == Similarity::rbf ? list_similarities_as<Similarity::rbf>
+                      : support.kind == Similarity::laplacian
+                          ? list_similarities_as<Similarity::laplacian>
+                          : list_similarities_as<Similarity::polynomial>;
   kernel(support, row, out);
 }
 

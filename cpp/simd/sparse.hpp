@@ -23,15 +23,19 @@ class SparseRow {
   void estimate_all(double* costs) const {
     constexpr int kWidth = kLanesOf<double>;
     int first = 0;
-    for (; first + 8 * kWidth <= centers_.stride; first += 8 * kWidth) estimate_some<8>(first, costs);
-    if (first + 4 * kWidth <= centers_.stride) estimate_some<4>((first += 4 * kWidth) - 4 * kWidth, costs);
-    if (first + 2 * kWidth <= centers_.stride) estimate_some<2>((first += 2 * kWidth) - 2 * kWidth, costs);
+    for (; first + 8 * kWidth <= centers_.stride; first += 8 * kWidth)
+      estimate_some<8>(first, costs);
+    if (first + 4 * kWidth <= centers_.stride)
+      estimate_some<4>((first += 4 * kWidth) - 4 * kWidth, costs);
+    if (first + 2 * kWidth <= centers_.stride)
+      estimate_some<2>((first += 2 * kWidth) - 2 * kWidth, costs);
     if (first < centers_.stride) estimate_some<1>(first, costs);
   }
 
   // A bound on the error of an estimate, and of the exact sum that it stands for.
   [[nodiscard]] double error(int center) const {
-    return (norm_ + centers_.norms[center]) * (4.0 * size_ + screen_.geometry.dims + 16) * 0x1p-52 + 0x1p-1000;
+    return (norm_ + centers_.norms[center]) * (4.0 * size_ + screen_.geometry.dims + 16) * 0x1p-52 +
+           0x1p-1000;
   }
 
   // The cost to about twelve digits, with the same bits on every target.
@@ -56,14 +60,17 @@ class SparseRow {
     double tail[8] = {};
     for (int own = 0, other = 0;;) {
       const int next_own = own < size_ ? columns_[own] : dims;
-      const int next_other = listed.columns == nullptr ? other : other < listed.size ? listed.columns[other] : dims;
+      const int next_other = listed.columns == nullptr ? other
+                             : other < listed.size     ? listed.columns[other]
+                                                       : dims;
       const int j = lesser(next_own, next_other);
       if (j == dims) break;
       const double term = square((j == next_own ? values_[own++] : 0) - values[j], j);
       other += static_cast<int>(j == next_other);
       (j < body ? sums : tail)[j % 8] += term;
     }
-    double total = ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]));
+    double total =
+        ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]));
     for (const double term : tail) total += term;
     return total;
   }
@@ -86,7 +93,8 @@ class SparseRow {
       const double* column = centers_.columns + columns_[i] * centers_.stride + first;
       const Doubles value = splat(values_[i] * factor_of(columns_[i]));
       NEARMEAN_UNROLL
-      for (int v = 0; v < Vectors; ++v) sums[v] = multiply_add(load(column + v * kWidth), value, sums[v]);
+      for (int v = 0; v < Vectors; ++v)
+        sums[v] = multiply_add(load(column + v * kWidth), value, sums[v]);
     }
     NEARMEAN_UNROLL
     for (int v = 0; v < Vectors; ++v) store(costs + first + v * kWidth, sums[v]);
@@ -109,7 +117,8 @@ bool assign_sparse(const ScreenView& screen, const Rows& rows, Assignment& out, 
     const SparseRow sparse(screen, rows, row);
     sparse.estimate_all(costs);
     double upper = __builtin_inf();
-    for (int center = 0; center < count; ++center) upper = lesser(costs[center] + sparse.error(center), upper);
+    for (int center = 0; center < count; ++center)
+      upper = lesser(costs[center] + sparse.error(center), upper);
     int label = -1;
     int close = 0;
     double lower = __builtin_inf();
@@ -140,11 +149,14 @@ bool assign_sparse(const ScreenView& screen, const Rows& rows, Assignment& out, 
   return true;
 }
 
-void own_costs_sparse(const ScreenView& screen, const Rows& rows, const int32_t* labels, double* costs) {
-  for (int i = 0; i < rows.count; ++i) costs[rows.index[i]] = SparseRow(screen, rows, rows.index[i]).cost(labels[rows.index[i]]);
+void own_costs_sparse(const ScreenView& screen, const Rows& rows, const int32_t* labels,
+                      double* costs) {
+  for (int i = 0; i < rows.count; ++i)
+    costs[rows.index[i]] = SparseRow(screen, rows, rows.index[i]).cost(labels[rows.index[i]]);
 }
 
-int improvements_sparse(const ScreenView& screen, const Rows& rows, const double* costs, Improvement* out, float* scratch) {
+int improvements_sparse(const ScreenView& screen, const Rows& rows, const double* costs,
+                        Improvement* out, float* scratch) {
   auto* const estimates = reinterpret_cast<double*>(scratch);
   int size = 0;
   for (int i = 0; i < rows.count; ++i) {
@@ -166,17 +178,22 @@ void sparse_costs(const ScreenView& screen, const Rows& rows, int row, double* c
   sparse.estimate_all(costs);
   const int count = screen.centers.count;
   double upper = __builtin_inf();
-  for (int center = 0; center < count; ++center) upper = lesser(costs[center] + sparse.error(center), upper);
+  for (int center = 0; center < count; ++center)
+    upper = lesser(costs[center] + sparse.error(center), upper);
   int close = 0;
-  for (int center = 0; center < count; ++center) close += static_cast<int>(costs[center] - sparse.error(center) <= upper);
+  for (int center = 0; center < count; ++center)
+    close += static_cast<int>(costs[center] - sparse.error(center) <= upper);
   for (int center = 0; center < count; ++center) {
-    if (close > 1 && costs[center] - sparse.error(center) <= upper) costs[center] = sparse.exact(center);
-    else if (!(costs[center] > sparse.error(center) * 0x1p30)) costs[center] = sparse.cost(center);
+    if (close > 1 && costs[center] - sparse.error(center) <= upper)
+      costs[center] = sparse.exact(center);
+    else if (!(costs[center] > sparse.error(center) * 0x1p30))
+      costs[center] = sparse.cost(center);
   }
 }
 
 // Sparse sums have no anchors: they are measured from the origin.
-void accumulate_sparse(const Geometry& geometry, const Rows& rows, const Term* terms, double* all_sums) {
+void accumulate_sparse(const Geometry& geometry, const Rows& rows, const Term* terms,
+                       double* all_sums) {
   const auto* values = static_cast<const double*>(rows.values);
   for (int i = 0; i < rows.count; ++i) {
     const Span span = rows.spans[rows.index[i]];
@@ -184,7 +201,8 @@ void accumulate_sparse(const Geometry& geometry, const Rows& rows, const Term* t
     double squares = 0;
     for (int64_t entry = span.first; entry < span.first + span.size; ++entry) {
       const int j = rows.columns[entry];
-      const double scaled = geometry.factors == nullptr ? values[entry] : values[entry] * geometry.factors[j];
+      const double scaled =
+          geometry.factors == nullptr ? values[entry] : values[entry] * geometry.factors[j];
       sums[j] += values[entry] * terms[i].weight;
       squares += scaled * scaled;
     }

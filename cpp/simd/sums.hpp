@@ -45,8 +45,9 @@ void accumulate_as(const Geometry& geometry, const Rows& rows, const Term* terms
 void accumulate(const Geometry& geometry, const Rows& rows, const Term* terms,
                 const double* anchors, double* sums) {
   const bool scaled = geometry.factors != nullptr;
-  const auto kernel = rows.single ? (scaled ? accumulate_as<float, true> : accumulate_as<float, false>)
-                                  : (scaled ? accumulate_as<double, true> : accumulate_as<double, false>);
+  const auto kernel = rows.single
+                          ? (scaled ? accumulate_as<float, true> : accumulate_as<float, false>)
+                          : (scaled ? accumulate_as<double, true> : accumulate_as<double, false>);
   kernel(geometry, rows, terms, anchors, sums);
 }
 

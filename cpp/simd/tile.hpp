@@ -15,7 +15,9 @@ struct ListedItems {
 };
 struct InterleavedItems {
   const float* tile;
-  NEARMEAN_INLINE const float* at(int item, int64_t j) const { return tile + j * kTileItems + item; }
+  NEARMEAN_INLINE const float* at(int item, int64_t j) const {
+    return tile + j * kTileItems + item;
+  }
 };
 
 // Each byte of the result counts set bits (Bits is 1) or equal fields of a and b.
@@ -59,7 +61,8 @@ NEARMEAN_INLINE void add_run(const float* panel, Source items, int64_t first, in
       for (int v = 0; v < Vectors; ++v) {
         const Words pairs = (counts[b][v] & 0x00FF00FFU) + (counts[b][v] >> 8 & 0x00FF00FFU);
         const auto total = (Ints)((pairs & 0xFFFFU) + (pairs >> 16));
-        const Floats mismatches = __builtin_convertvector(Bits == 1 ? total : fields - total, Floats);
+        const Floats mismatches =
+            __builtin_convertvector(Bits == 1 ? total : fields - total, Floats);
         costs[b][v] = multiply_add(mismatches, splat(weight), costs[b][v]);
       }
     }
@@ -67,8 +70,9 @@ NEARMEAN_INLINE void add_run(const float* panel, Source items, int64_t first, in
 }
 
 template <int Vectors, int Items, typename Source>
-NEARMEAN_OUTLINE void mismatch_tile(const Geometry& geometry, const FrameView& frame, const float* panel,
-                                    Source items, Floats (&costs)[Items][Vectors]) {
+NEARMEAN_OUTLINE void mismatch_tile(const Geometry& geometry, const FrameView& frame,
+                                    const float* panel, Source items,
+                                    Floats (&costs)[Items][Vectors]) {
   int64_t first = frame.slots;
   for (int r = 0; r < geometry.run_count; ++r) {
     const Run& run = geometry.runs[r];
@@ -86,16 +90,22 @@ constexpr bool is_product(Form form) { return form == Form::dot || form == Form:
 
 template <Form F, typename T>
 auto no_sum() {
-  if constexpr (F == Form::integer) return Ints{};
-  else return Vec<T>{};
+  if constexpr (F == Form::integer)
+    return Ints{};
+  else
+    return Vec<T>{};
 }
 
 template <Form F, typename Sum, typename V>
 NEARMEAN_INLINE Sum add_term(Sum sum, V a, V b) {
-  if constexpr (F == Form::dot) return multiply_add(a, b, sum);
-  else if constexpr (F == Form::integer) return add_pair_products(sum, (Ints)a, (Ints)b);
-  else if constexpr (F == Form::squares) return multiply_add(a - b, a - b, sum);
-  else return sum + magnitude(a - b);
+  if constexpr (F == Form::dot)
+    return multiply_add(a, b, sum);
+  else if constexpr (F == Form::integer)
+    return add_pair_products(sum, (Ints)a, (Ints)b);
+  else if constexpr (F == Form::squares)
+    return multiply_add(a - b, a - b, sum);
+  else
+    return sum + magnitude(a - b);
 }
 
 // Sets costs[item][vector] to bias(item, vector) plus the cost between the lanes of `panel` and
@@ -104,12 +114,16 @@ template <Form F, int Vectors, int Items, typename T, typename Source, typename 
 NEARMEAN_INLINE void fill_tile(const Geometry& geometry, const FrameView& frame, const T* panel,
                                Source items, Bias bias, Vec<T> (&costs)[Items][Vectors]) {
   const int64_t terms = F == Form::integer ? frame.slots - 1 : frame.slots;
-  const auto lanes_at = [=](int64_t j, int v) NEARMEAN_LAMBDA { return load(panel + (j * Vectors + v) * kLanesOf<T>); };
+  const auto lanes_at = [=](int64_t j, int v) NEARMEAN_LAMBDA {
+    return load(panel + (j * Vectors + v) * kLanesOf<T>);
+  };
   decltype(no_sum<F, T>()) sums[Items][Vectors];
   NEARMEAN_UNROLL
   for (int i = 0; i < Items * Vectors; ++i) {
-    if constexpr (F == Form::integer) sums[i / Vectors][i % Vectors] = Ints{};
-    else sums[i / Vectors][i % Vectors] = bias(i / Vectors, i % Vectors);
+    if constexpr (F == Form::integer)
+      sums[i / Vectors][i % Vectors] = Ints{};
+    else
+      sums[i / Vectors][i % Vectors] = bias(i / Vectors, i % Vectors);
   }
   for (int64_t j = 0; j < terms; ++j) {
     Vec<T> lanes[Vectors];
@@ -140,10 +154,12 @@ NEARMEAN_INLINE void fill_tile(const Geometry& geometry, const FrameView& frame,
 
 // Out of line, so that the pointers have the registers to themselves.
 template <Form F, int Vectors, int Items, typename T>
-NEARMEAN_OUTLINE void fill_listed_tile(const Geometry& geometry, const FrameView& frame, const T* panel,
-                                       const T* const* items, const T* bias, Vec<T> (&costs)[Items][Vectors]) {
-  fill_tile<F>(geometry, frame, panel, ListedItems<T>{items},
-               [=](int, int v) NEARMEAN_LAMBDA { return load(bias + v * kLanesOf<T>); }, costs);
+NEARMEAN_OUTLINE void fill_listed_tile(const Geometry& geometry, const FrameView& frame,
+                                       const T* panel, const T* const* items, const T* bias,
+                                       Vec<T> (&costs)[Items][Vectors]) {
+  fill_tile<F>(
+      geometry, frame, panel, ListedItems<T>{items},
+      [=](int, int v) NEARMEAN_LAMBDA { return load(bias + v * kLanesOf<T>); }, costs);
 }
 
 template <Form F>
@@ -188,7 +204,8 @@ struct Interval {
 NEARMEAN_INLINE float exact_radius(const FrameView& frame, double cost, bool up) {
   if (up && !(cost * frame.cost_unit < 0x1p120)) return kInfinity;
   const auto framed = static_cast<float>(lesser(cost * frame.cost_unit, 0x1p120));
-  const float padded = up ? framed * (1 + 0x1p-20F) + 0x1p-90F : greater(framed * (1 - 0x1p-20F) - 0x1p-90F, 0.0F);
+  const float padded =
+      up ? framed * (1 + 0x1p-20F) + 0x1p-90F : greater(framed * (1 - 0x1p-20F) - 0x1p-90F, 0.0F);
   return frame.form == Form::absolute ? padded : __builtin_sqrtf(padded);
 }
 

@@ -143,7 +143,8 @@ NEARMEAN_INLINE Floats load_quads(const float* table, const int32_t* index) {
   return _mm256_loadu2_m128(quad(4), quad(0));
 #else
   float quads[kLanes];
-  for (int lane = 0; lane < kLanes; lane += 4) __builtin_memcpy(quads + lane, quad(lane), 4 * sizeof(float));
+  for (int lane = 0; lane < kLanes; lane += 4)
+    __builtin_memcpy(quads + lane, quad(lane), 4 * sizeof(float));
   return load(quads);
 #endif
 }
@@ -182,11 +183,15 @@ NEARMEAN_INLINE Floats narrow(Doubles low, Doubles high) {
 template <typename V>
 NEARMEAN_INLINE V multiply_add(V a, V b, V c) {
 #if NEARMEAN_X86_BYTES >= 32
-  if constexpr (sizeof a[0] == 4) return NEARMEAN_X86(fmadd_ps)(a, b, c);
-  else return NEARMEAN_X86(fmadd_pd)(a, b, c);
+  if constexpr (sizeof a[0] == 4)
+    return NEARMEAN_X86(fmadd_ps)(a, b, c);
+  else
+    return NEARMEAN_X86(fmadd_pd)(a, b, c);
 #elif defined(NEARMEAN_NEON)
-  if constexpr (sizeof a[0] == 4) return vfmaq_f32(c, a, b);
-  else return vfmaq_f64(c, a, b);
+  if constexpr (sizeof a[0] == 4)
+    return vfmaq_f32(c, a, b);
+  else
+    return vfmaq_f64(c, a, b);
 #else
   return a * b + c;
 #endif
@@ -201,7 +206,8 @@ NEARMEAN_INLINE Ints add_pair_products(Ints sums, Ints a, Ints b) {
   __asm__("" : "+x"(sums));  // or GCC puts off a tile's additions, and spills their operands
   return sums;
 #else
-  return sums + (a >> 16) * (b >> 16) + ((Ints)((Words)a << 16) >> 16) * ((Ints)((Words)b << 16) >> 16);
+  return sums + (a >> 16) * (b >> 16) +
+         ((Ints)((Words)a << 16) >> 16) * ((Ints)((Words)b << 16) >> 16);
 #endif
 }
 // The portable 64-byte build stands in for AVX-512 in tests, so it takes the same paths.
@@ -219,11 +225,15 @@ NEARMEAN_INLINE double magnitude(double a) { return __builtin_fabs(a); }
 template <typename V>
 NEARMEAN_INLINE V square_root(V a) {
 #ifdef NEARMEAN_X86
-  if constexpr (sizeof a[0] == 4) return NEARMEAN_X86(sqrt_ps)(a);
-  else return NEARMEAN_X86(sqrt_pd)(a);
+  if constexpr (sizeof a[0] == 4)
+    return NEARMEAN_X86(sqrt_ps)(a);
+  else
+    return NEARMEAN_X86(sqrt_pd)(a);
 #elif defined(NEARMEAN_NEON)
-  if constexpr (sizeof a[0] == 4) return vsqrtq_f32(a);
-  else return vsqrtq_f64(a);
+  if constexpr (sizeof a[0] == 4)
+    return vsqrtq_f32(a);
+  else
+    return vsqrtq_f64(a);
 #else
   for (unsigned lane = 0; lane < sizeof a / sizeof a[0]; ++lane) a[lane] = __builtin_sqrt(a[lane]);
   return a;

@@ -17,14 +17,19 @@ void sort_entries(const double* values, int64_t count, Entry* out) {
   const auto [least, greatest] = std::minmax_element(values, values + count);
   const double origin = *least;
   const double scale = static_cast<double>(count - 1) / (*greatest - origin);
-  const auto bucket = [&](double value) { return scale < HUGE_VAL && scale > 0 ? std::min(count - 1, static_cast<int64_t>((value - origin) * scale)) : 0; };
+  const auto bucket = [&](double value) {
+    return scale < HUGE_VAL && scale > 0
+               ? std::min(count - 1, static_cast<int64_t>((value - origin) * scale))
+               : 0;
+  };
   std::vector<int64_t> ends(static_cast<size_t>(count + 1));
   for (int64_t row = 0; row < count; ++row) ++ends[bucket(values[row]) + 1];
   std::partial_sum(ends.begin(), ends.end(), ends.begin());
   for (int64_t row = 0; row < count; ++row) out[ends[bucket(values[row])]++] = {values[row], row};
   const auto lower = [](const Entry& a, const Entry& b) { return a.value < b.value; };
   for (int64_t start = 0, i = 0; i < count; start = ends[i++]) {
-    if (ends[i] - start > 1 && !std::is_sorted(out + start, out + ends[i], lower)) std::sort(out + start, out + ends[i], lower);
+    if (ends[i] - start > 1 && !std::is_sorted(out + start, out + ends[i], lower))
+      std::sort(out + start, out + ends[i], lower);
   }
 }
 
@@ -38,10 +43,12 @@ Buffer<Entry> sort_columns(Crew& crew, const Dataset& data) {
   crew.team.run(dims, 30.0 * static_cast<double>(n) * dims, [&](int64_t dim, int worker) {
     double* const values = crew.workspaces[worker].staging.values.reserve(n);
     for (int64_t first = 0; first < n; first += kMostBlockRows) {
-      data.source.read_columns(rows.data() + first, static_cast<int>(std::min<int64_t>(kMostBlockRows, n - first)),
+      data.source.read_columns(rows.data() + first,
+                               static_cast<int>(std::min<int64_t>(kMostBlockRows, n - first)),
                                static_cast<int>(dim), static_cast<int>(dim) + 1, values + first, n);
     }
-    if (!std::all_of(values, values + n, [](double value) { return std::isfinite(value); })) data.source.reject();
+    if (!std::all_of(values, values + n, [](double value) { return std::isfinite(value); }))
+      data.source.reject();
     sort_entries(values, n, sorted.data() + dim * n);
   });
   return sorted;
@@ -49,7 +56,8 @@ Buffer<Entry> sort_columns(Crew& crew, const Dataset& data) {
 
 // Walks a sorted column each way. The summed distance to the members already passed grows by
 // their weight times each gap, so nothing is ever subtracted but neighbouring values.
-void add_column(const Entry* column, int64_t n, double factor, const double* member_weights, double* sums) {
+void add_column(const Entry* column, int64_t n, double factor, const double* member_weights,
+                double* sums) {
   double weights[2] = {};
   double distances[2] = {};
   for (int64_t i = 1; i < n; ++i) {
@@ -64,7 +72,8 @@ void add_column(const Entry* column, int64_t n, double factor, const double* mem
 
 }  // namespace
 
-void additive_silhouettes(Crew& crew, const Dataset& data, const std::vector<Neighbourhood>& labelings, double* out) {
+void additive_silhouettes(Crew& crew, const Dataset& data,
+                          const std::vector<Neighbourhood>& labelings, double* out) {
   const Layout& layout = data.layout();
   const int64_t n = data.rows();
   const Buffer<Entry> columns = sort_columns(crew, data);
@@ -72,7 +81,8 @@ void additive_silhouettes(Crew& crew, const Dataset& data, const std::vector<Nei
   for (const Neighbourhood& neighbourhood : labelings) {
     PerWorker<std::vector<Neighbourhood::Means>> means(crew.team);
     const int clusters = neighbourhood.labeling.clusters;
-    const double work = static_cast<double>(n) * clusters * static_cast<double>(layout.space.features.size());
+    const double work =
+        static_cast<double>(n) * clusters * static_cast<double>(layout.space.features.size());
     crew.team.run(clusters, work, [&](int64_t cluster, int worker) {
       double* const sums = crew.workspaces[worker].staging.values.reserve(2 * n);
       double* const member_weights = sums + n;
@@ -89,18 +99,23 @@ void additive_silhouettes(Crew& crew, const Dataset& data, const std::vector<Nei
       for (const Tally& tally : tallies) {
         crew.team.check_in(worker);
         std::vector<double> counts(static_cast<size_t>(tally.size()));
-        if (!members.empty()) tally.add(data, members.data(), static_cast<int64_t>(members.size()), counts.data());
+        if (!members.empty())
+          tally.add(data, members.data(), static_cast<int64_t>(members.size()), counts.data());
         tally.weigh(counts.data(), Tally::Count::mismatches);
-        for (int64_t row = 0; row < n; ++row) sums[row] += tally.look_up(data.source.stored_words() + row * layout.geometry.words, counts.data());
+        for (int64_t row = 0; row < n; ++row)
+          sums[row] += tally.look_up(data.source.stored_words() + row * layout.geometry.words,
+                                     counts.data());
       }
       means[worker].resize(static_cast<size_t>(n));
-      for (int64_t row = 0; row < n; ++row) neighbourhood.offer(means[worker][row], row, static_cast<int>(cluster), sums[row]);
+      for (int64_t row = 0; row < n; ++row)
+        neighbourhood.offer(means[worker][row], row, static_cast<int>(cluster), sums[row]);
     });
     for (int64_t row = 0; row < n; ++row) {
       Neighbourhood::Means merged;
       for (int worker = 0; worker < crew.team.size(); ++worker) {
         if (means[worker].empty()) continue;
-        merged = {merged.own + means[worker][row].own, std::min(merged.other, means[worker][row].other)};
+        merged = {merged.own + means[worker][row].own,
+                  std::min(merged.other, means[worker][row].other)};
       }
       *out++ = neighbourhood.silhouette(row, merged);
     }

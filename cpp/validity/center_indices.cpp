@@ -17,8 +17,10 @@ struct Clusters {
 Clusters measure(Job& job, const int32_t* labels, int count) {
   Partition partition(job.data, count);
   partition.begin_step();
-  if (labels == nullptr) std::fill_n(partition.labels.data(), job.data.rows(), 0);
-  else std::copy_n(labels, job.data.rows(), partition.labels.data());
+  if (labels == nullptr)
+    std::fill_n(partition.labels.data(), job.data.rows(), 0);
+  else
+    std::copy_n(labels, job.data.rows(), partition.labels.data());
   partition.end_step(job.crew);
 
   std::vector<int64_t> firsts(static_cast<size_t>(count));
@@ -35,12 +37,14 @@ Clusters measure(Job& job, const int32_t* labels, int count) {
   return {std::move(centers), std::move(totals)};
 }
 
-double sum(const std::vector<double>& values) { return std::accumulate(values.begin(), values.end(), 0.0); }
+double sum(const std::vector<double>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0);
+}
 
 }  // namespace
 
-CenterIndices center_indices(const Space& space, const Table& table, Labeling labeling, const double* weights,
-                             const Execution& execution) {
+CenterIndices center_indices(const Space& space, const Table& table, Labeling labeling,
+                             const double* weights, const Execution& execution) {
   check_labels(labeling, table.rows);
   Space unrounded = space;
   unrounded.single = false;
@@ -59,25 +63,29 @@ CenterIndices center_indices(const Space& space, const Table& table, Labeling la
   std::vector<double> closest(worst.size(), HUGE_VAL);
   job.crew.team.run(k, 1.0 * k * k * (6 + 0.1 * layout.width()), [&](int64_t cluster, int worker) {
     double* costs = job.crew.workspaces[worker].staging.values.reserve(k);
-    layout.kernels.row_costs(layout.geometry, parts.centers.as_rows(), static_cast<int>(cluster), parts.centers.view(), costs);
+    layout.kernels.row_costs(layout.geometry, parts.centers.as_rows(), static_cast<int>(cluster),
+                             parts.centers.view(), costs);
     for (int other = 0; other < k && totals.weights[cluster] > 0; ++other) {
       if (other == cluster || totals.weights[other] == 0) continue;
       const double apart = layout.distance(costs[other]);
-      const double spread = totals.distances[cluster] / totals.weights[cluster] + totals.distances[other] / totals.weights[other];
+      const double spread = totals.distances[cluster] / totals.weights[cluster] +
+                            totals.distances[other] / totals.weights[other];
       closest[cluster] = std::min(closest[cluster], apart);
       if (apart > 0) worst[cluster] = std::max(worst[cluster], spread / apart);
     }
   });
-  const auto used = static_cast<double>(k - std::count(totals.weights.begin(), totals.weights.end(), 0.0));
+  const auto used =
+      static_cast<double>(k - std::count(totals.weights.begin(), totals.weights.end(), 0.0));
   const double weight = whole.totals.weights[0];
   const double within = sum(totals.costs);
   // Fractional weights do not count rows, so the lightest row is then taken to be one.
   double unit = 1;
-  for (int64_t row = 0; weights != nullptr && row < table.rows; ++row) unit = weights[row] > 0 ? std::min(unit, weights[row]) : unit;
+  for (int64_t row = 0; weights != nullptr && row < table.rows; ++row)
+    unit = weights[row] > 0 ? std::min(unit, weights[row]) : unit;
   const double between = std::max(0.0, whole.totals.costs[0] - within);
   const double least = *std::min_element(closest.begin(), closest.end());
-  return {within, within == 0 ? 1 : between * (weight / unit - used) / (within * (used - 1)), sum(worst) / used,
-          least == 0 ? HUGE_VAL : sum(totals.distances) / weight / least};
+  return {within, within == 0 ? 1 : between * (weight / unit - used) / (within * (used - 1)),
+          sum(worst) / used, least == 0 ? HUGE_VAL : sum(totals.distances) / weight / least};
 }
 
 }  // namespace nearmean

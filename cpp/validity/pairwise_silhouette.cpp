@@ -7,16 +7,18 @@
 namespace nearmean {
 namespace {
 
-constexpr int64_t kRunRows = 192;           // summed in float32 before they join a float64 sum
+constexpr int64_t kRunRows = 192;            // summed in float32 before they join a float64 sum
 constexpr int64_t kMostRowsInDouble = 1500;  // so few that float32's errors might not average out
 constexpr int64_t kSumsInCache = 1 << 17;
 
 // Rows sorted so that those which share a cluster in every labeling are together, in runs.
 struct SortedRows {
-  SortedRows(const Dataset& data, const std::vector<Neighbourhood>& labelings) : order(static_cast<size_t>(data.rows())) {
+  SortedRows(const Dataset& data, const std::vector<Neighbourhood>& labelings)
+      : order(static_cast<size_t>(data.rows())) {
     const auto before = [&](int64_t a, int64_t b) {
       for (const Neighbourhood& each : labelings) {
-        if (each.labeling.labels[a] != each.labeling.labels[b]) return each.labeling.labels[a] < each.labeling.labels[b];
+        if (each.labeling.labels[a] != each.labeling.labels[b])
+          return each.labeling.labels[a] < each.labeling.labels[b];
       }
       return false;
     };
@@ -25,13 +27,15 @@ struct SortedRows {
     rows = data.source.read_centers(order);
     for (int64_t i = 0; i < data.rows(); ++i) {
       weights.push_back(data.weight(order[i]));
-      if (i == 0 || i - starts.back() == kRunRows || before(order[i - 1], order[i])) starts.push_back(i);
+      if (i == 0 || i - starts.back() == kRunRows || before(order[i - 1], order[i]))
+        starts.push_back(i);
     }
     starts.push_back(data.rows());
   }
 
   [[nodiscard]] simd::Rows view(int64_t first, int64_t count) const {
-    return {rows.values_of(first), rows.dims, false, rows.words_of(first), every_row(), static_cast<int>(count)};
+    return {rows.values_of(first), rows.dims,   false,
+            rows.words_of(first),  every_row(), static_cast<int>(count)};
   }
 
   std::vector<int64_t> order;
@@ -43,8 +47,11 @@ struct SortedRows {
 bool suits_single(const Layout& layout, const SortedRows& sorted) {
   double largest = 0;
   for (const double value : sorted.rows.values) largest = std::max(largest, std::abs(value));
-  largest *= layout.factors.empty() ? 0 : *std::max_element(layout.factors.begin(), layout.factors.end());
-  const auto ordinary = [](double weight) { return weight == 0 || (weight > 1e-12 && weight < 1e12); };
+  largest *=
+      layout.factors.empty() ? 0 : *std::max_element(layout.factors.begin(), layout.factors.end());
+  const auto ordinary = [](double weight) {
+    return weight == 0 || (weight > 1e-12 && weight < 1e12);
+  };
   return sorted.rows.count > kMostRowsInDouble && largest < 1e15 &&
          std::all_of(sorted.weights.begin(), sorted.weights.end(), ordinary);
 }
@@ -53,15 +60,19 @@ bool suits_single(const Layout& layout, const SortedRows& sorted) {
 
 // Each task takes a few neighbouring rows as its targets. Their frame is centred on them, so the
 // short distances, which matter most, keep their digits.
-void pairwise_silhouettes(Crew& crew, const Dataset& data, const std::vector<Neighbourhood>& labelings, double* out) {
+void pairwise_silhouettes(Crew& crew, const Dataset& data,
+                          const std::vector<Neighbourhood>& labelings, double* out) {
   const Layout& layout = data.layout();
   const int64_t n = data.rows();
-  if (n > INT32_MAX) throw std::invalid_argument("X has too many rows for an exact silhouette; give sample_size");
+  if (n > INT32_MAX)
+    throw std::invalid_argument("X has too many rows for an exact silhouette; give sample_size");
   const SortedRows sorted(data, labelings);
   const bool single = suits_single(layout, sorted);
   std::vector<int64_t> offsets{0};
-  for (const Neighbourhood& each : labelings) offsets.push_back(offsets.back() + each.labeling.clusters);
-  const int64_t size = std::clamp<int64_t>(kSumsInCache / std::max<int64_t>(offsets.back(), layout.width()) / 32 * 32, 32, 256);
+  for (const Neighbourhood& each : labelings)
+    offsets.push_back(offsets.back() + each.labeling.clusters);
+  const int64_t size = std::clamp<int64_t>(
+      kSumsInCache / std::max<int64_t>(offsets.back(), layout.width()) / 32 * 32, 32, 256);
 
   PerWorker<std::vector<double>> tables(crew.team);
   const double work = static_cast<double>(n) * layout.row_work(static_cast<int>(n));
@@ -69,7 +80,8 @@ void pairwise_silhouettes(Crew& crew, const Dataset& data, const std::vector<Nei
     const int64_t first = task * size;
     Centers own(layout.geometry, static_cast<int>(std::min(size, n - first)));
     for (int i = 0; i < own.count; ++i) own.set(i, sorted.view(first, own.count), i);
-    const Targets targets(layout, own, {single, single, default_response(layout), layout.cost_scale()});
+    const Targets targets(layout, own,
+                          {single, single, default_response(layout), layout.cost_scale()});
     std::vector<double>& sums = tables[worker];  // [labeling's cluster][target]
     sums.assign(static_cast<size_t>(offsets.back() * size), 0);
     double run_sums[256] = {};
@@ -81,7 +93,8 @@ void pairwise_silhouettes(Crew& crew, const Dataset& data, const std::vector<Nei
         data.source.reject();
       }
       for (size_t l = 0; l < labelings.size(); ++l) {
-        double* const to = sums.data() + (offsets[l] + labelings[l].labeling.labels[sorted.order[start]]) * size;
+        double* const to =
+            sums.data() + (offsets[l] + labelings[l].labeling.labels[sorted.order[start]]) * size;
         for (int64_t i = 0; i < size; ++i) to[i] += run_sums[i];
       }
     }

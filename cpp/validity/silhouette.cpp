@@ -7,7 +7,8 @@ namespace nearmean {
 void check_labels(const Labeling& labeling, int64_t rows) {
   const auto outside = [&](int32_t label) { return label < 0 || label >= labeling.clusters; };
   if (rows < 1 || std::any_of(labeling.labels, labeling.labels + rows, outside)) {
-    throw std::invalid_argument("there must be rows, with labels from 0 to below the number of clusters");
+    throw std::invalid_argument(
+        "there must be rows, with labels from 0 to below the number of clusters");
   }
 }
 

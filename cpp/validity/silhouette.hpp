@@ -21,8 +21,10 @@ class Neighbourhood {
     double other = HUGE_VAL;
   };
   void offer(Means& means, int64_t row, int cluster, double summed_distance) const {
-    if (cluster == labeling.labels[row]) means.own = summed_distance / company(row);
-    else if (weights[cluster] > 0) means.other = std::min(means.other, summed_distance / weights[cluster]);
+    if (cluster == labeling.labels[row])
+      means.own = summed_distance / company(row);
+    else if (weights[cluster] > 0)
+      means.other = std::min(means.other, summed_distance / weights[cluster]);
   }
   [[nodiscard]] double silhouette(int64_t row, const Means& means) const;
 
@@ -31,7 +33,8 @@ class Neighbourhood {
 
  private:
   [[nodiscard]] double company(int64_t row) const {
-    return weights[labeling.labels[row]] - (selves_ == nullptr ? std::min(1.0, data_.weight(row)) : selves_[row]);
+    return weights[labeling.labels[row]] -
+           (selves_ == nullptr ? std::min(1.0, data_.weight(row)) : selves_[row]);
   }
 
   const Dataset& data_;
@@ -39,9 +42,11 @@ class Neighbourhood {
 };
 
 // Visits every pair of rows once for all the labelings.
-void pairwise_silhouettes(Crew& crew, const Dataset& data, const std::vector<Neighbourhood>& labelings, double* out);
+void pairwise_silhouettes(Crew& crew, const Dataset& data,
+                          const std::vector<Neighbourhood>& labelings, double* out);
 
 // For Manhattan and Hamming distance, which add up by feature: time linear in rows x clusters.
-void additive_silhouettes(Crew& crew, const Dataset& data, const std::vector<Neighbourhood>& labelings, double* out);
+void additive_silhouettes(Crew& crew, const Dataset& data,
+                          const std::vector<Neighbourhood>& labelings, double* out);
 
 }  // namespace nearmean

@@ -10,8 +10,9 @@ int main() {
   std::vector<int32_t> labels(rows.size());
   nearmean::FitOptions options;
   options.clusters = 2;
-  const nearmean::FitResult result = nearmean::fit(
-      nearmean::Space::numeric(1), nearmean::Table::row_major(rows.data(), 6, 1), options, labels.data());
+  const nearmean::FitResult result =
+      nearmean::fit(nearmean::Space::numeric(1), nearmean::Table::row_major(rows.data(), 6, 1),
+                    options, labels.data());
   std::cout << "inertia " << result.inertia << "\n";
   std::ofstream("triples.nearmean", std::ios::binary) << nearmean::to_bytes(result.model);
 }

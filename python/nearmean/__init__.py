@@ -12,52 +12,52 @@ from ._model import Model, load
 if TYPE_CHECKING:
     from . import reference
     from ._categorical import KModes, KPrototypes
-    from ._choose_k import ChooseKResult
-    from ._choose_k import choose_k
+    from ._choose_k import ChooseKResult, choose_k
+    from ._describe import describe
+    from ._distances import pairwise_distances, rbf_kernel
     from ._isodata import Isodata
     from ._kernel import KernelKMeans
     from ._minibatch import MiniBatchKMeans
-    from ._distances import rbf_kernel
-    from ._plot_validity import plot_silhouette
-    from ._validity import silhouette_score
-    from ._validity import silhouette_samples
-    from ._validity import calinski_harabasz_score
-    from ._validity import davies_bouldin_score
-    from ._validity import within_between_ratio
-    from ._describe import describe
-    from ._distances import pairwise_distances
     from ._numeric import KMeans, KMedians
     from ._plot import plot_clusters
+    from ._plot_validity import plot_silhouette
     from ._screen import FeatureScreen
     from ._seeding import kmeans_plusplus
+    from ._validity import (
+        calinski_harabasz_score,
+        davies_bouldin_score,
+        silhouette_samples,
+        silhouette_score,
+        within_between_ratio,
+    )
 
 __all__ = [
     "ChooseKResult",
-    "choose_k",
-    "Isodata",
-    "KernelKMeans",
-    "MiniBatchKMeans",
-    "rbf_kernel",
-    "plot_silhouette",
-    "silhouette_score",
-    "silhouette_samples",
-    "calinski_harabasz_score",
-    "davies_bouldin_score",
-    "within_between_ratio",
     "FeatureScreen",
+    "Isodata",
     "KMeans",
     "KMedians",
     "KModes",
     "KPrototypes",
+    "KernelKMeans",
+    "MiniBatchKMeans",
     "Model",
     "__version__",
     "build_info",
+    "calinski_harabasz_score",
+    "choose_k",
+    "davies_bouldin_score",
     "describe",
     "kmeans_plusplus",
     "load",
     "pairwise_distances",
     "plot_clusters",
+    "plot_silhouette",
+    "rbf_kernel",
     "reference",
+    "silhouette_samples",
+    "silhouette_score",
+    "within_between_ratio",
 ]
 
 _HOMES = {

@@ -33,13 +33,37 @@ def _naming(number: int) -> Iterator[None]:
         raise ValueError(f"in block {number}: {error}") from None
 
 
-def run(task: Callable[..., Any], model: Model, rows: TableLike, weights: VectorLike, number: int, threads: int, *arguments: Any) -> Any:
+def run(
+    task: Callable[..., Any],
+    model: Model,
+    rows: TableLike,
+    weights: VectorLike,
+    number: int,
+    threads: int,
+    *arguments: Any,
+) -> Any:
     with _naming(number):
         table = encode(model._space, rows, threads=threads)
-        return task(Block(model, table, check_sample_weight(weights, table.n_rows, may_be_zero=True), number, threads), *arguments)
+        return task(
+            Block(
+                model,
+                table,
+                check_sample_weight(weights, table.n_rows, may_be_zero=True),
+                number,
+                threads,
+            ),
+            *arguments,
+        )
 
 
-def score(method: Callable[..., Array], model: Model, rows: TableLike, number: int, dtype: Any, threads: int) -> Array:
+def score(
+    method: Callable[..., Array],
+    model: Model,
+    rows: TableLike,
+    number: int,
+    dtype: Any,
+    threads: int,
+) -> Array:
     with _naming(number):
         return method(model, rows, n_threads=threads).astype(dtype, copy=False)
 
@@ -66,7 +90,9 @@ def placeholder(space: _core.Space) -> Model:
 
 
 def squared_lengths(space: _core.Space, vectors: Floats) -> Floats:
-    return np.asarray(np.square(vectors if space.metric == "cosine" else vectors * space.factors).sum(axis=-1))
+    return np.asarray(
+        np.square(vectors if space.metric == "cosine" else vectors * space.factors).sum(axis=-1)
+    )
 
 
 def rounding_shift(model: Model) -> float:
@@ -76,7 +102,11 @@ def rounding_shift(model: Model) -> float:
 
 def survey(block: Block, with_summary: bool) -> tuple[int, float, Summary | None]:
     summary = summarize(block.table, block.weights, block.threads) if with_summary else None
-    return block.table.n_rows, float(block.table.n_rows if block.weights is None else block.weights.sum()), summary
+    return (
+        block.table.n_rows,
+        float(block.table.n_rows if block.weights is None else block.weights.sum()),
+        summary,
+    )
 
 
 def merge_surveys(a: Any, b: Any) -> tuple[int, float, Summary | None]:
@@ -87,8 +117,12 @@ def sample(block: Block, per_weight: float, per_cost: float, seed: int) -> tuple
     """Rows drawn by weight and by cost, weighted to stand for all."""
     weights, costs = block.own_weights(), block.model._assign(block.table, block.threads)[1]
     chances = np.minimum(1, weights * (per_weight + per_cost * costs))
-    rows = np.flatnonzero(np.random.default_rng([seed, block.number]).random(len(chances)) < chances)
-    return np.column_stack(list(filled_numbers(block.model._space, take_rows(block.table, rows)))), weights[rows] / chances[rows]
+    rows = np.flatnonzero(
+        np.random.default_rng([seed, block.number]).random(len(chances)) < chances
+    )
+    return np.column_stack(
+        list(filled_numbers(block.model._space, take_rows(block.table, rows)))
+    ), weights[rows] / chances[rows]
 
 
 def join_samples(a: tuple[Floats, Floats], b: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
@@ -116,7 +150,9 @@ def farthest(block: Block, count: int, cluster_weights: Floats | None) -> list[F
         points /= np.linalg.norm(points, axis=1, keepdims=True)
     else:
         points = np.column_stack(list(filled_numbers(space, chosen)))
-    return [FarRow(*row) for row in zip(costs[rows], labels[rows], weights[rows], points, strict=True)]
+    return [
+        FarRow(*row) for row in zip(costs[rows], labels[rows], weights[rows], points, strict=True)
+    ]
 
 
 def merge_farthest(a: list[FarRow], b: list[FarRow]) -> list[FarRow]:
@@ -147,7 +183,9 @@ class Sums(NamedTuple):
         for row in far:
             if empty and weights[row.cluster] > row.weight * (1 + 1e-12):
                 weights[row.cluster] -= row.weight
-                means[row.cluster] += (means[row.cluster] - row.point) * (row.weight / weights[row.cluster])
+                means[row.cluster] += (means[row.cluster] - row.point) * (
+                    row.weight / weights[row.cluster]
+                )
                 means[empty.pop(0)] = row.point
         if model.metric == "cosine":
             lengths = np.linalg.norm(means, axis=1, keepdims=True)
@@ -158,7 +196,9 @@ class Sums(NamedTuple):
 def sums(block: Block) -> Sums:
     centers = centers_of(block.model)
     if block.table.n_rows == 0 or (block.weights is not None and not block.weights.any()):
-        block.model._predict(block.table, block.threads)  # bad rows are refused whatever their weight
+        block.model._predict(
+            block.table, block.threads
+        )  # bad rows are refused whatever their weight
         return Sums(np.zeros(len(centers)), np.zeros_like(centers), np.zeros(len(centers)))
     weights, means, scatters = block.model._summarize(block.table, block.weights, block.threads)
     offsets = means.reshape(centers.shape) - centers

@@ -2,9 +2,18 @@
 
 from typing import Any, Literal
 
-from ._lloyd import LloydClusterer
 from ._estimator import Data
-from ._types import Categorical, FeatureGroups, FeatureWeights, Missing, Refine, Scale, Seed, TableLike
+from ._lloyd import LloydClusterer
+from ._types import (
+    Categorical,
+    FeatureGroups,
+    FeatureWeights,
+    Missing,
+    Refine,
+    Scale,
+    Seed,
+    TableLike,
+)
 
 
 class _CategoricalClusterer(LloydClusterer):

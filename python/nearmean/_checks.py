@@ -10,18 +10,26 @@ from ._types import Floats, Seed, VectorLike
 
 
 def check_count(name: str, value: object, least: int = 1, most: int = 2**31 - 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not least <= value <= most:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | np.integer)
+        or not least <= value <= most
+    ):
         raise ValueError(f"{name} must be an integer from {least} to {most:,}, got {value!r}")
     return int(value)
 
 
-def check_real(name: str, value: object, *, positive: bool = False, most: float = math.inf) -> float:
+def check_real(
+    name: str, value: object, *, positive: bool = False, most: float = math.inf
+) -> float:
     """Accept a finite number that is at least zero, or above it if ``positive``."""
     if not isinstance(value, bool) and isinstance(value, int | float | np.integer | np.floating):
         number = float(value)
         if math.isfinite(number) and (number > 0 if positive else number >= 0) and number <= most:
             return number
-    limits = ("above 0" if positive else "at least 0") + (f" and at most {most:g}" if most < math.inf else "")
+    limits = ("above 0" if positive else "at least 0") + (
+        f" and at most {most:g}" if most < math.inf else ""
+    )
     raise ValueError(f"{name} must be a finite number {limits}, got {value!r}")
 
 
@@ -53,7 +61,9 @@ def check_seed(random_state: Seed) -> int:
     )
 
 
-def check_sample_weight(sample_weight: VectorLike, n_rows: int, *, may_be_zero: bool = False) -> Floats | None:
+def check_sample_weight(
+    sample_weight: VectorLike, n_rows: int, *, may_be_zero: bool = False
+) -> Floats | None:
     if sample_weight is None:
         return None
     given = np.asanyarray(sample_weight)

@@ -9,20 +9,24 @@ import numpy as np
 from sklearn.base import clone
 from tqdm.auto import tqdm
 
+from . import _core
 from ._checks import check_choice, check_count, check_seed, check_threads, check_verbose
 from ._encode import scaled_numbers
 from ._estimator import Data
 from ._lloyd import LloydClusterer
 from ._numeric import KMeans
 from ._seeding import require_scorable
-from ._sweep import Sweep
+from ._sweep import Sweep, draw_reference
 from ._types import Floats, Seed, TableLike, VectorLike
 
-Method = Literal["auto", "elbow", "gap", "silhouette", "ratio", "calinski_harabasz", "davies_bouldin"]
+Method = Literal[
+    "auto", "elbow", "gap", "silhouette", "ratio", "calinski_harabasz", "davies_bouldin"
+]
 _METHODS = ("auto", "elbow", "gap", "silhouette", "ratio", "calinski_harabasz", "davies_bouldin")
 _SHARP_ELBOW = 3.0  # noise reaches about 2.6: a square falls neatly into four
 _CERTAIN_ELBOW = 5.0
 _NULL_TABLES = 8
+_VALLEY_ROWS = 1200
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,11 +56,19 @@ class ChooseKResult:
     def __repr__(self) -> str:
         sampled = f", on a sample of {self.sampled_rows:,} rows" if self.sampled_rows else ""
         widths = {name: max(len(name), 9) for name in self.scores}
-        lines = [f"k = {self.best_k} by {self.method}{sampled}", "    k  " + "  ".join(f"{name:>{width}}" for name, width in widths.items())]
+        lines = [
+            f"k = {self.best_k} by {self.method}{sampled}",
+            "    k  " + "  ".join(f"{name:>{width}}" for name, width in widths.items()),
+        ]
         first = max(0, min(self.ks.index(self.best_k) - 5, len(self.ks) - 11))
         for i in range(first, min(first + 11, len(self.ks))):
-            cells = (f"{self.scores[name][i]:{width}.4g}".replace("nan", "  -") for name, width in widths.items())
-            lines.append(f"{'>' if self.ks[i] == self.best_k else ' '}{self.ks[i]:4}  " + "  ".join(cells))
+            cells = (
+                f"{self.scores[name][i]:{width}.4g}".replace("nan", "  -")
+                for name, width in widths.items()
+            )
+            lines.append(
+                f"{'>' if self.ks[i] == self.best_k else ' '}{self.ks[i]:4}  " + "  ".join(cells)
+            )
         return "\n".join(lines)
 
     def plot(self) -> Any:
@@ -71,7 +83,9 @@ def _checked_ks(ks: Iterable[int], n_rows: int, method: str) -> list[int]:
         raise ValueError(f"ks must be a range or list of cluster counts, got {ks!r}")
     values = sorted({check_count("each k in ks", k, 1, n_rows) for k in ks})
     if len(values) < 2:
-        raise ValueError(f"ks must hold at least two different values for method={method!r}, got {values}")
+        raise ValueError(
+            f"ks must hold at least two different values for method={method!r}, got {values}"
+        )
     return values
 
 
@@ -83,41 +97,56 @@ def sample_rows(data: Data, size: int | None, seed: int) -> Data:
         return data.take(np.sort(rng.choice(data.table.n_rows, size, replace=False)), None)
     # Rows are kept with a chance in proportion to their weight, so that no heavy row is lost.
     chances = np.minimum(1, data.weights * (size / data.weights.sum()))
-    chances = np.where(data.weights > 0, np.maximum(chances, (size - chances.sum()) / len(chances)), 0)
+    chances = np.where(
+        data.weights > 0, np.maximum(chances, (size - chances.sum()) / len(chances)), 0
+    )
     rows = np.flatnonzero(rng.random(len(chances)) < chances)
     return data.take(rows, data.weights[rows] / chances[rows])
 
 
 def _best(ks: list[int], curve: Floats) -> int:
     if np.isnan(curve).all():
-        raise ValueError("no k in ks gives two or more clusters, which this method needs; X has too few distinct rows")
+        raise ValueError(
+            "no k in ks gives two or more clusters, which this method needs; X has too few distinct rows"
+        )
     return ks[np.nanargmax(curve)]
 
 
 def _beats_noise(sweep: Sweep, k: int) -> bool:
     """Whether k clusters save more than they do in uniform noise of the same spread."""
-    saved, *by_chance = (-np.diff(each.log_costs([1, k]))[0] for each in (sweep, *sweep.references("variance", _NULL_TABLES)))
+    saved, *by_chance = (
+        -np.diff(each.log_costs([1, k]))[0]
+        for each in (sweep, *sweep.references("variance", _NULL_TABLES))
+    )
     return bool(saved > np.mean(by_chance) * 1.02 + 3.5 * np.std(by_chance, ddof=1))
 
 
-def _has_valley(sweep: Sweep) -> bool:
-    """Whether two clusters have a clear gap between them. Flat slabs can, yet cost as noise does."""
-    data = sweep.data
-    if data.space.categorical or data.table.sparse or data.table.n_rows < 50 * data.space.n_features:
+def _has_valley(sweep: Sweep, k: int) -> bool:
+    """Whether k clusters have clear gaps between them. Flat slabs can, yet cost as noise does."""
+    data = sample_rows(sweep.data, _VALLEY_ROWS, sweep.seed)
+    # On a line, or among few rows, chance alone leaves gaps.
+    if (
+        data.space.categorical
+        or data.table.sparse
+        or np.count_nonzero(data.space.factors) < 2
+        or data.table.n_rows < 100 * k
+    ):
         return False
-    present = slice(None) if data.weights is None else data.weights > 0
-    points, side = scaled_numbers(data.space, data.table)[present], sweep.fit(2).labels_[present] == 1
-    for _ in range(10):  # Fisher's discriminant, refitted to its own split
-        if side.all() or not side.any():
-            return False
-        low, high = points[~side].mean(axis=0), points[side].mean(axis=0)
-        within = points - np.where(side[:, None], high, low)
-        axis = np.linalg.lstsq(within.T @ within, high - low, rcond=None)[0]
-        places = (points - low) @ axis / ((high - low) @ axis or 1)
-        side = places > 0.5
-    first, middle, last = (np.count_nonzero(abs(places - place) < 0.1) for place in (0, 0.5, 1))
-    peak = min(first, last)
-    return bool(middle < min(peak / 2, peak - 4 * np.sqrt(peak + middle)))
+    from ._shapes import find_shapes
+
+    def cut(table: _core.Table) -> float:
+        points = np.unique(
+            scaled_numbers(data.space, table)[
+                slice(None) if data.weights is None else data.weights > 0
+            ],
+            axis=0,
+        )
+        return find_shapes(points, np.ones(len(points)), k, sweep.seed, sweep.threads).cut
+
+    rng, own = np.random.default_rng(sweep.seed), cut(data.table)
+    return all(
+        own < cut(draw_reference(data, "variance", rng)) / 5 for _ in range(_NULL_TABLES // 2)
+    )
 
 
 def choose_automatically(sweep: Sweep, ks: list[int], elbows: Floats) -> int:
@@ -131,21 +160,27 @@ def choose_automatically(sweep: Sweep, ks: list[int], elbows: Floats) -> int:
     beyond = range(ks[-1] + step, min(5 * ks[-1] // 2 + 10, sweep.data.table.n_rows // 10), step)
     if len(beyond) and not sweep.kernel:
         further = np.nan_to_num(sweep.elbows([ks[-1], *beyond])[1:])
-        if further.max() > max(_SHARP_ELBOW, sharpness) and _beats_noise(sweep, beyond[further.argmax()]):
+        if further.max() > max(_SHARP_ELBOW, sharpness) and _beats_noise(
+            sweep, beyond[further.argmax()]
+        ):
             return ks[-1]
     if ks[0] > 1:
         return best
     if sweep.kernel:
         return best if sharpness >= _SHARP_ELBOW else 1
-    return best if (best == 2 and _has_valley(sweep)) or _beats_noise(sweep, best) else 1
+    return best if _beats_noise(sweep, best) or _has_valley(sweep, best) else 1
 
 
-def _choose_by_gap(sweep: Sweep, ks: list[int], reference: str, count: int, scores: dict[str, Floats]) -> int:
+def _choose_by_gap(
+    sweep: Sweep, ks: list[int], reference: str, count: int, scores: dict[str, Floats]
+) -> int:
     """Tibshirani, Walther and Hastie (2001): the first k within one standard error of the next."""
     references = np.array([null.log_costs(ks) for null in sweep.references(reference, count)])
     gaps = scores["gap"] = references.mean(axis=0) - sweep.log_costs(ks)
     errors = scores["gap_error"] = references.std(axis=0) * np.sqrt(1 + 1 / count)
-    return next((k for i, k in enumerate(ks[:-1]) if gaps[i] >= gaps[i + 1] - errors[i + 1]), ks[-1])
+    return next(
+        (k for i, k in enumerate(ks[:-1]) if gaps[i] >= gaps[i + 1] - errors[i + 1]), ks[-1]
+    )
 
 
 def choose_k(
@@ -187,7 +222,9 @@ def choose_k(
     n_references = check_count("n_references", n_references, 2, 10_000)
     estimator = KMeans() if estimator is None else estimator
     if not isinstance(estimator, LloydClusterer) or not estimator._has_fixed_k:
-        raise ValueError(f"estimator must be a nearmean estimator that is told its k, got {estimator!r}")
+        raise ValueError(
+            f"estimator must be a nearmean estimator that is told its k, got {estimator!r}"
+        )
     if not isinstance(estimator.init, str):
         raise ValueError("the estimator's init gives centres for one k; name a method instead")
     if getattr(estimator, "kernel", None) == "precomputed":
@@ -206,7 +243,9 @@ def choose_k(
 
     fits = len(tried) * (1 + n_references * (method == "gap"))
     hidden = verbose is not None and not check_verbose(verbose)
-    with tqdm(total=fits, desc="choose_k", unit="fit", disable=hidden, delay=2 * (verbose is None)) as bar:
+    with tqdm(
+        total=fits, desc="choose_k", unit="fit", disable=hidden, delay=2 * (verbose is None)
+    ) as bar:
 
         def tick() -> None:
             bar.total = max(bar.total, bar.n + 1)
@@ -215,19 +254,31 @@ def choose_k(
         sweep = Sweep(estimator, sample, seed, tick)
         elbows = sweep.elbows(tried)
         indices = np.transpose([sweep.indices(k) for k in tried])
-        scores = {"cost": sweep.costs(tried), "elbow": elbows, "silhouette": sweep.silhouettes(tried)}
-        scores.update(zip(("calinski_harabasz", "davies_bouldin", "ratio"), indices[:3], strict=True))
+        scores = {
+            "cost": sweep.costs(tried),
+            "elbow": elbows,
+            "silhouette": sweep.silhouettes(tried),
+        }
+        scores.update(
+            zip(("calinski_harabasz", "davies_bouldin", "ratio"), indices[:3], strict=True)
+        )
         if method == "auto":
             best = choose_automatically(sweep, tried, elbows)
         elif method == "gap":
             best = _choose_by_gap(sweep, tried, reference, n_references, scores)
         else:
-            best = _best(tried, -scores[method] if method in ("ratio", "davies_bouldin") else scores[method])
+            best = _best(
+                tried, -scores[method] if method in ("ratio", "davies_bouldin") else scores[method]
+            )
 
     fitted = sweep.fit(best)
     if sample is not data:
         warm_start, fitted = fitted.model_, clone(fitted)
         fitted._fit_data(data, warm_start)
     if best == tried[-1] or best == tried[0] > (1 if method in ("auto", "gap") else 2):
-        warnings.warn(f"the best k, {best}, is at the edge of the range tried; widen ks", stacklevel=2)
-    return ChooseKResult(best, fitted, method, tried, scores, None if sample is data else sample.table.n_rows)
+        warnings.warn(
+            f"the best k, {best}, is at the edge of the range tried; widen ks", stacklevel=2
+        )
+    return ChooseKResult(
+        best, fitted, method, tried, scores, None if sample is data else sample.table.n_rows
+    )

@@ -77,10 +77,15 @@ def kind_of_objects(values: Array) -> Kind:
     types = set(map(type, values))
     if any(issubclass(each, str | bytes) for each in types):
         return "text"
-    if any(hasattr(each, "isoformat") or "timedelta" in each.__name__.lower() or each is np.datetime64
-           for each in types if each.__name__ != "NaTType"):
+    if any(
+        hasattr(each, "isoformat") or "timedelta" in each.__name__.lower() or each is np.datetime64
+        for each in types
+        if each.__name__ != "NaTType"
+    ):
         return "unsupported"
-    if types & {bool, np.bool_} and all(isinstance(v, bool | np.bool_) or is_missing(v) for v in values):
+    if types & {bool, np.bool_} and all(
+        isinstance(v, bool | np.bool_) or is_missing(v) for v in values
+    ):
         return "boolean"
     return "number"
 
@@ -97,7 +102,9 @@ class Columns(ABC):
 
     sparse: _core.Table | None = None
 
-    def __init__(self, title: str, n_rows: int, n_columns: int, labels: Sequence[Any] | None) -> None:
+    def __init__(
+        self, title: str, n_rows: int, n_columns: int, labels: Sequence[Any] | None
+    ) -> None:
         self.title = title
         self.n_rows = n_rows
         self.n_columns = n_columns
@@ -126,7 +133,11 @@ class Columns(ABC):
         """The column that a parameter refers to, by name or else by position."""
         if self.names is not None and str(key) in self.names:
             return self.names.index(str(key))
-        if isinstance(key, int | np.integer) and not isinstance(key, bool) and -self.n_columns <= key < self.n_columns:
+        if (
+            isinstance(key, int | np.integer)
+            and not isinstance(key, bool)
+            and -self.n_columns <= key < self.n_columns
+        ):
             return int(key) % self.n_columns
         raise ValueError(f"{parameter} refers to column {key!r}, which {self.title} does not have")
 
@@ -146,7 +157,9 @@ class Columns(ABC):
         if values.dtype != object:
             return readable(values)
         try:
-            return np.fromiter((np.nan if is_missing(v) else float(v) for v in values), float, len(values))
+            return np.fromiter(
+                (np.nan if is_missing(v) else float(v) for v in values), float, len(values)
+            )
         except (TypeError, ValueError, OverflowError) as error:
             raise TypeError(f"{self.describe(index)} of {self.title}: {error}") from None
 
@@ -185,7 +198,15 @@ class ArrayColumns(Columns):
     def kind(self, index: int) -> Kind:
         letter = self.matrix.dtype.kind
         if letter != "O":
-            return "boolean" if letter == "b" else "number" if self.numeric else "text" if letter in "US" else "unsupported"
+            return (
+                "boolean"
+                if letter == "b"
+                else "number"
+                if self.numeric
+                else "text"
+                if letter in "US"
+                else "unsupported"
+            )
         if index not in self._kinds:
             self._kinds[index] = kind_of_objects(self.matrix[:, index])
         return self._kinds[index]
@@ -228,7 +249,14 @@ def _as_matrix(X: TableLike, title: str, keep_types: bool) -> Array:
     return matrix.astype(object) if matrix.dtype.kind == "T" else matrix
 
 
-def read_columns(X: TableLike, title: str = "X", *, keep_types: bool = False, sparse: bool = False, owner: str = "this call") -> Columns:
+def read_columns(
+    X: TableLike,
+    title: str = "X",
+    *,
+    keep_types: bool = False,
+    sparse: bool = False,
+    owner: str = "this call",
+) -> Columns:
     """Wrap a table without copying it. ``keep_types`` keeps a list's booleans and integers."""
     if isinstance(X, Columns):
         return X
@@ -262,5 +290,7 @@ def require_data(columns: Columns) -> Columns:
     shape = (columns.n_rows, columns.n_columns)
     for size, what in zip(shape, ("sample(s)", "feature(s)"), strict=True):
         if size == 0:
-            raise ValueError(f"{columns.title} has 0 {what} (shape={shape}) while a minimum of 1 is required.")
+            raise ValueError(
+                f"{columns.title} has 0 {what} (shape={shape}) while a minimum of 1 is required."
+            )
     return columns

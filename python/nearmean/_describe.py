@@ -18,7 +18,9 @@ def feature_names(model: Any) -> list[str]:
     return list(model.feature_names or (f"x{index}" for index in range(model.n_features)))
 
 
-def describe(estimator: Any, X: TableLike, *, sample_weight: VectorLike = None, top: int = 3) -> Any:
+def describe(
+    estimator: Any, X: TableLike, *, sample_weight: VectorLike = None, top: int = 3
+) -> Any:
     """One row for each cluster of a fitted estimator, pipeline or Model, over the rows of X.
 
     Returns
@@ -52,15 +54,22 @@ def describe(estimator: Any, X: TableLike, *, sample_weight: VectorLike = None, 
             traits[cluster].append((effects[cluster], texts[cluster]))
 
     with np.errstate(invalid="ignore", divide="ignore"):  # empty clusters, constant columns
-        for feature, values in zip(numeric_features(space), filled_numbers(space, table), strict=True):
+        for feature, values in zip(
+            numeric_features(space), filled_numbers(space, table), strict=True
+        ):
             overall = np.average(values, weights=weights)
             spread = np.sqrt(np.average((values - overall) ** 2, weights=weights))
             own = means(values)
-            texts = [f"{names[feature]} {'high' if mean > overall else 'low'} ({_short(mean)} vs {_short(overall)})" for mean in own]
+            texts = [
+                f"{names[feature]} {'high' if mean > overall else 'low'} ({_short(mean)} vs {_short(overall)})"
+                for mean in own
+            ]
             if spread > 1e-12 * abs(overall):
                 note(feature, abs(own - overall) / spread, texts)
         modes = model._center_table()[1].reshape(k, -1).T
-        for feature, codes, mode in zip(space.categorical, category_codes(table), modes, strict=True):
+        for feature, codes, mode in zip(
+            space.categorical, category_codes(table), modes, strict=True
+        ):
             usual = np.bincount(codes + 1, weights, mode.max() + 2)[mode + 1] / totals.sum()
             own = means(codes == mode[labels])
             texts = [
@@ -74,7 +83,9 @@ def describe(estimator: Any, X: TableLike, *, sample_weight: VectorLike = None, 
         "size": np.bincount(labels, minlength=k),
         "share": totals / totals.sum(),
         "cost": np.bincount(labels, weights * costs, k),
-        "distinctive": ["; ".join(text for _, text in sorted(found, reverse=True)[:top]) for found in traits],
+        "distinctive": [
+            "; ".join(text for _, text in sorted(found, reverse=True)[:top]) for found in traits
+        ],
     }
     for name, column in zip(names, centers.T, strict=True):
         while name in result:

@@ -23,23 +23,31 @@ def pairwise_distances(
     check_choice("metric", metric, ("euclidean", "sqeuclidean", "manhattan", "hamming", "cosine"))
     squared = metric == "sqeuclidean"
     space, tables = _read_pair("euclidean" if squared else metric, X, Y)
-    return _core.pairwise_distances(space, tables[-1], tables[0], squared, 0, check_threads(n_threads))
+    return _core.pairwise_distances(
+        space, tables[-1], tables[0], squared, 0, check_threads(n_threads)
+    )
 
 
-def rbf_kernel(X: TableLike, Y: TableLike = None, gamma: float | None = None, *, n_threads: int | None = None) -> Array:
+def rbf_kernel(
+    X: TableLike, Y: TableLike = None, gamma: float | None = None, *, n_threads: int | None = None
+) -> Array:
     """exp(-gamma * squared distance) between the rows of X and those of Y, or of X itself.
 
     As in scikit-learn, ``gamma`` defaults to 1 / n_features.
     """
     space, tables = _read_pair("euclidean", X, Y)
     rate = 1 / space.n_features if gamma is None else check_real("gamma", gamma, positive=True)
-    return _core.pairwise_distances(space, tables[-1], tables[0], True, rate, check_threads(n_threads))
+    return _core.pairwise_distances(
+        space, tables[-1], tables[0], True, rate, check_threads(n_threads)
+    )
 
 
 def _read_pair(metric: str, X: TableLike, Y: TableLike) -> tuple[_core.Space, list[_core.Table]]:
     """The space, and the tables of Y (if given) and X."""
     given = {"X": X} if Y is None else {"Y": Y, "X": X}
-    columns = [read_columns(table, title, keep_types=metric == "hamming") for title, table in given.items()]
+    columns = [
+        read_columns(table, title, keep_types=metric == "hamming") for title, table in given.items()
+    ]
     if columns[0].n_columns == 0 or columns[0].n_columns != columns[-1].n_columns:
         raise ValueError(
             "X and Y need the same number of columns, and at least one; "

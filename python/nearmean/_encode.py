@@ -20,7 +20,9 @@ def is_single(strips: Sequence[Array]) -> bool:
     return bool(strips) and all(strip.dtype == np.float32 for strip in strips)
 
 
-def positions_in(columns: Columns, names: Sequence[str] | None, n_features: int, owner: str) -> Sequence[int]:
+def positions_in(
+    columns: Columns, names: Sequence[str] | None, n_features: int, owner: str
+) -> Sequence[int]:
     """Where each fitted feature is: by name if both sides have names, else by position."""
     if names is not None and columns.names is not None and list(names) != columns.names:
         positions = {name: index for index, name in enumerate(columns.names)}
@@ -37,7 +39,11 @@ def positions_in(columns: Columns, names: Sequence[str] | None, n_features: int,
 
 
 def build_table(
-    space: _core.Space, n_rows: int, strips: list[Array], dictionaries: Mapping[int, Dictionary], title: str
+    space: _core.Space,
+    n_rows: int,
+    strips: list[Array],
+    dictionaries: Mapping[int, Dictionary],
+    title: str,
 ) -> _core.Table:
     """Categorical features without a dictionary are those of weight 0: any code will do."""
     codes = []
@@ -50,7 +56,13 @@ def build_table(
 
 
 def encode(
-    space: _core.Space, X: TableLike, *, title: str = "X", owner: str = "the model", threads: int = 0, sparse: bool = False
+    space: _core.Space,
+    X: TableLike,
+    *,
+    title: str = "X",
+    owner: str = "the model",
+    threads: int = 0,
+    sparse: bool = False,
 ) -> _core.Table:
     categorical = space.categorical
     if isinstance(X, list | tuple) and not X:
@@ -63,7 +75,9 @@ def encode(
     factors = space.factors
     weighted = [feature for feature in categorical if factors[feature] > 0]
     dictionaries = columns.dictionaries([positions[feature] for feature in weighted], threads)
-    return build_table(space, columns.n_rows, strips, dict(zip(weighted, dictionaries, strict=True)), title)
+    return build_table(
+        space, columns.n_rows, strips, dict(zip(weighted, dictionaries, strict=True)), title
+    )
 
 
 def vectors(strips: Sequence[Array]) -> Iterator[Array]:
@@ -84,8 +98,12 @@ def take_rows(table: _core.Table, rows: Array | slice) -> _core.Table:
 def filled_numbers(space: _core.Space, table: _core.Table) -> Iterator[Floats]:
     """Each numeric feature in the user's units, with its gaps filled."""
     if table.sparse:
-        raise TypeError("X is sparse, but this needs dense data: use X.toarray(), or a sample of it")
-    for fill, values in zip(space.fills[numeric_features(space)], vectors(table.numbers), strict=True):
+        raise TypeError(
+            "X is sparse, but this needs dense data: use X.toarray(), or a sample of it"
+        )
+    for fill, values in zip(
+        space.fills[numeric_features(space)], vectors(table.numbers), strict=True
+    ):
         yield np.where(np.isnan(values), fill, values).astype(np.float64, copy=False)
 
 

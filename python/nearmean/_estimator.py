@@ -3,19 +3,31 @@
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
 from sklearn.exceptions import NotFittedError
 
 from . import _core
 from ._checks import check_sample_weight, check_threads
 from ._columns import ArrayColumns, Columns, read_columns, require_data
-from ._encode import encode, take_rows
+from ._encode import take_rows
 from ._model import Model
 from ._scaling import Scaler
 from ._space import SpaceOptions, fit_space
 from ._types import Array, Floats, Labels, TableLike, VectorLike
 
-_SPACE_PARAMETERS = ("scale", "feature_weights", "feature_groups", "missing", "categorical", "gamma")
+_SPACE_PARAMETERS = (
+    "scale",
+    "feature_weights",
+    "feature_groups",
+    "missing",
+    "categorical",
+    "gamma",
+)
 
 
 class Data(NamedTuple):
@@ -43,11 +55,15 @@ def record_features(estimator: Any, columns: Columns) -> None:
 def model_and_rows(estimator: Any, X: TableLike) -> tuple[Model, TableLike]:
     """The model of a fitted estimator or pipeline, and the rows as they reach it."""
     if hasattr(estimator, "steps"):
-        return model_and_rows(estimator[-1], estimator[:-1].transform(X) if len(estimator) > 1 else X)
+        return model_and_rows(
+            estimator[-1], estimator[:-1].transform(X) if len(estimator) > 1 else X
+        )
     if isinstance(estimator, Model):
         return estimator, X
     if not isinstance(estimator, Clusterer):
-        raise TypeError(f"estimator must be a nearmean estimator or Model, got {type(estimator).__name__}")
+        raise TypeError(
+            f"estimator must be a nearmean estimator or Model, got {type(estimator).__name__}"
+        )
     return estimator._model(), X
 
 
@@ -67,7 +83,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store the constructor's arguments unchanged, as scikit-learn requires."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def _metric(self) -> str:
         raise NotImplementedError
@@ -76,16 +92,25 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         own = vars(self)
         if own.get("categorical", "auto") is None:
             raise ValueError("categorical must be 'auto', 'all' or a list of columns, got None")
-        return SpaceOptions(self._metric(), **{name: own[name] for name in _SPACE_PARAMETERS if name in own})
+        return SpaceOptions(
+            self._metric(), **{name: own[name] for name in _SPACE_PARAMETERS if name in own}
+        )
 
     def _columns(self, X: TableLike) -> Columns:
-        return read_columns(X, keep_types="categorical" in vars(self), sparse=self._takes_sparse, owner=type(self).__name__)
+        return read_columns(
+            X,
+            keep_types="categorical" in vars(self),
+            sparse=self._takes_sparse,
+            owner=type(self).__name__,
+        )
 
     def _read(self, X: TableLike, sample_weight: VectorLike) -> Data:
         options = self._space_options()
         columns = require_data(self._columns(X))
         weights = check_sample_weight(sample_weight, columns.n_rows)
-        return Data(columns, weights, *fit_space(columns, weights, options, check_threads(self.n_threads)))
+        return Data(
+            columns, weights, *fit_space(columns, weights, options, check_threads(self.n_threads))
+        )
 
     def _fit_data(self, data: Data) -> None:
         raise NotImplementedError
@@ -95,12 +120,19 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         self._fit_data(self._read(X, sample_weight))
         return self
 
-    def _publish(self, columns: Columns | None, model: Model, labels: Labels, **attributes: Any) -> None:
+    def _publish(
+        self, columns: Columns | None, model: Model, labels: Labels, **attributes: Any
+    ) -> None:
         """Replace the earlier fit. Nothing may fail after this begins."""
         centers = model.centers
-        if model.metric == "hamming" and isinstance(columns, ArrayColumns) and columns.matrix.dtype.kind in "biufU" and not any(c is None for c in centers.flat):
+        if (
+            model.metric == "hamming"
+            and isinstance(columns, ArrayColumns)
+            and columns.matrix.dtype.kind in "biufU"
+            and not any(c is None for c in centers.flat)
+        ):
             centers = centers.astype(columns.matrix.dtype)
-        vars(self).update(attributes, model_=model, labels_=labels, cluster_centers_=centers)
+        self.__dict__.update(attributes, model_=model, labels_=labels, cluster_centers_=centers)
         if columns is not None:
             record_features(self, columns)
 
@@ -108,7 +140,9 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         try:
             return self.model_
         except AttributeError:
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.") from None
+            raise NotFittedError(
+                f"This {type(self).__name__} is not fitted yet: call fit first."
+            ) from None
 
     def _encode(self, X: TableLike) -> _core.Table:
         return self._model()._encode(X, check_threads(self.n_threads), type(self).__name__)
@@ -132,11 +166,15 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         """Minus the total cost of X at its nearest centres."""
         return self._model()._score(self._encode(X), sample_weight, check_threads(self.n_threads))
 
-    def fit_predict(self, X: TableLike, y: object = None, sample_weight: VectorLike = None) -> Labels:
+    def fit_predict(
+        self, X: TableLike, y: object = None, sample_weight: VectorLike = None
+    ) -> Labels:
         """Fit, and return ``labels_``."""
         return self.fit(X, sample_weight=sample_weight).labels_
 
-    def fit_transform(self, X: TableLike, y: object = None, sample_weight: VectorLike = None) -> Array:
+    def fit_transform(
+        self, X: TableLike, y: object = None, sample_weight: VectorLike = None
+    ) -> Array:
         """Fit, and return the distances from X to the centres."""
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
@@ -149,5 +187,3 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         tags.input_tags.sparse = self._takes_sparse
         tags.input_tags.allow_nan = getattr(self, "missing", None) == "impute"
         return tags
-
-

@@ -32,7 +32,11 @@ def _polars_dictionary(series: Any) -> Dictionary:
         codes = series.cast(pl.Enum(uniques)).to_physical()
     else:
         physical = uniques.to_physical()
-        codes = series.to_physical().replace_strict(physical, range(len(levels)), return_dtype=pl.Int32) if levels else series.cast(pl.Int32)
+        codes = (
+            series.to_physical().replace_strict(physical, range(len(levels)), return_dtype=pl.Int32)
+            if levels
+            else series.cast(pl.Int32)
+        )
     if series.null_count():
         codes = codes.cast(pl.Int32).fill_null(len(levels))
         levels.append(None)
@@ -88,7 +92,11 @@ class FrameColumns(Columns):
 
     def type_name(self, index: int) -> str:
         series = self.series(index)
-        return "date or time" if series.dtype == nw.Object else str(getattr(series.to_native(), "dtype", series.dtype))
+        return (
+            "date or time"
+            if series.dtype == nw.Object
+            else str(getattr(series.to_native(), "dtype", series.dtype))
+        )
 
     def _is_plain(self, index: int) -> bool:
         """Whether NumPy holds the column's values exactly, and without an object for each."""
@@ -96,7 +104,11 @@ class FrameColumns(Columns):
         if isinstance(getattr(series.to_native(), "dtype", None), np.dtype):
             return True
         dtype = series.dtype
-        return (dtype.is_float() or dtype.is_integer() or dtype == nw.Boolean) and dtype not in (nw.Int128, nw.UInt128) and not series.null_count()
+        return (
+            (dtype.is_float() or dtype.is_integer() or dtype == nw.Boolean)
+            and dtype not in (nw.Int128, nw.UInt128)
+            and not series.null_count()
+        )
 
     def _numbers(self, index: int) -> Array:
         series = self.series(index)
@@ -104,7 +116,9 @@ class FrameColumns(Columns):
             return np.asarray(series.to_numpy())
         single = series.dtype == nw.Float32
         if self.frame.implementation.is_pandas_like():
-            return np.asarray(series.to_native().to_numpy(np.float32 if single else np.float64, na_value=np.nan))
+            return np.asarray(
+                series.to_native().to_numpy(np.float32 if single else np.float64, na_value=np.nan)
+            )
         return np.asarray((series if single else series.cast(nw.Float64)).to_numpy())
 
     def _dictionary(self, index: int) -> Dictionary:
@@ -152,6 +166,10 @@ def read_frame(X: TableLike, title: str) -> Columns:
         ) from None
     if frame.shape[1] > _WIDE and frame.implementation.is_pandas():
         dtypes = set(X.dtypes)
-        if len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "biuf":
+        if (
+            len(dtypes) == 1
+            and isinstance(dtype := dtypes.pop(), np.dtype)
+            and dtype.kind in "biuf"
+        ):
             return ArrayColumns(X.to_numpy(), title, frame.columns)
     return FrameColumns(frame, title)

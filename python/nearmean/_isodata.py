@@ -17,6 +17,7 @@ from ._types import FeatureGroups, FeatureWeights, Missing, Refine, Scale, Seed,
 
 _PILOT_ROWS = 5000
 _PILOT_CLUSTERS = 36
+_FEWEST_ROWS = 5
 _LIMITS = ("min_size", "max_spread", "min_separation")
 
 
@@ -33,7 +34,7 @@ class Isodata(LloydClusterer):
         The number of clusters to start from.
     min_size : float or "auto", default="auto"
         A cluster with less weight (or fewer rows) is dropped. "auto" is a quarter of the pilot's
-        smallest.
+        smallest, but enough to drop a few stray rows.
     max_spread : float or "auto", default="auto"
         A cluster with a larger standard deviation in some feature is split. "auto" is 1.2 times
         the pilot's largest.
@@ -90,7 +91,12 @@ class Isodata(LloydClusterer):
         require_scorable(data.space, data.table, threads)
         sample = sample_rows(data, _PILOT_ROWS, seed)
         n = sample.table.n_rows
-        sweep = Sweep(KMeans(refine=self.refine, n_threads=self.n_threads), sample, seed, lambda: None)  # type: ignore[arg-type]
+        sweep = Sweep(
+            KMeans(n_threads=self.n_threads).set_params(refine=self.refine),
+            sample,
+            seed,
+            lambda: None,
+        )
         ks = list(range(1, min(max(_PILOT_CLUSTERS, min(self._n_clusters(), 200)), n // 3) + 1))
         pilot = sweep.fit(choose_automatically(sweep, ks, sweep.elbows(ks)) if len(ks) > 1 else 1)
 
@@ -99,20 +105,39 @@ class Isodata(LloydClusterer):
         total = data.table.n_rows if data.weights is None else data.weights.sum()
         sizes = np.bincount(pilot.labels_, weights)
         means = np.array([np.bincount(pilot.labels_, weights * column) for column in points.T]).T
-        means /= np.where(sizes > 0, sizes, 1)[:, None]
-        squares = np.array([np.bincount(pilot.labels_, weights * column**2) for column in (points - means[pilot.labels_]).T])
-        means, variances, sizes = means[sizes > 0], squares[:, sizes > 0] / sizes[sizes > 0], sizes[sizes > 0]
+        means = means / np.where(sizes > 0, sizes, 1)[:, None]
+        squares = np.array(
+            [
+                np.bincount(pilot.labels_, weights * column**2)
+                for column in (points - means[pilot.labels_]).T
+            ]
+        )
+        means, variances, sizes = (
+            means[sizes > 0],
+            squares[:, sizes > 0] / sizes[sizes > 0],
+            sizes[sizes > 0],
+        )
         apart = [np.linalg.norm(means[:i] - means[i], axis=1).min() for i in range(1, len(means))]
         return {
-            "min_size": sizes.min() * total / weights.sum() / 4,
+            "min_size": max(sizes.min() / 4, min(_FEWEST_ROWS * weights.mean(), sizes.max() / 4))
+            * total
+            / weights.sum(),
             "max_spread": 1.2 * np.sqrt(variances.max()),
             "min_separation": 0.7 * min(apart) if apart else 6 * np.sqrt(variances.sum()),
         }
 
     def _fit_data(self, data: Data, warm_start: Model | None = None) -> None:
         given = {name: getattr(self, name) for name in _LIMITS}
-        limits = {name: check_real(name, value) for name, value in given.items() if not (isinstance(value, str) and value == "auto")}
-        most, k, starts = check_count("max_clusters", self.max_clusters), self._n_clusters(), self._starts()
+        limits = {
+            name: check_real(name, value)
+            for name, value in given.items()
+            if not (isinstance(value, str) and value == "auto")
+        }
+        most, k, starts = (
+            check_count("max_clusters", self.max_clusters),
+            self._n_clusters(),
+            self._starts(),
+        )
         centers = self._given_centers(data.space)
         if len(limits) < len(_LIMITS):
             pilot = self._pilot_limits(data)
@@ -122,5 +147,18 @@ class Isodata(LloydClusterer):
                 pilot["min_size"] = min(pilot["min_size"], 1)
             limits = pilot | limits
         size, spread, separation = (float(limits[name]) for name in _LIMITS)
-        solution = self._solve(data, lambda problem: problem.isodata(size, spread, separation, most), n_clusters=k, starts=starts, centers=centers)
-        self._adopt(data, solution, n_clusters_=solution[0].n_clusters, min_size_=size, max_spread_=spread, min_separation_=separation)
+        solution = self._solve(
+            data,
+            lambda problem: problem.isodata(size, spread, separation, most),
+            n_clusters=k,
+            starts=starts,
+            centers=centers,
+        )
+        self._adopt(
+            data,
+            solution,
+            n_clusters_=solution[0].n_clusters,
+            min_size_=size,
+            max_spread_=spread,
+            min_separation_=separation,
+        )

@@ -14,7 +14,18 @@ from ._model import Model
 from ._seeding import quick_problem, require_scorable
 from ._shapes import Shapes, find_shapes, precomputed_start
 from ._space import SpaceOptions
-from ._types import Array, FeatureGroups, FeatureWeights, Floats, Labels, Missing, Refine, Scale, Seed, TableLike
+from ._types import (
+    Array,
+    FeatureGroups,
+    FeatureWeights,
+    Floats,
+    Labels,
+    Missing,
+    Refine,
+    Scale,
+    Seed,
+    TableLike,
+)
 
 _MOST_EXACT_ROWS = 200_000
 _MOST_EXACT_SUMS = 2**27
@@ -37,15 +48,21 @@ def _quantize(data: Data, size: int, seed: int, threads: int) -> _Summary:
     """The means of a quick k-means, or the distinct rows themselves if they are that few."""
     if data.table.n_rows <= size:
         rows = np.column_stack(list(filled_numbers(data.space, data.table)))
-        _, firsts, point_of = np.unique(rows * (data.space.factors > 0), axis=0, return_index=True, return_inverse=True)
+        _, firsts, point_of = np.unique(
+            rows * (data.space.factors > 0), axis=0, return_index=True, return_inverse=True
+        )
         points, point_of = rows[firsts], point_of.ravel()
     else:
-        model, point_of, *_ = quick_problem(data.space, data.table, data.weights, size, seed, threads, max_iter=3).lloyd()
-        points = model._center_table()[0].reshape(size, -1)
+        model, labels, *_ = quick_problem(
+            data.space, data.table, data.weights, size, seed, threads, max_iter=3
+        ).lloyd()
+        points, point_of = model._center_table()[0].reshape(size, -1), labels.astype(np.intp)
     weights = np.bincount(point_of, data.weights, len(points)).astype(np.float64)
     used = weights > 0
     renumbered = np.maximum(np.cumsum(used, dtype=np.int32) - 1, 0)
-    return _Summary(_core.Table(int(used.sum()), [points[used]], []), weights[used], renumbered[point_of])
+    return _Summary(
+        _core.Table(int(used.sum()), [points[used]], []), weights[used], renumbered[point_of]
+    )
 
 
 class KernelKMeans(LloydClusterer):
@@ -131,7 +148,9 @@ class KernelKMeans(LloydClusterer):
 
     def _space_options(self) -> SpaceOptions:
         options = replace(super()._space_options(), gamma=1.0)
-        for name in ("scale", "feature_weights", "feature_groups") if self.kernel == "precomputed" else ():
+        for name in (
+            ("scale", "feature_weights", "feature_groups") if self.kernel == "precomputed" else ()
+        ):
             if getattr(options, name) is not None:
                 raise ValueError(f"{name} has no meaning for a precomputed kernel")
         return options
@@ -159,11 +178,17 @@ class KernelKMeans(LloydClusterer):
     def _landmark_count(self, n_rows: int, k: int) -> int | None:
         count = self.n_landmarks
         if isinstance(count, str) and count == "auto":
-            count = None if n_rows <= _AUTO_EXACT_ROWS or self.kernel == "precomputed" else max(_LANDMARKS, 4 * k)
+            count = (
+                None
+                if n_rows <= _AUTO_EXACT_ROWS or self.kernel == "precomputed"
+                else max(_LANDMARKS, 4 * k)
+            )
         if count is not None:
             if self.kernel == "precomputed":
                 raise ValueError("n_landmarks must be None or 'auto' for a precomputed kernel")
-            count = check_count("n_landmarks", count, k, min(_MOST_EXACT_ROWS, _MOST_EXACT_SUMS // k))
+            count = check_count(
+                "n_landmarks", count, k, min(_MOST_EXACT_ROWS, _MOST_EXACT_SUMS // k)
+            )
             return count if count < n_rows else None
         if n_rows > _MOST_EXACT_ROWS or n_rows * k > _MOST_EXACT_SUMS:
             raise ValueError(
@@ -193,20 +218,31 @@ class KernelKMeans(LloydClusterer):
         if self.kernel == "precomputed":
             if spectral and k < data.table.n_rows <= _MOST_PRECOMPUTED_GRAPH:
                 weights = np.ones(data.table.n_rows) if data.weights is None else data.weights
-                starts = [precomputed_start(scaled_numbers(data.space, data.table), weights, k, seed, threads)]
+                starts = [
+                    precomputed_start(
+                        scaled_numbers(data.space, data.table), weights, k, seed, threads
+                    )
+                ]
             return starts, 1.0, np.nan
         if spectral or gamma is None:
             fits = data.table.n_rows <= max(_MOST_GRAPH_POINTS, 4 * k)
-            summary = _quantize(data, data.table.n_rows if fits else max(_LANDMARKS, 4 * k), seed, threads)
+            summary = _quantize(
+                data, data.table.n_rows if fits else max(_LANDMARKS, 4 * k), seed, threads
+            )
             points = scaled_numbers(data.space, summary.table)
             shapes = find_shapes(points, summary.weights, k, seed, threads) if spectral else None
             gamma = gamma or self._auto_gamma(points, summary.weights, shapes)
             if shapes:
                 both = not (shapes.convex or self._tunes_kernel())
-                starts = [labels[summary.point_of] for labels in [shapes.labels, shapes.convex_labels][: 1 + both]]
+                starts = [
+                    labels[summary.point_of]
+                    for labels in [shapes.labels, shapes.convex_labels][: 1 + both]
+                ]
         return starts, gamma, shapes.cut if shapes else np.nan
 
-    def _fit_exactly(self, data: Data, seed: int, threads: int) -> tuple["_core.Solution", float, float]:
+    def _fit_exactly(
+        self, data: Data, seed: int, threads: int
+    ) -> tuple["_core.Solution", float, float]:
         given, gamma, cut = self._start(data, seed, threads)
         random: list[str] = []
         if isinstance(self.init, str):
@@ -215,34 +251,50 @@ class KernelKMeans(LloydClusterer):
             random = ["random" if self.init == "random" else "k-means++"] * (count - bool(given))
         solution = self._solve(
             data,
-            lambda problem: problem.kernel(self.kernel, gamma, self.coef0, self.degree, self._normalizes(), given),
+            lambda problem: problem.kernel(
+                self.kernel, gamma, self.coef0, self.degree, self._normalizes(), given
+            ),
             n_clusters=self._n_clusters(),
             starts=random,
         )
         return solution, gamma, cut
 
-    def _fit_landmarks(self, data: Data, count: int, seed: int, threads: int) -> tuple["_core.Solution", float, float, int]:
+    def _fit_landmarks(
+        self, data: Data, count: int, seed: int, threads: int
+    ) -> tuple["_core.Solution", float, float, int]:
         k = self._n_clusters()
         summary = _quantize(data, count, seed, threads)
         # Too few distinct rows are padded with weightless copies, so that the core reports them.
         padded = np.minimum(np.arange(max(k, len(summary.weights))), len(summary.weights) - 1)
         weights = np.pad(summary.weights, (0, len(padded) - len(summary.weights)))
         means = data._replace(table=take_rows(summary.table, padded), weights=weights)
-        candidates = np.arange(data.table.n_rows) if data.weights is None else np.flatnonzero(data.weights)
+        candidates = (
+            np.arange(data.table.n_rows) if data.weights is None else np.flatnonzero(data.weights)
+        )
         members = np.zeros(len(summary.weights), np.intp)
         members[summary.point_of[candidates]] = candidates
         # A very narrow kernel sees no row from a mean. Rows as landmarks always keep themselves.
         for landmarks in (means, data.take(members[padded], weights)):
-            (model, _, _, costs, moved, wanted), gamma, cut = self._fit_exactly(landmarks, seed, threads)
+            (model, _, _, costs, moved, wanted), gamma, cut = self._fit_exactly(
+                landmarks, seed, threads
+            )
             labels, row_costs = model._assign(data.table, threads)
             occupied = np.count_nonzero(np.bincount(labels, data.weights))
             if occupied >= wanted:
                 break
         costs[-1] = np.sum(row_costs if data.weights is None else row_costs * data.weights)
-        return (model, labels, float(costs[-1]), costs, moved, int(occupied)), gamma, cut, len(summary.weights)
+        return (
+            (model, labels, float(costs[-1]), costs, moved, int(occupied)),
+            gamma,
+            cut,
+            len(summary.weights),
+        )
 
     def _fit_data(self, data: Data, warm_start: Model | None = None) -> None:
-        n_rows, k = data.table.n_rows, check_count("n_clusters", self.n_clusters, most=_MOST_CLUSTERS)
+        n_rows, k = (
+            data.table.n_rows,
+            check_count("n_clusters", self.n_clusters, most=_MOST_CLUSTERS),
+        )
         self._starts(), self._given_gamma(), self._normalizes()
         check_count("degree", self.degree, most=100)
         check_real("coef0", self.coef0)
@@ -252,7 +304,9 @@ class KernelKMeans(LloydClusterer):
         seed, threads = check_seed(self.random_state), check_threads(self.n_threads)
         require_scorable(data.space, data.table, threads)
         if self.kernel == "precomputed" and n_rows != data.space.n_features:
-            raise ValueError(f"a precomputed kernel must be square, but X has shape {(n_rows, data.space.n_features)}")
+            raise ValueError(
+                f"a precomputed kernel must be square, but X has shape {(n_rows, data.space.n_features)}"
+            )
 
         if count is None:
             solution, gamma, cut = self._fit_exactly(data, seed, threads)

@@ -65,8 +65,12 @@ class LloydClusterer(Clusterer):
         if isinstance(self.init, str):
             return None
         if self.init is None or callable(self.init):
-            raise ValueError(f"init must be one of {self._inits} or the starting centres, got {self.init!r}")
-        centers = encode(space, self.init, title="init", owner=type(self).__name__, sparse=self._takes_sparse)
+            raise ValueError(
+                f"init must be one of {self._inits} or the starting centres, got {self.init!r}"
+            )
+        centers = encode(
+            space, self.init, title="init", owner=type(self).__name__, sparse=self._takes_sparse
+        )
         if centers.n_rows != self._n_clusters():
             raise ValueError(f"init has {centers.n_rows} rows, but n_clusters={self.n_clusters}")
         for feature, (_, _, lookup) in zip(space.categorical, centers.codes, strict=True):
@@ -100,8 +104,18 @@ class LloydClusterer(Clusterer):
         with progress as report:
             return solver(
                 _core.Problem(
-                    data.space, data.table, data.weights, n_clusters, starts, centers, max_iter, tol, refine,
-                    check_seed(self.random_state if seed is None else seed), check_threads(self.n_threads), report,
+                    data.space,
+                    data.table,
+                    data.weights,
+                    n_clusters,
+                    starts,
+                    centers,
+                    max_iter,
+                    tol,
+                    refine,
+                    check_seed(self.random_state if seed is None else seed),
+                    check_threads(self.n_threads),
+                    report,
                 )
             )
 
@@ -110,8 +124,14 @@ class LloydClusterer(Clusterer):
         if not self._quiet:
             warn_of_few_rows(occupied, model.n_clusters)
         self._publish(
-            data.columns, Model(model), labels, inertia_=inertia, n_iter_=len(costs), cost_history_=costs,
-            moved_history_=moved, **attributes,
+            data.columns,
+            Model(model),
+            labels,
+            inertia_=inertia,
+            n_iter_=len(costs),
+            cost_history_=costs,
+            moved_history_=moved,
+            **attributes,
         )
 
     def _extra_attributes(self, data: Data) -> dict[str, Any]:
@@ -119,6 +139,16 @@ class LloydClusterer(Clusterer):
 
     def _fit_data(self, data: Data, warm_start: Model | None = None) -> None:
         """``warm_start`` is a model of the same data with up to as many clusters."""
-        centers = self._given_centers(data.space) if warm_start is None else encode(data.space, warm_start.centers)
-        solution = self._solve(data, _core.Problem.lloyd, n_clusters=self._n_clusters(), starts=self._starts(), centers=centers)
+        centers = (
+            self._given_centers(data.space)
+            if warm_start is None
+            else encode(data.space, warm_start.centers)
+        )
+        solution = self._solve(
+            data,
+            _core.Problem.lloyd,
+            n_clusters=self._n_clusters(),
+            starts=self._starts(),
+            centers=centers,
+        )
         self._adopt(data, solution, **self._extra_attributes(data))

@@ -6,13 +6,21 @@ import numpy as np
 
 from . import _core
 from ._checks import check_choice, check_count, check_sample_weight, check_seed, check_threads
-from ._encode import encode
 from ._estimator import Data
 from ._lloyd import LloydClusterer
 from ._model import Model
 from ._scaling import Scaler
 from ._space import FittedSpace, rescaled
-from ._types import FeatureGroups, FeatureWeights, Missing, Refine, Scale, Seed, TableLike, VectorLike
+from ._types import (
+    FeatureGroups,
+    FeatureWeights,
+    Missing,
+    Refine,
+    Scale,
+    Seed,
+    TableLike,
+    VectorLike,
+)
 
 
 class MiniBatchKMeans(LloydClusterer):
@@ -79,21 +87,40 @@ class MiniBatchKMeans(LloydClusterer):
     def _metric(self) -> str:
         return str(check_choice("metric", self.metric, ("euclidean", "cosine")))
 
-    def _run(self, data: Data, solver: Any, centers: _core.Table | None, seed: int | None = None) -> None:
+    def _run(
+        self, data: Data, solver: Any, centers: _core.Table | None, seed: int | None = None
+    ) -> None:
         seed = check_seed(self.random_state) if seed is None else seed  # drawn once for a stream
-        solution, state = self._solve(data, solver, n_clusters=self._n_clusters(), starts=self._starts(), centers=centers, seed=seed)
-        self._adopt(data, solution, _state=state, _seed=seed, _scaler=data.scaler, n_steps_=state[3])
+        solution, state = self._solve(
+            data,
+            solver,
+            n_clusters=self._n_clusters(),
+            starts=self._starts(),
+            centers=centers,
+            seed=seed,
+        )
+        self._adopt(
+            data, solution, _state=state, _seed=seed, _scaler=data.scaler, n_steps_=state[3]
+        )
 
     def _fit_data(self, data: Data, warm_start: Model | None = None) -> None:
         size = check_count("batch_size", self.batch_size)
-        patience = 0 if self.max_no_improvement is None else check_count("max_no_improvement", self.max_no_improvement)
-        self._run(data, lambda problem: problem.minibatch(size, patience), self._given_centers(data.space))
+        patience = (
+            0
+            if self.max_no_improvement is None
+            else check_count("max_no_improvement", self.max_no_improvement)
+        )
+        self._run(
+            data, lambda problem: problem.minibatch(size, patience), self._given_centers(data.space)
+        )
 
     def partial_fit(self, X: TableLike, y: object = None, sample_weight: VectorLike = None) -> Self:
         """Take one batch. One that is refused, or has no rows of positive weight, changes nothing."""
         options = self._space_options()
         if options.scale == "robust" or (options.scale is not None and options.metric == "cosine"):
-            raise ValueError(f"scale={options.scale!r} with metric={options.metric!r} cannot follow a stream; use fit")
+            raise ValueError(
+                f"scale={options.scale!r} with metric={options.metric!r} cannot follow a stream; use fit"
+            )
         started = self.__sklearn_is_fitted__()
         if started:
             if options.metric != self.model_._space.metric:
@@ -110,6 +137,15 @@ class MiniBatchKMeans(LloydClusterer):
             data = self._read(X, weights)
             self._run(data, lambda problem: problem.batch(None), self._given_centers(data.space))
             return self
-        fitted = rescaled(FittedSpace(self.model_._space, table, scaler=self._scaler), weights, check_threads(self.n_threads))
-        self._run(Data(None, weights, *fitted), lambda problem: problem.batch(self._state), None, self._seed)
+        fitted = rescaled(
+            FittedSpace(self.model_._space, table, scaler=self._scaler),
+            weights,
+            check_threads(self.n_threads),
+        )
+        self._run(
+            Data(None, weights, *fitted),
+            lambda problem: problem.batch(self._state),
+            None,
+            self._seed,
+        )
         return self

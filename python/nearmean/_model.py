@@ -26,7 +26,9 @@ class Model(_core.Model):
 
     @classmethod
     def from_centers(
-        cls, centers: TableLike, metric: Literal["euclidean", "cosine", "manhattan", "hamming"] = "euclidean"
+        cls,
+        centers: TableLike,
+        metric: Literal["euclidean", "cosine", "manhattan", "hamming"] = "euclidean",
     ) -> "Model":
         """Serve centres, of shape (n_clusters, n_features), that were fitted elsewhere."""
         from ._space import plain_space
@@ -94,7 +96,9 @@ class Model(_core.Model):
 
     def _distances(self, table: _core.Table, threads: int) -> Array:
         self._require_costs()
-        return self._transform(table, is_single(table.numbers or table.sparse[:1]) and not self._kernel, threads)
+        return self._transform(
+            table, is_single(table.numbers or table.sparse[:1]) and not self._kernel, threads
+        )
 
     def _require_costs(self) -> None:
         if self._kernel and np.isnan(self._kernel[1]):
@@ -103,7 +107,9 @@ class Model(_core.Model):
                 "if its diagonal is constant; predict still works"
             )
 
-    def score(self, X: TableLike, *, sample_weight: VectorLike = None, n_threads: int | None = None) -> float:
+    def score(
+        self, X: TableLike, *, sample_weight: VectorLike = None, n_threads: int | None = None
+    ) -> float:
         """Minus the total cost of the rows at their nearest centres."""
         threads = check_threads(n_threads)
         return self._score(self._encode(X, threads), sample_weight, threads)

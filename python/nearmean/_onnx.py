@@ -42,7 +42,7 @@ class _Graph:
         return helper.make_graph(self.nodes, next(self.names), inputs, outputs, self.constants)
 
 
-def _tensor_type(model: Model, feature: int) -> int:
+def _tensor_type(model: Model, feature: int) -> Any:
     levels = model._space.vocabulary(feature)
     if not levels:
         return TensorProto.FLOAT if model._space.single else _DOUBLE
@@ -56,7 +56,9 @@ def _tensor_type(model: Model, feature: int) -> int:
     if str not in types and all(level is None or float(level) == level for level in levels):
         return _DOUBLE
     name = repr(model.feature_names[feature]) if model.feature_names else feature
-    raise ValueError(f"column {name} mixes categories that no ONNX type holds together; fit it as text")
+    raise ValueError(
+        f"column {name} mixes categories that no ONNX type holds together; fit it as text"
+    )
 
 
 def _missing_text(levels: list[Any]) -> str:
@@ -72,12 +74,21 @@ def _codes(graph: _Graph, column: str, kind: int, levels: list[Any], used: list[
     numbers = [code + 1 for code in used]
     if kind == TensorProto.STRING:
         keys = [_missing_text(levels) if levels[code] is None else levels[code] for code in used]
-        return graph("LabelEncoder", column, domain="ai.onnx.ml", keys_strings=keys, values_int64s=numbers, default_int64=0)
+        return graph(
+            "LabelEncoder",
+            column,
+            domain="ai.onnx.ml",
+            keys_strings=keys,
+            values_int64s=numbers,
+            default_int64=0,
+        )
     values = np.array([levels[code] for code in used], helper.tensor_dtype_to_np_dtype(kind))
     matches = graph("Equal", column, values)
     if kind == _DOUBLE:
         matches = graph("Or", matches, graph("And", graph("IsNaN", column), np.isnan(values)))
-    return graph("ReduceSum", graph("Mul", graph("Cast", matches, to=TensorProto.INT64), numbers), [1])
+    return graph(
+        "ReduceSum", graph("Mul", graph("Cast", matches, to=TensorProto.INT64), numbers), [1]
+    )
 
 
 def _cost_per_center(graph: _Graph, centers: Any, cost: Any) -> str:
@@ -119,7 +130,13 @@ def _mismatch_costs(graph: _Graph, model: Model, columns: dict[int, str], kinds:
     space = model._space
     modes = model._center_table()[1].reshape(model.n_clusters, -1).astype(np.int64)
     coded = [
-        _codes(graph, columns[feature], kinds[feature], space.vocabulary(feature), np.unique(used).tolist())
+        _codes(
+            graph,
+            columns[feature],
+            kinds[feature],
+            space.vocabulary(feature),
+            np.unique(used).tolist(),
+        )
         for feature, used in zip(space.categorical, modes.T, strict=True)
     ]
     rows = graph("Concat", *coded, axis=1)
@@ -129,7 +146,9 @@ def _mismatch_costs(graph: _Graph, model: Model, columns: dict[int, str], kinds:
 
     def cost(body: _Graph, center: str) -> str:
         differs = body("Cast", body("Not", body("Equal", rows, center)), to=_DOUBLE)
-        return body("ReduceSum", body("Mul", body("MatMul", differs, membership), weights), [1], keepdims=0)
+        return body(
+            "ReduceSum", body("Mul", body("MatMul", differs, membership), weights), [1], keepdims=0
+        )
 
     return _cost_per_center(graph, modes + 1, cost)
 
@@ -141,7 +160,11 @@ def to_onnx(model: Model) -> ModelProto:
     features, numeric = range(model.n_features), numeric_features(space)
     kinds = [_tensor_type(model, feature) for feature in features]
     one_matrix = not space.categorical or (model.feature_names is None and len(set(kinds)) == 1)
-    names = ["X"] if one_matrix else [name or f"x{j}" for j, name in enumerate(model.feature_names or [""] * len(kinds))]
+    names = (
+        ["X"]
+        if one_matrix
+        else [name or f"x{j}" for j, name in enumerate(model.feature_names or [""] * len(kinds))]
+    )
     graph = _Graph(name for name in map("nearmean{}".format, count()) if name not in names)
     inputs = [
         helper.make_tensor_value_info(name, kind, ["N", len(kinds) if one_matrix else 1])
@@ -150,15 +173,24 @@ def to_onnx(model: Model) -> ModelProto:
 
     parts = []
     if space.categorical:
-        columns = {j: graph("Gather", "X", [j], axis=1) if one_matrix else names[j] for j in features}
+        columns = {
+            j: graph("Gather", "X", [j], axis=1) if one_matrix else names[j] for j in features
+        }
         parts.append(_mismatch_costs(graph, model, columns, kinds))
         if numeric:
-            parts.append(_numeric_costs(graph, model, graph("Concat", *(columns[j] for j in numeric), axis=1)))
+            parts.append(
+                _numeric_costs(
+                    graph, model, graph("Concat", *(columns[j] for j in numeric), axis=1)
+                )
+            )
     else:
         parts.append(_numeric_costs(graph, model, "X"))
     costs = graph("Transpose", parts[0] if len(parts) == 1 else graph("Add", *parts))
 
-    label, distances = (next(name for i in count() if (name := base + "_" * i) not in names) for base in ("label", "distances"))
+    label, distances = (
+        next(name for i in count() if (name := base + "_" * i) not in names)
+        for base in ("label", "distances")
+    )
     finite = graph("Less", graph("ReduceSum", costs, [1], keepdims=0), np.inf)
     graph("Where", finite, graph("ArgMin", costs, axis=1, keepdims=0), np.int64(-1), output=label)
     graph("Sqrt" if space.metric == "euclidean" else "Identity", costs, output=distances)
@@ -170,6 +202,9 @@ def to_onnx(model: Model) -> ModelProto:
     if TensorProto.STRING in kinds:
         opsets.append(helper.make_opsetid("ai.onnx.ml", 2))
     return helper.make_model(
-        graph.finish(inputs, outputs), opset_imports=opsets, ir_version=_IR_VERSION,
-        producer_name="nearmean", producer_version=__version__,
+        graph.finish(inputs, outputs),
+        opset_imports=opsets,
+        ir_version=_IR_VERSION,
+        producer_name="nearmean",
+        producer_version=__version__,
     )

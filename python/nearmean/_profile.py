@@ -28,7 +28,11 @@ class Profile(NamedTuple):
     def sampled(self) -> "Profile":
         if len(self.values) <= _SAMPLE_ROWS:
             return self
-        return self._replace(values=self.values[np.random.default_rng(0).integers(len(self.values), size=_SAMPLE_ROWS)])
+        return self._replace(
+            values=self.values[
+                np.random.default_rng(0).integers(len(self.values), size=_SAMPLE_ROWS)
+            ]
+        )
 
 
 def profile_column(columns: Columns, index: int) -> Profile:
@@ -36,14 +40,20 @@ def profile_column(columns: Columns, index: int) -> Profile:
         numbers = columns.numbers(index)
         gaps = ~np.isfinite(numbers)
         present = numbers[~gaps]
-        constant = not len(present) or bool(summarize(_core.Table(len(present), [present], []), None, 1).flat()[0])
+        constant = not len(present) or bool(
+            summarize(_core.Table(len(present), [present], []), None, 1).flat()[0]
+        )
         name = columns.names[index] if columns.names else ""
         values = np.where(gaps, np.nan, numbers.astype(np.float64))
-        return Profile(values, True, gaps.mean(), constant, not constant and _is_serial(present, name))
+        return Profile(
+            values, True, gaps.mean(), constant, not constant and _is_serial(present, name)
+        )
 
     dictionary = columns.dictionary(index)
     levels = dictionary.levels
-    gaps = np.array([is_missing(v) or (isinstance(v, str) and v.strip().lower() in _GAPS) for v in levels])
+    gaps = np.array(
+        [is_missing(v) or (isinstance(v, str) and v.strip().lower() in _GAPS) for v in levels]
+    )
     raw, base, lookup = dictionary.lookup(np.where(gaps, -1, np.arange(len(levels))))
     codes = lookup[raw.astype(np.intp) - base]
     # Amounts that were read as text are all different too, but are worth converting.
@@ -62,7 +72,9 @@ def _is_serial(numbers: Array, name: str) -> bool:
     distinct = 1 + np.count_nonzero(ordered[1:] != ordered[:-1])
     if _ID_NAME.search(name):
         return bool(distinct >= 0.9 * len(numbers))
-    return bool(distinct == len(numbers) and float(ordered[-1]) - float(ordered[0]) < 1.5 * distinct)
+    return bool(
+        distinct == len(numbers) and float(ordered[-1]) - float(ordered[0]) < 1.5 * distinct
+    )
 
 
 def _entropy(codes: Array) -> float:
@@ -86,10 +98,14 @@ def _correlations(columns: list[Array]) -> Array:
     return np.where(overlap & np.isfinite(correlations), correlations, 0)
 
 
-def find_copies(profiles: dict[int, Profile], least_similarity: float) -> dict[int, tuple[int, float]]:
+def find_copies(
+    profiles: dict[int, Profile], least_similarity: float
+) -> dict[int, tuple[int, float]]:
     """For each near copy, the earlier kept column that it repeats, and their similarity."""
     numeric = {index: slot for slot, index in enumerate(i for i in profiles if profiles[i].numeric)}
-    correlations = _correlations([profiles[index].values for index in numeric]) if numeric else np.zeros(0)
+    correlations = (
+        _correlations([profiles[index].values for index in numeric]) if numeric else np.zeros(0)
+    )
     discrete: dict[int, tuple[Array, float]] = {}
     for index, profile in profiles.items() if len(numeric) < len(profiles) else ():
         codes = np.unique(profile.values, return_inverse=True)[1]
@@ -127,7 +143,11 @@ def information_value(profile: Profile, positives: Array) -> float:
         if len(edges) > 10:
             edges = np.quantile(present, np.linspace(0.1, 0.9, 9))
         bins = np.where(np.isnan(bins), -1, np.searchsorted(edges, bins))
-    counts = np.array([np.bincount(bins[rows] + 1, minlength=bins.max() + 2) for rows in (positives, ~positives)])
+    counts = np.array(
+        [np.bincount(bins[rows] + 1, minlength=bins.max() + 2) for rows in (positives, ~positives)]
+    )
     used = counts[:, counts.any(axis=0)]
-    p, q = np.maximum(used, 0.5) / counts.sum(axis=1, keepdims=True)  # half a row stands in for none
+    p, q = np.maximum(used, 0.5) / counts.sum(
+        axis=1, keepdims=True
+    )  # half a row stands in for none
     return float((p - q) @ np.log(p / q))

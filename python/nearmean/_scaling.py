@@ -30,20 +30,35 @@ class Summary(NamedTuple):
         gap = other.mean - self.mean
         within = np.hypot(np.sqrt(1 - share) * self.deviation, np.sqrt(share) * other.deviation)
         return Summary(
-            weight, self.missing + other.missing, np.minimum(self.least, other.least), np.maximum(self.greatest, other.greatest),
-            self.mean + share * gap, np.hypot(within, np.sqrt(share * (1 - share)) * gap), np.maximum(self.precision, other.precision),
+            weight,
+            self.missing + other.missing,
+            np.minimum(self.least, other.least),
+            np.maximum(self.greatest, other.greatest),
+            self.mean + share * gap,
+            np.hypot(within, np.sqrt(share * (1 - share)) * gap),
+            np.maximum(self.precision, other.precision),
         )
 
     @np.errstate(all="ignore")
     def filled(self, fills: Floats) -> "Summary":
         """As it would be with these values in the gaps. NaN leaves a column's gaps alone."""
         none, values = np.zeros_like(fills), np.nan_to_num(fills)
-        gaps = Summary(np.where(np.isnan(fills), 0, self.missing), none, self.least, self.greatest, values, none, none)
+        gaps = Summary(
+            np.where(np.isnan(fills), 0, self.missing),
+            none,
+            self.least,
+            self.greatest,
+            values,
+            none,
+            none,
+        )
         return self.merged(gaps)
 
     def noise(self) -> Floats:
         """The spread that rounding alone could give each column."""
-        return np.asarray(_NOISE_ULPS * np.maximum(abs(self.least), abs(self.greatest)) * self.precision)
+        return np.asarray(
+            _NOISE_ULPS * np.maximum(abs(self.least), abs(self.greatest)) * self.precision
+        )
 
     @np.errstate(all="ignore")
     def flat(self) -> Array:
@@ -57,9 +72,14 @@ def summarize(table: _core.Table, weights: Floats | None, threads: int) -> Summa
 
         facts, dtypes = summarize_sparse(table, weights), [table.sparse[0].dtype]
     else:
-        facts, dtypes = _core.summarize(table, weights, threads), [v.dtype for v in vectors(table.numbers)]
+        facts, dtypes = (
+            _core.summarize(table, weights, threads),
+            [v.dtype for v in vectors(table.numbers)],
+        )
     facts[facts[:, 0] == 0, 4:] = 0
-    precision = np.array([np.finfo(dtype).eps if dtype.kind == "f" else 0 for dtype in dtypes], np.float64)
+    precision = np.array(
+        [np.finfo(dtype).eps if dtype.kind == "f" else 0 for dtype in dtypes], np.float64
+    )
     return Summary(*facts.T, np.broadcast_to(precision, len(facts)))  # type: ignore[call-arg]
 
 
@@ -76,7 +96,9 @@ def quantiles(values: Array, weights: Floats | None, levels: Sequence[float]) ->
     ends = np.cumsum(counts / min(1.0, counts.min()))
     # Each value holds from its first copy to its last, and is interpolated up to the next.
     places = np.column_stack([np.append(0, ends[:-1]), ends - 1]).ravel()
-    return np.asarray(np.interp(np.multiply(levels, ends[-1] - 1), places, np.repeat(kept[order], 2)))
+    return np.asarray(
+        np.interp(np.multiply(levels, ends[-1] - 1), places, np.repeat(kept[order], 2))
+    )
 
 
 def _columns(table: _core.Table, weights: Floats | None) -> Iterable[tuple[int, Array]]:
@@ -97,10 +119,14 @@ class Scaler(NamedTuple):
     summary: Summary | None = None
 
     def seeing(self, summary: Summary) -> "Scaler":
-        return self._replace(summary=summary if self.summary is None else self.summary.merged(summary))
+        return self._replace(
+            summary=summary if self.summary is None else self.summary.merged(summary)
+        )
 
     @np.errstate(all="ignore")
-    def apply(self, space: _core.Space, table: _core.Table | None = None, weights: Floats | None = None) -> tuple[_core.Space, Floats]:
+    def apply(
+        self, space: _core.Space, table: _core.Table | None = None, weights: Floats | None = None
+    ) -> tuple[_core.Space, Floats]:
         """The space with its numbers scaled, and their variances in it before weights.
 
         Medians and quartiles need the table itself; all else comes from the summary.
@@ -110,21 +136,33 @@ class Scaler(NamedTuple):
         manhattan, removed = space.metric == "manhattan", self.weights == 0
         if self.impute and (empty := np.flatnonzero((summary.weight == 0) & ~removed)).size:
             feature = numeric[empty[0]]
-            raise ValueError(f"column {repr(space.names[feature]) if space.names else feature} has no value to impute from; drop it")
+            raise ValueError(
+                f"column {repr(space.names[feature]) if space.names else feature} has no value to impute from; drop it"
+            )
 
         fills = summary.mean.copy()
         for index, values in _columns(table, weights) if table and manhattan else ():
             if self.impute or removed[index]:
                 fills[index] = quantiles(values, weights, [0.5])[0]
-        fills = np.nan_to_num(fills.astype(np.float32 if space.single else np.float64), posinf=0, neginf=0)
+        fills = np.nan_to_num(
+            fills.astype(np.float32 if space.single else np.float64), posinf=0, neginf=0
+        )
         fills = np.where(removed | self.impute, fills, np.nan).astype(np.float64)
         summary = summary.filled(fills)
 
-        offsets, spreads = (summary.least, summary.greatest - summary.least) if self.scale == "minmax" else (summary.mean, summary.deviation)
+        offsets, spreads = (
+            (summary.least, summary.greatest - summary.least)
+            if self.scale == "minmax"
+            else (summary.mean, summary.deviation)
+        )
         if table and self.scale == "robust":
             low, offsets, high = quartiles = np.zeros((3, len(fills)))
             for index, values in _columns(table, weights):
-                whole = np.where(np.isnan(values), fills[index], values) if summary.missing[index] else values
+                whole = (
+                    np.where(np.isnan(values), fills[index], values)
+                    if summary.missing[index]
+                    else values
+                )
                 quartiles[:, index] = quantiles(whole, weights, [0.25, 0.5, 0.75])
             # A column that is mostly one value has no interquartile range to speak of.
             spreads = np.where(high - low > summary.noise(), high - low, spreads)
@@ -133,6 +171,8 @@ class Scaler(NamedTuple):
 
         numbers = np.array([space.factors, space.offsets, space.fills])
         numbers[0, numeric] = inverses * (self.weights if manhattan else np.sqrt(self.weights))
-        numbers[1, numeric] = np.nan_to_num(offsets, posinf=0, neginf=0) if self.scale and self.centred else 0
+        numbers[1, numeric] = (
+            np.nan_to_num(offsets, posinf=0, neginf=0) if self.scale and self.centred else 0
+        )
         numbers[2, numeric] = fills
         return space.with_numbers(numbers), np.where(varied, summary.deviation * inverses, 0) ** 2

@@ -70,10 +70,14 @@ class FeatureScreen(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             reasons[index] = f"near copy of {keys[original]!r} (similarity {similarity:.3f})"
         if len(reasons) == columns.n_columns:
             listed = "; ".join(f"{columns.describe(i)}: {reasons[i]}" for i in sorted(reasons)[:10])
-            raise ValueError(f"every column would be dropped (n_samples={columns.n_rows}): {listed}")
+            raise ValueError(
+                f"every column would be dropped (n_samples={columns.n_rows}): {listed}"
+            )
 
         ranked = sorted(set(values) - set(reasons), key=lambda index: (-values[index], index))
-        self.information_value_ = None if positives is None else {keys[i]: values[i] for i in ranked}
+        self.information_value_ = (
+            None if positives is None else {keys[i]: values[i] for i in ranked}
+        )
         self.dropped_ = {keys[index]: reasons[index] for index in sorted(reasons)}
         self._kept = [index for index in range(columns.n_columns) if index not in reasons]
         self._names = columns.names
@@ -83,7 +87,7 @@ class FeatureScreen(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: TableLike) -> TableLike:
         """The kept columns of X, unchanged: a frame of the same kind, or an array."""
         check_is_fitted(self)
-        columns = read_columns(X, keep_types=True)
+        columns = read_columns(X)
         if self._names is not None and columns.names is not None:
             names = [self._names[index] for index in self._kept]
             kept = list(positions_in(columns, names, len(names), "FeatureScreen"))
@@ -100,14 +104,18 @@ class FeatureScreen(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def get_support(self, indices: bool = False) -> Array:
         """Which columns are kept, as a mask or as positions."""
         check_is_fitted(self)
-        return np.array(self._kept) if indices else np.isin(np.arange(self.n_features_in_), self._kept)
+        return (
+            np.array(self._kept) if indices else np.isin(np.arange(self.n_features_in_), self._kept)
+        )
 
     def get_feature_names_out(self, input_features: VectorLike = None) -> Array:
         """The names of the kept columns."""
         check_is_fitted(self)
         names = self._names or [f"x{index}" for index in range(self.n_features_in_)]
         if input_features is not None:
-            if len(input_features) != len(names) or (self._names and list(map(str, input_features)) != names):
+            if len(input_features) != len(names) or (
+                self._names and list(map(str, input_features)) != names
+            ):
                 raise ValueError("input_features is not equal to the columns seen in fit")
             names = input_features
         return np.array(names, dtype=object)[self._kept]

@@ -29,7 +29,9 @@ def kmeans_plusplus(
     columns = require_data(read_columns(X))
     weights = check_sample_weight(sample_weight, columns.n_rows)
     space, (table,) = plain_space("euclidean", columns)
-    rows = quick_problem(space, table, weights, count, check_seed(random_state), check_threads(n_threads)).seeds()
+    rows = quick_problem(
+        space, table, weights, count, check_seed(random_state), check_threads(n_threads)
+    ).seeds()
     centers = np.column_stack([strip[rows] for strip in table.numbers])
     return centers.astype(np.float32 if space.single else np.float64, copy=False), rows
 
@@ -40,8 +42,28 @@ def require_scorable(space: _core.Space, table: _core.Table, threads: int) -> No
 
 
 def quick_problem(
-    space: _core.Space, table: _core.Table, weights: Floats | None, n_clusters: int, seed: int, threads: int,
-    *, max_iter: int = 300, refine: str = "none",
+    space: _core.Space,
+    table: _core.Table,
+    weights: Floats | None,
+    n_clusters: int,
+    seed: int,
+    threads: int,
+    *,
+    max_iter: int = 300,
+    refine: str = "none",
 ) -> _core.Problem:
     """A fit from one k-means++ start, for use inside other algorithms."""
-    return _core.Problem(space, table, weights, n_clusters, ["k-means++"], None, max_iter, 1e-4, refine, seed, threads, None)
+    return _core.Problem(
+        space,
+        table,
+        weights,
+        n_clusters,
+        ["k-means++"],
+        None,
+        max_iter,
+        1e-4,
+        refine,
+        seed,
+        threads,
+        None,
+    )

@@ -33,14 +33,23 @@ class Shapes(NamedTuple):
 
 def _kmeans(points: Floats, weights: Floats, k: int, seed: int, threads: int) -> Labels:
     space = _core.Space("euclidean", points.shape[1], False, None, {})
-    return quick_problem(space, _core.Table(len(points), [points], []), weights, k, seed, threads, refine="auto").lloyd()[1]
+    return quick_problem(
+        space, _core.Table(len(points), [points], []), weights, k, seed, threads, refine="auto"
+    ).lloyd()[1]
 
 
 def neighbour_graph(neighbours: Array, affinities: Floats, weights: Floats) -> Any:
     """A symmetric graph, in which a point stands for ``weights`` rows."""
     n, width = neighbours.shape
     links = (affinities + _FAINT) * weights[:, None] * weights[neighbours]
-    graph = sparse.csr_array((links.ravel(), neighbours.ravel().astype(np.int32), np.arange(n + 1, dtype=np.int32) * width), (n, n))
+    graph = sparse.csr_array(
+        (
+            links.ravel(),
+            neighbours.ravel().astype(np.int32),
+            np.arange(n + 1, dtype=np.int32) * width,
+        ),
+        (n, n),
+    )
     return graph.maximum(graph.T)
 
 
@@ -52,7 +61,12 @@ def spectral_labels(graph: Any, weights: Floats, k: int, seed: int, threads: int
     links = graph.sum(axis=1)
     degrees = links + weights**2
     laplacian = sparse.diags_array(links + 1e-7 * degrees) - graph
-    solver = splu(laplacian.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+    solver = splu(
+        laplacian.tocsc(),
+        permc_spec="MMD_AT_PLUS_A",
+        diag_pivot_thresh=0,
+        options={"SymmetricMode": True},
+    )
     roots = np.sqrt(degrees)[:, None]
     block = np.random.default_rng(seed).standard_normal((len(degrees), min(len(degrees), k + 4)))
     for _ in range(_SOLVES):
@@ -82,7 +96,9 @@ def find_shapes(points: Floats, weights: Floats, k: int, seed: int, threads: int
     np.fill_diagonal(costs, np.inf)
     width = min(_FAR, n - 1)
     neighbours = np.argpartition(costs, width - 1)[:, :width]
-    neighbours = np.take_along_axis(neighbours, np.take_along_axis(costs, neighbours, 1).argsort(kind="stable"), 1)
+    neighbours = np.take_along_axis(
+        neighbours, np.take_along_axis(costs, neighbours, 1).argsort(kind="stable"), 1
+    )
     costs = np.maximum(np.take_along_axis(costs, neighbours, 1), np.finfo(float).tiny)
     scales = np.sqrt(costs[:, _SCALE_NEIGHBOUR - 1])
     contrast = np.median(costs[:, [0, _SCALE_NEIGHBOUR - 1]], axis=0)
@@ -93,10 +109,17 @@ def find_shapes(points: Floats, weights: Floats, k: int, seed: int, threads: int
     judge = neighbour_graph(near, np.exp(-2 * local), weights)
     convex_cut = _normalized_cut(judge, convex, k)
     best, least = convex, convex_cut / _CONVEX_ALLOWANCE
-    for listed, exponents in ((near, 4 * local), (neighbours, overall / 2), (near, 8 * local), (neighbours, 2 * overall)):
+    for listed, exponents in (
+        (near, 4 * local),
+        (neighbours, overall / 2),
+        (near, 8 * local),
+        (neighbours, 2 * overall),
+    ):
         if least == 0:
             break
-        labels = spectral_labels(neighbour_graph(listed, np.exp(-exponents), weights), weights, k, seed, threads)
+        labels = spectral_labels(
+            neighbour_graph(listed, np.exp(-exponents), weights), weights, k, seed, threads
+        )
         cut = _normalized_cut(judge, labels, k)
         substantial = np.bincount(labels, weights, k).min() >= _LEAST_SHARE * n / k
         if cut < least * (1 - 1e-9) and (substantial or cut < 1e-6):
@@ -112,4 +135,10 @@ def precomputed_start(kernel: Array, weights: Floats, k: int, seed: int, threads
     neighbours = np.argpartition(affinities, -width)[:, -width:]
     largest = np.maximum(np.take_along_axis(affinities, neighbours, 1), 0)
     weights = np.maximum(weights / weights.mean(), 1e-6)
-    return spectral_labels(neighbour_graph(neighbours, largest / (largest.max() or 1), weights), weights, k, seed, threads)
+    return spectral_labels(
+        neighbour_graph(neighbours, largest / (largest.max() or 1), weights),
+        weights,
+        k,
+        seed,
+        threads,
+    )

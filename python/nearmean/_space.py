@@ -34,7 +34,9 @@ class FittedSpace(NamedTuple):
     scaler: Scaler | None = None
 
 
-def plain_space(metric: str, first: Columns, *others: Columns) -> tuple[_core.Space, list[_core.Table]]:
+def plain_space(
+    metric: str, first: Columns, *others: Columns
+) -> tuple[_core.Space, list[_core.Table]]:
     """A space without scales or weights that holds all the tables, and those tables."""
     size, names = first.n_columns, first.names
     placed = [(each, positions_in(each, names, size, first.title)) for each in (first, *others)]
@@ -55,16 +57,22 @@ def _declared(categorical: Categorical, columns: Columns) -> set[int]:
     if isinstance(categorical, str) and categorical in ("auto", "all"):
         return set(range(columns.n_columns) if categorical == "all" else ())
     if isinstance(categorical, str) or not isinstance(categorical, Iterable):
-        raise ValueError(f"categorical must be 'auto', 'all' or a list of columns, got {categorical!r}")
+        raise ValueError(
+            f"categorical must be 'auto', 'all' or a list of columns, got {categorical!r}"
+        )
     keys = list(categorical)
     if not keys or not all(isinstance(key, bool | np.bool_) for key in keys):
         return {columns.position(key, "categorical") for key in keys}
     if len(keys) != columns.n_columns:
-        raise ValueError(f"categorical has {len(keys)} booleans, but X has {columns.n_columns} columns")
+        raise ValueError(
+            f"categorical has {len(keys)} booleans, but X has {columns.n_columns} columns"
+        )
     return {index for index, chosen in enumerate(keys) if chosen}
 
 
-def _read_categories(columns: Columns, options: SpaceOptions, weights: Floats, threads: int) -> dict[int, Dictionary | None]:
+def _read_categories(
+    columns: Columns, options: SpaceOptions, weights: Floats, threads: int
+) -> dict[int, Dictionary | None]:
     """The categorical columns. Those that are unfit but have weight 0 map to None."""
     if options.categorical is None:
         return {}
@@ -72,7 +80,9 @@ def _read_categories(columns: Columns, options: SpaceOptions, weights: Floats, t
     mixed = options.metric != "hamming"
     kinds = [columns.kind(index) for index in range(columns.n_columns)]
     found: dict[int, Dictionary | None] = {
-        index: None for index, kind in enumerate(kinds) if not mixed or kind != "number" or index in declared
+        index: None
+        for index, kind in enumerate(kinds)
+        if not mixed or kind != "number" or index in declared
     }
     readable = [index for index in found if weights[index] > 0 or kinds[index] != "unsupported"]
     doubts = []
@@ -84,11 +94,17 @@ def _read_categories(columns: Columns, options: SpaceOptions, weights: Floats, t
         elif weights[index] > 0:
             doubts.append(f"{columns.describe(index)} {doubt}.")
     if doubts:
-        raise ValueError("\n".join([*doubts, "If such a column really holds categories, name it in categorical=[...]."]))
+        raise ValueError(
+            "\n".join(
+                [*doubts, "If such a column really holds categories, name it in categorical=[...]."]
+            )
+        )
     return found
 
 
-def _balanced_gamma(variances: Floats, numeric_shares: Floats, impurities: Floats, category_shares: Floats) -> float:
+def _balanced_gamma(
+    variances: Floats, numeric_shares: Floats, impurities: Floats, category_shares: Floats
+) -> float:
     """Makes an average categorical feature cost as much as an average numeric one, at k=1."""
     means = []
     for costs, shares in ((variances, numeric_shares), (impurities, category_shares)):
@@ -97,7 +113,9 @@ def _balanced_gamma(variances: Floats, numeric_shares: Floats, impurities: Float
     return float(means[0] / means[1])
 
 
-def _impurity(coded: tuple[Array, int, Array], dictionary: Dictionary | None, weights: Floats | None) -> float:
+def _impurity(
+    coded: tuple[Array, int, Array], dictionary: Dictionary | None, weights: Floats | None
+) -> float:
     """The share of rows that differ from the mode. Spellings of one category count together."""
     if dictionary is None:
         return 0.0
@@ -115,19 +133,28 @@ def numeric_space(columns: Columns, options: SpaceOptions) -> FittedSpace:
     """The space of a table of numbers, still to be scaled by its scaler if it has one."""
     space, (table,) = plain_space(options.metric, columns)
     weighted = options.feature_weights is not None or options.feature_groups is not None
-    if not weighted and options.scale is None and isinstance(options.missing, str) and options.missing == "error":
+    if (
+        not weighted
+        and options.scale is None
+        and isinstance(options.missing, str)
+        and options.missing == "error"
+    ):
         return FittedSpace(space, table)
     weights, _ = column_weights(options.feature_weights, options.feature_groups, columns)
     return FittedSpace(space, table, scaler=_scaler(options, weights, columns.sparse is None))
 
 
-def _mixed_space(columns: Columns, sample_weight: Floats | None, options: SpaceOptions, threads: int) -> FittedSpace:
+def _mixed_space(
+    columns: Columns, sample_weight: Floats | None, options: SpaceOptions, threads: int
+) -> FittedSpace:
     size = columns.n_columns
     balance = isinstance(options.gamma, str) and options.gamma == "auto"
     gamma = 1.0 if balance else check_real("gamma", options.gamma)
     weights, shares = column_weights(options.feature_weights, options.feature_groups, columns)
     categories = _read_categories(columns, options, weights, threads)
-    numeric: Sequence[int] = [j for j in range(size) if j not in categories] if categories else range(size)
+    numeric: Sequence[int] = (
+        [j for j in range(size) if j not in categories] if categories else range(size)
+    )
     scaler = _scaler(options, weights[numeric], True)
     strips = columns.strips(numeric)
 
@@ -136,11 +163,18 @@ def _mixed_space(columns: Columns, sample_weight: Floats | None, options: SpaceO
     known = {j: dictionary for j, dictionary in categories.items() if dictionary}
     table = build_table(space, columns.n_rows, strips, known, columns.title)
     if strips:
-        space, variances = scaler.seeing(summarize(table, sample_weight, threads)).apply(space, table, sample_weight)
+        space, variances = scaler.seeing(summarize(table, sample_weight, threads)).apply(
+            space, table, sample_weight
+        )
         if balance and categories:
-            impurities = [_impurity(*each, sample_weight) for each in zip(table.codes, categories.values(), strict=True)]
+            impurities = [
+                _impurity(*each, sample_weight)
+                for each in zip(table.codes, categories.values(), strict=True)
+            ]
             shares[weights == 0] = 0
-            gamma = _balanced_gamma(variances, shares[numeric], np.array(impurities), shares[list(categories)])
+            gamma = _balanced_gamma(
+                variances, shares[numeric], np.array(impurities), shares[list(categories)]
+            )
     numbers = np.array([space.factors, space.offsets, space.fills])
     numbers[0, list(categories)] = gamma * weights[list(categories)]
     return FittedSpace(space.with_numbers(numbers), table, gamma)
@@ -151,10 +185,14 @@ def rescaled(fitted: FittedSpace, sample_weight: Floats | None, threads: int) ->
     if fitted.scaler is None:
         return fitted
     scaler = fitted.scaler.seeing(summarize(fitted.table, sample_weight, threads))
-    return fitted._replace(space=scaler.apply(fitted.space, fitted.table, sample_weight)[0], scaler=scaler)
+    return fitted._replace(
+        space=scaler.apply(fitted.space, fitted.table, sample_weight)[0], scaler=scaler
+    )
 
 
-def fit_space(columns: Columns, sample_weight: Floats | None, options: SpaceOptions, threads: int) -> FittedSpace:
+def fit_space(
+    columns: Columns, sample_weight: Floats | None, options: SpaceOptions, threads: int
+) -> FittedSpace:
     if options.categorical is None:
         return rescaled(numeric_space(columns, options), sample_weight, threads)
     return _mixed_space(columns, sample_weight, options, threads)

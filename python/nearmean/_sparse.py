@@ -18,7 +18,9 @@ def _compressed(matrix: Any, lines: int, width: int) -> _core.Table:
 
 def _check_coordinates(matrix: Any) -> None:
     for index, size in zip((matrix.row, matrix.col), matrix.shape, strict=True):
-        if index.shape != matrix.data.shape or (index.size and not 0 <= index.min() <= index.max() < size):
+        if index.shape != matrix.data.shape or (
+            index.size and not 0 <= index.min() <= index.max() < size
+        ):
             raise ValueError("the sparse matrix is malformed: an index is out of range")
 
 
@@ -53,7 +55,9 @@ def take_sparse_rows(table: _core.Table, rows: Array | slice) -> _core.Table:
 class SparseColumns(Columns):
     def __init__(self, matrix: Any, title: str) -> None:
         if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
-            raise ValueError(f"sparse {title} must be a 2D table of real numbers, got shape {matrix.shape} of {matrix.dtype}")
+            raise ValueError(
+                f"sparse {title} must be a 2D table of real numbers, got shape {matrix.shape} of {matrix.dtype}"
+            )
         super().__init__(title, matrix.shape[0], matrix.shape[1], None)
         if self.n_columns > 2**24:
             raise ValueError(f"{title} has {self.n_columns:,} features; the limit is 16,777,216")
@@ -91,7 +95,9 @@ def summarize_sparse(table: _core.Table, weights: Floats | None) -> Floats:
     own = np.ones(len(values)) if weights is None else np.repeat(weights, np.diff(starts))
     gaps = np.isnan(values)
     missing = np.bincount(columns[gaps], own[gaps], width)
-    absent = (table.n_rows if weights is None else np.count_nonzero(weights)) > np.bincount(columns[own > 0], minlength=width)
+    absent = (table.n_rows if weights is None else np.count_nonzero(weights)) > np.bincount(
+        columns[own > 0], minlength=width
+    )
     present = ~gaps & (own > 0)
     values, columns, own = values[present], columns[present], own[present]
 
@@ -99,21 +105,30 @@ def summarize_sparse(table: _core.Table, weights: Floats | None) -> Floats:
     np.minimum.at(least, columns, values)
     np.maximum.at(greatest, columns, values)
     stored_weight = np.bincount(columns, own, width)
-    zeros = absent * ((table.n_rows if weights is None else weights.sum()) - missing - stored_weight)
+    zeros = absent * (
+        (table.n_rows if weights is None else weights.sum()) - missing - stored_weight
+    )
     weight = stored_weight + zeros
     mean = np.bincount(columns, own * values, width) / weight
     unit = np.where(greatest > least, greatest - least, 1)
-    squares = np.bincount(columns, own * ((values - mean[columns]) / unit[columns]) ** 2, width) + zeros * (mean / unit) ** 2
-    return np.column_stack([weight, missing, least, greatest, mean, unit * np.sqrt(squares / weight)])
+    squares = (
+        np.bincount(columns, own * ((values - mean[columns]) / unit[columns]) ** 2, width)
+        + zeros * (mean / unit) ** 2
+    )
+    return np.column_stack(
+        [weight, missing, least, greatest, mean, unit * np.sqrt(squares / weight)]
+    )
 
 
 def crowded_columns(table: _core.Table, weights: Floats | None) -> Iterator[tuple[int, Array]]:
     """Yield (position, dense values) for the columns whose quartiles may not be zero."""
     matrix = as_scipy(table).tocsc()
     own = np.ones(table.n_rows) if weights is None else weights
-    shares = np.bincount(np.repeat(np.arange(table.width), np.diff(matrix.indptr)), own[matrix.indices], table.width)
+    shares = np.bincount(
+        np.repeat(np.arange(table.width), np.diff(matrix.indptr)), own[matrix.indices], table.width
+    )
     for index in np.flatnonzero(shares >= own.sum() / 5):
-        yield index, matrix[:, [index]].toarray().ravel()
+        yield int(index), matrix[:, [index]].toarray().ravel()
 
 
 def shuffled_columns(table: _core.Table, rng: np.random.Generator) -> _core.Table:

@@ -19,7 +19,9 @@ _CUT_NOISE = 0.002
 class Sweep:
     """Each fit starts from the centres of the one before it, so most of the work is shared."""
 
-    def __init__(self, estimator: LloydClusterer, data: Data, seed: int, tick: Callable[[], object]) -> None:
+    def __init__(
+        self, estimator: LloydClusterer, data: Data, seed: int, tick: Callable[[], object]
+    ) -> None:
         self.estimator = estimator
         self.data = data
         self.seed = seed
@@ -32,9 +34,14 @@ class Sweep:
     def fit(self, k: int) -> Any:
         if k not in self.fits:
             smaller = max((other for other in self.fits if other < k), default=None)
-            fitted = clone(self.estimator).set_params(n_clusters=k, random_state=self.seed, verbose=0)
+            fitted = clone(self.estimator).set_params(
+                n_clusters=k, random_state=self.seed, verbose=0
+            )
             fitted._quiet = True
-            fitted._fit_data(self.data, self.fits[smaller].model_ if smaller and fitted.refine != "none" else None)
+            fitted._fit_data(
+                self.data,
+                self.fits[smaller].model_ if smaller and fitted.refine != "none" else None,
+            )
             del fitted._quiet
             self.fits[k] = fitted
             self.tick()
@@ -44,7 +51,9 @@ class Sweep:
         """Calinski-Harabasz, Davies-Bouldin, the ratio and the cost. The first three need k > 1."""
         if k not in self._indices:
             labels = self.fit(k).labels_
-            found = _core.center_indices(self.data.space, self.data.table, labels, self.data.weights, self.threads)
+            found = _core.center_indices(
+                self.data.space, self.data.table, labels, self.data.weights, self.threads
+            )
             self._indices[k] = found if self.separates(k) else (np.nan, np.nan, np.nan, found[3])
         return self._indices[k]
 
@@ -57,14 +66,16 @@ class Sweep:
         return np.array([self.indices(k)[3] if self.kernel else self.fit(k).inertia_ for k in ks])
 
     def log_costs(self, ks: Sequence[int]) -> Floats:
-        return np.log(np.maximum(self.costs(ks), self.costs([1])[0] * 1e-12 + 1e-300))
+        return np.asarray(np.log(np.maximum(self.costs(ks), self.costs([1])[0] * 1e-12 + 1e-300)))
 
     def silhouettes(self, ks: Sequence[int]) -> Floats:
         defined = [self.separates(k) for k in ks]
         labelings = [self.fit(k).labels_ for k, wanted in zip(ks, defined, strict=True) if wanted]
         scores = np.full(len(ks), np.nan)
         if labelings and not self.data.table.sparse:
-            values = _core.silhouettes(self.data.space, self.data.table, labelings, self.data.weights, None, self.threads)
+            values = _core.silhouettes(
+                self.data.space, self.data.table, labelings, self.data.weights, None, self.threads
+            )
             scores[defined] = np.average(values, axis=1, weights=self.data.weights)
         return scores
 
@@ -96,7 +107,12 @@ class Sweep:
         """Sweeps of tables like this one, but without clusters."""
         rng = np.random.default_rng(self.seed)
         for _ in range(count):
-            yield Sweep(self.estimator, self.data._replace(table=draw_reference(self.data, reference, rng)), self.seed, self.tick)
+            yield Sweep(
+                self.estimator,
+                self.data._replace(table=draw_reference(self.data, reference, rng)),
+                self.seed,
+                self.tick,
+            )
 
 
 def draw_reference(data: Data, reference: str, rng: np.random.Generator) -> _core.Table:
@@ -118,7 +134,11 @@ def draw_reference(data: Data, reference: str, rng: np.random.Generator) -> _cor
     if space.metric == "cosine":
         points /= np.linalg.norm(points, axis=1, keepdims=True)
     mean = np.average(points, axis=0, weights=data.weights)
-    axes = np.eye(len(numeric)) if reference == "box" else np.linalg.svd(points - mean, full_matrices=False)[2]
+    axes = (
+        np.eye(len(numeric))
+        if reference == "box"
+        else np.linalg.svd(points - mean, full_matrices=False)[2]
+    )
     rotated = (points - mean) @ axes.T
     if reference == "variance":
         high = np.sqrt(3 * np.average(rotated**2, axis=0, weights=data.weights))
@@ -128,4 +148,6 @@ def draw_reference(data: Data, reference: str, rng: np.random.Generator) -> _cor
         low, high = present.min(axis=0), present.max(axis=0)
     drawn = rng.uniform(low, high, (n, len(axes))) @ axes + mean
     factors = space.factors[numeric]
-    return _core.Table(n, [drawn / np.where(factors > 0, factors, 1) + space.offsets[numeric]], codes)
+    return _core.Table(
+        n, [drawn / np.where(factors > 0, factors, 1) + space.offsets[numeric]], codes
+    )

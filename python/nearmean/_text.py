@@ -39,9 +39,16 @@ def is_identifier(dictionary: Dictionary) -> bool:
 def disguise(dictionary: Dictionary) -> str | None:
     """Return "numbers" or "dates" if most of the text spells those."""
     sample = range(0, len(dictionary.levels), 1 + len(dictionary.levels) // _LEVELS_READ)
-    texts = {i: _text(dictionary.levels[i])[:_LONGEST_NUMBER] for i in sample if not _is_blank(dictionary.levels[i])}
+    texts = {
+        i: _text(dictionary.levels[i])[:_LONGEST_NUMBER]
+        for i in sample
+        if not _is_blank(dictionary.levels[i])
+    }
     if len(texts) < MANY_LEVELS:  # in a small mix of objects, a number is a category like any other
-        texts = {i: text if isinstance(dictionary.levels[i], str | bytes) else "" for i, text in texts.items()}
+        texts = {
+            i: text if isinstance(dictionary.levels[i], str | bytes) else ""
+            for i, text in texts.items()
+        }
     for name, pattern in (("dates", _DATE), ("numbers", _NUMBER)):
         if matching := [i for i, text in texts.items() if pattern.fullmatch(text)]:
             counts = dictionary.counts()
@@ -54,7 +61,11 @@ def disguise(dictionary: Dictionary) -> str | None:
 def doubt_about(dictionary: Dictionary, *, has_numeric_columns: bool) -> str | None:
     """Why a text column should not silently be taken as categories, and what to do instead."""
     # Where numbers are categories anyway, a few of them as text change nothing.
-    spelt = disguise(dictionary) if has_numeric_columns or len(dictionary.levels) > MANY_LEVELS else None
+    spelt = (
+        disguise(dictionary)
+        if has_numeric_columns or len(dictionary.levels) > MANY_LEVELS
+        else None
+    )
     if spelt == "numbers":
         odd = next((level for level in dictionary.levels if not _parses(level)), None)
         example = "" if odd is None else f" (but not {odd!r})"
@@ -65,7 +76,9 @@ def doubt_about(dictionary: Dictionary, *, has_numeric_columns: bool) -> str | N
     if spelt == "dates":
         return "is text that holds dates: convert it to a number, such as days"
     if is_identifier(dictionary):
-        return f"looks like an identifier, with {len(dictionary.levels):,} different values: drop it"
+        return (
+            f"looks like an identifier, with {len(dictionary.levels):,} different values: drop it"
+        )
     return None
 
 

@@ -29,7 +29,9 @@ def _members(groups: FeatureGroups, columns: Columns) -> dict[str, list[int]]:
     return members
 
 
-def column_weights(weights: FeatureWeights, groups: FeatureGroups, columns: Columns) -> tuple[Floats, Floats]:
+def column_weights(
+    weights: FeatureWeights, groups: FeatureGroups, columns: Columns
+) -> tuple[Floats, Floats]:
     """Return each column's weight, and the part of it that is its share of a group."""
     members = _members(groups, columns)
     shares = np.ones(columns.n_columns)
@@ -40,15 +42,25 @@ def column_weights(weights: FeatureWeights, groups: FeatureGroups, columns: Colu
     # A pandas Series counts as a dict: going by position would ignore its labels.
     if weights is not None and hasattr(weights, "items"):
         for key, weight in weights.items():
-            if key in members and key in (columns.names or ()) and members[key] != [columns.position(key, "")]:
-                raise ValueError(f"feature_weights[{key!r}] could mean a column or a group; rename the group")
+            if (
+                key in members
+                and key in (columns.names or ())
+                and members[key] != [columns.position(key, "")]
+            ):
+                raise ValueError(
+                    f"feature_weights[{key!r}] could mean a column or a group; rename the group"
+                )
             chosen = members[key] if key in members else [columns.position(key, "feature_weights")]
             result[chosen] *= check_real(f"feature_weights[{key!r}]", weight)
     elif weights is not None:
         listed = np.asarray(weights, dtype=object)
         if listed.shape != result.shape:
-            raise ValueError(f"feature_weights has shape {listed.shape}, but X has {columns.n_columns} columns")
-        result *= [check_real(f"feature_weights[{index}]", weight) for index, weight in enumerate(listed)]
+            raise ValueError(
+                f"feature_weights has shape {listed.shape}, but X has {columns.n_columns} columns"
+            )
+        result *= [
+            check_real(f"feature_weights[{index}]", weight) for index, weight in enumerate(listed)
+        ]
     if not result.any():
         raise ValueError("feature_weights removes every column; at least one must be above zero")
     return result, shares

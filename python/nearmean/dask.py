@@ -6,7 +6,7 @@ travel. Tasks keep no state, so a lost worker's are simply run again.
 
 from collections.abc import Callable
 from functools import reduce
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -19,11 +19,15 @@ except ImportError as error:
 from . import _blocks, _core, _numeric
 from ._checks import check_count, check_real, check_seed, check_threads, check_verbose
 from ._columns import read_columns
-from ._estimator import Clusterer, Data, model_and_rows, record_features
+from ._estimator import Data, model_and_rows
 from ._lloyd import warn_of_few_rows
 from ._model import Model
 from ._space import numeric_space
-from ._types import Array, FeatureGroups, FeatureWeights, Floats, Missing, Refine, Scale, Seed, TableLike, VectorLike
+from ._types import (
+    Array,
+    TableLike,
+    VectorLike,
+)
 
 __all__ = ["KMeans", "predict", "transform"]
 
@@ -45,10 +49,21 @@ def _row_blocks(X: TableLike) -> Any:
 
 
 def _parts(collection: Any) -> list[Any]:
-    return list(collection.to_delayed().ravel() if isinstance(collection, da.Array) else collection.to_delayed())
+    return list(
+        collection.to_delayed().ravel()
+        if isinstance(collection, da.Array)
+        else collection.to_delayed()
+    )
 
 
-def _map_rows(function: Callable[..., Array], model: Model, X: TableLike, width: tuple[int, ...], dtype: Any, threads: int) -> Any:
+def _map_rows(
+    function: Callable[..., Array],
+    model: Model,
+    X: TableLike,
+    width: tuple[int, ...],
+    dtype: Any,
+    threads: int,
+) -> Any:
     X = _row_blocks(X)
     empty = np.empty((0, X.shape[1]), X.dtype) if isinstance(X, da.Array) else X._meta
     function(model, empty, n_threads=1)  # wrong columns fail now, not when computed
@@ -56,7 +71,11 @@ def _map_rows(function: Callable[..., Array], model: Model, X: TableLike, width:
     shipped = dask.delayed(model, traverse=False)
     return da.concatenate(
         [
-            da.from_delayed(dask.delayed(_blocks.score)(function, shipped, part, number, dtype, threads), (size, *width), dtype)
+            da.from_delayed(
+                dask.delayed(_blocks.score)(function, shipped, part, number, dtype, threads),
+                (size, *width),
+                dtype,
+            )
             for number, (part, size) in enumerate(zip(_parts(X), sizes, strict=True))
         ]
     )
@@ -64,13 +83,17 @@ def _map_rows(function: Callable[..., Array], model: Model, X: TableLike, width:
 
 def predict(estimator: Any, X: TableLike, *, n_threads: int = 1) -> Any:
     """A lazy Dask array of labels, from any fitted estimator or Model."""
-    return _map_rows(Model.predict, *model_and_rows(estimator, X), (), np.int32, check_threads(n_threads))
+    return _map_rows(
+        Model.predict, *model_and_rows(estimator, X), (), np.int32, check_threads(n_threads)
+    )
 
 
 def transform(estimator: Any, X: TableLike, *, n_threads: int = 1) -> Any:
     """A lazy Dask array of distances to the centres, from any fitted estimator or Model."""
     model, rows = model_and_rows(estimator, X)
-    return _map_rows(Model.transform, model, rows, (model.n_clusters,), np.float64, check_threads(n_threads))
+    return _map_rows(
+        Model.transform, model, rows, (model.n_clusters,), np.float64, check_threads(n_threads)
+    )
 
 
 class _Blocks:
@@ -84,24 +107,43 @@ class _Blocks:
         self.weights = [None] * len(self.parts)
         if sample_weight is None:
             return
-        if not (hasattr(sample_weight, "divisions") and sample_weight.npartitions == len(self.parts)):
+        if not (
+            hasattr(sample_weight, "divisions") and sample_weight.npartitions == len(self.parts)
+        ):
             sizes = dask.compute(*(dask.delayed(np.shape)(part)[0] for part in self.parts))
-            lazy = sample_weight.to_dask_array(lengths=True) if hasattr(sample_weight, "divisions") else da.asarray(sample_weight)
+            lazy = (
+                sample_weight.to_dask_array(lengths=True)
+                if hasattr(sample_weight, "divisions")
+                else da.asarray(sample_weight)
+            )
             lazy = lazy.compute_chunk_sizes() if np.isnan(lazy.size) else lazy
             if lazy.shape != (sum(sizes),):
-                raise ValueError(f"sample_weight has shape {lazy.shape}, but X has {sum(sizes)} rows")
+                raise ValueError(
+                    f"sample_weight has shape {lazy.shape}, but X has {sum(sizes)} rows"
+                )
             sample_weight = lazy.rechunk((sizes,))
         self.weights = _parts(sample_weight)
 
-    def reduce(self, task: Callable[..., Any], merge: Callable[[Any, Any], Any], model: Model, *arguments: Any) -> Any:
+    def reduce(
+        self,
+        task: Callable[..., Any],
+        merge: Callable[[Any, Any], Any],
+        model: Model,
+        *arguments: Any,
+    ) -> Any:
         """Run the task on every block, and merge the results up a tree in a fixed order."""
         shipped = dask.delayed(model, traverse=False)
         results = [
-            dask.delayed(_blocks.run)(task, shipped, part, weights, number, self.threads, *arguments)
+            dask.delayed(_blocks.run)(
+                task, shipped, part, weights, number, self.threads, *arguments
+            )
             for number, (part, weights) in enumerate(zip(self.parts, self.weights, strict=True))
         ]
         while len(results) > 1:
-            results = [dask.delayed(reduce)(merge, results[i : i + _FAN_IN]) for i in range(0, len(results), _FAN_IN)]
+            results = [
+                dask.delayed(reduce)(merge, results[i : i + _FAN_IN])
+                for i in range(0, len(results), _FAN_IN)
+            ]
         return results[0].compute()
 
 
@@ -127,17 +169,34 @@ class KMeans(_numeric.KMeans):
         seed = check_seed(self.random_state)
 
         def fit_sample(guide: Model, size: int, cost: float, clusters: int, final: bool) -> Model:
-            rows, weights = blocks.reduce(_blocks.sample, _blocks.join_samples, guide, size / weight, size / cost if cost else 0, seed + final)
+            rows, weights = blocks.reduce(
+                _blocks.sample,
+                _blocks.join_samples,
+                guide,
+                size / weight,
+                size / cost if cost else 0,
+                seed + final,
+            )
             # Spare weightless rows let the core fit k centres to a smaller sample.
             padded = np.minimum(np.arange(max(clusters, len(rows))), len(rows) - 1)
             table = _core.Table(len(padded), [rows[padded]], [])
             data = Data(None, np.pad(weights, (0, len(padded) - len(rows))), space, table)
             starts = self._starts() if final else ["k-means++"]
-            return Model(self._solve(data, _core.Problem.lloyd, n_clusters=clusters, starts=starts, centers=centers if final else None)[0])
+            return Model(
+                self._solve(
+                    data,
+                    _core.Problem.lloyd,
+                    n_clusters=clusters,
+                    starts=starts,
+                    centers=centers if final else None,
+                )[0]
+            )
 
         rough = fit_sample(_blocks.placeholder(space), _ROUGH_ROWS, 0, min(k, 16), False)
         cost = blocks.reduce(_blocks.sums, _blocks.merge_sums, rough).cost(rough)
-        return fit_sample(rough, max(_LEAST_SAMPLE_ROWS, _SAMPLE_ROWS_PER_CLUSTER * k) // 2, cost, k, True)
+        return fit_sample(
+            rough, max(_LEAST_SAMPLE_ROWS, _SAMPLE_ROWS_PER_CLUSTER * k) // 2, cost, k, True
+        )
 
     def _iterate(self, blocks: _Blocks, model: Model) -> tuple[Model, list[float], int]:
         """Lloyd's iterations, with the core's rules for stopping and for empty clusters."""
@@ -147,8 +206,15 @@ class KMeans(_numeric.KMeans):
         costs: list[float] = []
         for _ in _blocks.counted(max_iter, check_verbose(self.verbose)):
             vacant = np.count_nonzero(sums.weights == 0)
-            moved = sums.place(model, blocks.reduce(_blocks.farthest, _blocks.merge_farthest, model, vacant, sums.weights) if vacant else [])
-            shift = _blocks.squared_lengths(space, _blocks.centers_of(moved) - _blocks.centers_of(model)).sum()
+            moved = sums.place(
+                model,
+                blocks.reduce(_blocks.farthest, _blocks.merge_farthest, model, vacant, sums.weights)
+                if vacant
+                else [],
+            )
+            shift = _blocks.squared_lengths(
+                space, _blocks.centers_of(moved) - _blocks.centers_of(model)
+            ).sum()
             model = moved
             sums = sums if shift == 0 else blocks.reduce(_blocks.sums, _blocks.merge_sums, model)
             costs.append(sums.cost(model))
@@ -173,13 +239,22 @@ class KMeans(_numeric.KMeans):
     def fit(self, X: TableLike, y: object = None, sample_weight: VectorLike = None) -> Self:
         """Cluster a Dask array or dataframe. If this fails, an earlier fit is kept."""
         k, options = self._n_clusters(), self._space_options()
-        self._starts(), self._refine(), check_count("max_iter", self.max_iter), check_real("tol", self.tol)
+        (
+            self._starts(),
+            self._refine(),
+            check_count("max_iter", self.max_iter),
+            check_real("tol", self.tol),
+        )
         if options.scale == "robust":
-            raise ValueError("scale='robust' needs quantiles of whole columns; use 'standard' or 'minmax'")
+            raise ValueError(
+                "scale='robust' needs quantiles of whole columns; use 'standard' or 'minmax'"
+            )
         blocks = _Blocks(X, sample_weight, self._task_threads())
         columns = read_columns(blocks.empty)
         plain, _, _, scaler = numeric_space(columns, options)
-        n_rows, weight, summary = blocks.reduce(_blocks.survey, _blocks.merge_surveys, _blocks.placeholder(plain), scaler is not None)
+        n_rows, weight, summary = blocks.reduce(
+            _blocks.survey, _blocks.merge_surveys, _blocks.placeholder(plain), scaler is not None
+        )
         if n_rows < k:
             raise ValueError(f"n_samples={n_rows} should be >= n_clusters={k}")
         if weight == 0:
@@ -189,21 +264,38 @@ class KMeans(_numeric.KMeans):
         model, costs, occupied = self._iterate(blocks, self._start(blocks, space, weight))
         warn_of_few_rows(occupied, k)
         labels = predict(model, X, n_threads=self._task_threads())
-        self._publish(columns, model, labels, inertia_=costs[-1], n_iter_=len(costs), cost_history_=np.array(costs))
+        self._publish(
+            columns,
+            model,
+            labels,
+            inertia_=costs[-1],
+            n_iter_=len(costs),
+            cost_history_=np.array(costs),
+        )
         return self
 
     def predict(self, X: TableLike) -> Any:
         """Labels: lazy for a Dask collection, and an array for any other table."""
-        return predict(self, X, n_threads=self._task_threads()) if dask.is_dask_collection(X) else super().predict(X)
+        return (
+            predict(self, X, n_threads=self._task_threads())
+            if dask.is_dask_collection(X)
+            else super().predict(X)
+        )
 
     def transform(self, X: TableLike) -> Any:
         """Distances to the centres: lazy for a Dask collection."""
-        return transform(self, X, n_threads=self._task_threads()) if dask.is_dask_collection(X) else super().transform(X)
+        return (
+            transform(self, X, n_threads=self._task_threads())
+            if dask.is_dask_collection(X)
+            else super().transform(X)
+        )
 
     def score(self, X: TableLike, y: object = None, sample_weight: VectorLike = None) -> float:
         """Minus the total cost of X at its nearest centres."""
         if not dask.is_dask_collection(X):
             return super().score(X, sample_weight=sample_weight)
         model = self._model()
-        sums = _Blocks(X, sample_weight, self._task_threads()).reduce(_blocks.sums, _blocks.merge_sums, model)
+        sums = _Blocks(X, sample_weight, self._task_threads()).reduce(
+            _blocks.sums, _blocks.merge_sums, model
+        )
         return -float(sums.cost(model))

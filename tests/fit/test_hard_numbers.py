@@ -41,7 +41,9 @@ def test_close_centres_far_from_the_origin(batch):
 
 
 def test_millions_of_float32_rows_sum_accurately():
-    fitted = KMeans(2, random_state=0).fit(column(np.tile([0.1, 1.5, 10.1, 11.5], 500_000), np.float32))
+    fitted = KMeans(2, random_state=0).fit(
+        column(np.tile([0.1, 1.5, 10.1, 11.5], 500_000), np.float32)
+    )
     assert_allclose(np.sort(fitted.cluster_centers_.ravel()), [0.8, 10.8], rtol=1e-7)
     assert fitted.inertia_ == pytest.approx(980_000, rel=1e-6)
 
@@ -59,7 +61,9 @@ def test_squares_that_overflow_float64_are_refused():
 
 
 @numeric_estimators
-@pytest.mark.parametrize(("value", "word"), [(np.nan, "NaN"), (np.inf, "infinity"), (-np.inf, "infinity")])
+@pytest.mark.parametrize(
+    ("value", "word"), [(np.nan, "NaN"), (np.inf, "infinity"), (-np.inf, "infinity")]
+)
 @pytest.mark.parametrize(("n", "d"), [(9, 3), (20_000, 30)])
 def test_a_value_that_is_not_finite_is_named(make, value, word, n, d):
     X = np.random.default_rng(0).random((n, d))
@@ -137,7 +141,9 @@ def test_scaling_tells_rounding_noise_from_small_values(make, scale):
     assert fitted.inertia_ == pytest.approx(0, abs=1e-20)
 
 
-@pytest.mark.skipif(not os.environ.get("NEARMEAN_HUGE_TESTS"), reason="needs 9 GB: set NEARMEAN_HUGE_TESTS=1")
+@pytest.mark.skipif(
+    not os.environ.get("NEARMEAN_HUGE_TESTS"), reason="needs 9 GB: set NEARMEAN_HUGE_TESTS=1"
+)
 def test_more_than_two_billion_values():
     X = np.zeros((2**21 + 100, 1024), np.float32)
     X[-50:] = 1

@@ -27,7 +27,9 @@ def test_defaults_find_k_from_a_start_too_low_or_too_high(k, d, start):
 )
 def test_each_limit_by_hand(limits, centers):
     start = column([0]) if limits["max_spread"] == 2 else column([1, 11, 50])
-    fitted = Isodata(len(start), init=start, max_iter=1 if limits["min_size"] else 300, **limits).fit(column([0, 1, 2, 10, 11, 12, 50]))
+    fitted = Isodata(
+        len(start), init=start, max_iter=1 if limits["min_size"] else 300, **limits
+    ).fit(column([0, 1, 2, 10, 11, 12, 50]))
     assert sorted(fitted.cluster_centers_.ravel()) == pytest.approx(centers)
 
 
@@ -35,13 +37,20 @@ def test_each_limit_by_hand(limits, centers):
 def test_contradictory_limits_end_with_size_and_separation_met(seed):
     rng = np.random.default_rng(seed)
     size, spread, separation = rng.integers(30), rng.random() / 2, 3 * rng.random()
-    fitted = Isodata(5, min_size=size, max_spread=spread, min_separation=separation, random_state=seed).fit(blobs(300, 2, 3)[0])
+    fitted = Isodata(
+        5, min_size=size, max_spread=spread, min_separation=separation, random_state=seed
+    ).fit(blobs(300, 2, 3)[0])
     assert np.bincount(fitted.labels_).min() >= size
     assert pdist(fitted.cluster_centers_).min(initial=np.inf) >= separation
 
 
 def test_a_given_spread_is_not_undone_by_the_other_defaults():
-    assert Isodata(1, max_spread=0.5, max_clusters=6, random_state=0).fit(separated(1, 2)[0]).n_clusters_ == 6
+    assert (
+        Isodata(1, max_spread=0.5, max_clusters=6, random_state=0)
+        .fit(separated(1, 2)[0])
+        .n_clusters_
+        == 6
+    )
 
 
 @pytest.mark.parametrize("name", ["min_size", "max_spread", "min_separation", "max_clusters"])

@@ -13,11 +13,15 @@ X = blobs(90, 3, 3)[0]
 
 def feature_distances(cross, diagonal, gram, labels, weights, normalize):
     """Squared distances to the centres, straight from the definition, and each row's degree."""
-    fitted_degrees, degrees = (matrix @ weights if normalize else np.ones(len(matrix)) for matrix in (gram, cross))
+    fitted_degrees, degrees = (
+        matrix @ weights if normalize else np.ones(len(matrix)) for matrix in (gram, cross)
+    )
     members = (labels[:, None] == np.arange(labels.max() + 1)) * weights[:, None]
     members /= fitted_degrees @ members
     norms = np.diag(members.T @ gram @ members)
-    return (diagonal / degrees**2)[:, None] - 2 * (cross @ members) / degrees[:, None] + norms, degrees
+    return (diagonal / degrees**2)[:, None] - 2 * (cross @ members) / degrees[
+        :, None
+    ] + norms, degrees
 
 
 @pytest.mark.parametrize("normalize", [False, True])
@@ -25,10 +29,14 @@ def feature_distances(cross, diagonal, gram, labels, weights, normalize):
 def test_the_cost_is_the_true_one_and_never_rises(kernel, normalize):
     weights = np.random.default_rng(0).integers(1, 4, size=90).astype(float)
     options = {"gamma": 0.3, **({"degree": 2, "coef0": 1} if kernel == "polynomial" else {})}
-    fitted = KernelKMeans(4, kernel=kernel, normalize=normalize, init="random", n_init=1, random_state=0, **options)
+    fitted = KernelKMeans(
+        4, kernel=kernel, normalize=normalize, init="random", n_init=1, random_state=0, **options
+    )
     fitted.fit(X, sample_weight=weights)
     gram = pairwise_kernels(X, metric=kernel, **options)
-    squares, degrees = feature_distances(gram, np.diag(gram), gram, fitted.labels_, weights, normalize)
+    squares, degrees = feature_distances(
+        gram, np.diag(gram), gram, fitted.labels_, weights, normalize
+    )
     assert_array_equal(fitted.labels_, squares.argmin(axis=1))
     assert_array_equal(fitted.predict(X), fitted.labels_)
     assert_allclose(fitted.transform(X) ** 2, squares, rtol=1e-8)
@@ -49,13 +57,21 @@ def test_iterations_match_the_plain_python_oracle(normalize):
 
 def test_the_centres_own_norm_belongs_in_the_distance():
     for seed in range(10):
-        fitted = KernelKMeans(2, gamma=1, normalize=False, random_state=seed).fit(column([0, 0, 0, 2, 4, 6, 8]))
+        fitted = KernelKMeans(2, gamma=1, normalize=False, random_state=seed).fit(
+            column([0, 0, 0, 2, 4, 6, 8])
+        )
         assert fitted.inertia_ == pytest.approx(2.973, abs=5e-4)
         assert fitted.predict([[1]])[0] == fitted.labels_[-1] != fitted.labels_[0]
 
 
 @pytest.mark.parametrize(("n", "landmarks"), [(300, None), (3000, None), (12_000, 1000)])
-@pytest.mark.parametrize("shape", [lambda n: make_moons(n, noise=0.06, random_state=n), lambda n: make_circles(n, noise=0.04, factor=0.5, random_state=n)])
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda n: make_moons(n, noise=0.06, random_state=n),
+        lambda n: make_circles(n, noise=0.04, factor=0.5, random_state=n),
+    ],
+)
 def test_defaults_find_the_shapes_in_any_units(shape, n, landmarks):
     rows, truth = shape(n)
     fitted = KernelKMeans(2, random_state=0).fit(rows * 1e-6 + 3)
@@ -71,21 +87,31 @@ def test_defaults_find_the_shapes_in_any_units(shape, n, landmarks):
 @pytest.mark.parametrize("d", [2, 10, 50])
 def test_defaults_do_as_well_as_kmeans_on_blobs(d, landmarks):
     rows, truth = blobs(900, d, 5, seed=1, spread=5 / d**0.6)
-    ours, plain = (adjusted_rand_score(truth, e.fit_predict(rows)) for e in (KernelKMeans(5, n_landmarks=landmarks, random_state=0), KMeans(5, random_state=0)))
+    ours, plain = (
+        adjusted_rand_score(truth, e.fit_predict(rows))
+        for e in (KernelKMeans(5, n_landmarks=landmarks, random_state=0), KMeans(5, random_state=0))
+    )
     assert ours >= plain - 0.02
 
 
 def test_a_precomputed_kernel_equals_the_named_one():
     rows = make_circles(200, noise=0.04, factor=0.4, random_state=0)[0]
     named = KernelKMeans(2, gamma=30, random_state=0).fit(rows)
-    given = KernelKMeans(2, kernel="precomputed", normalize=True, random_state=0).fit(rbf_kernel(rows, gamma=30))
+    given = KernelKMeans(2, kernel="precomputed", normalize=True, random_state=0).fit(
+        rbf_kernel(rows, gamma=30)
+    )
     assert groups(given.labels_) == groups(named.labels_)
-    assert_allclose(np.sort(given.transform(rbf_kernel(rows[:9] + 0.01, rows, 30))), np.sort(named.transform(rows[:9] + 0.01)))
+    assert_allclose(
+        np.sort(given.transform(rbf_kernel(rows[:9] + 0.01, rows, 30))),
+        np.sort(named.transform(rows[:9] + 0.01)),
+    )
 
 
 def test_a_linear_kernel_is_kmeans():
     fitted = KernelKMeans(3, kernel="precomputed", random_state=0).fit(X @ X.T)
-    assert fitted.inertia_ == pytest.approx(KMeans(3, refine="thorough", random_state=0).fit(X).inertia_)
+    assert fitted.inertia_ == pytest.approx(
+        KMeans(3, refine="thorough", random_state=0).fit(X).inertia_
+    )
     assert_array_equal(fitted.predict(X @ X.T), fitted.labels_)
     with pytest.raises(ValueError, match="diagonal"):
         fitted.transform(X @ X.T)
@@ -93,16 +119,23 @@ def test_a_linear_kernel_is_kmeans():
 
 def test_scaling_and_weights_apply_before_the_kernel():
     Z = (X - X.mean(axis=0)) / X.std(axis=0) * [2, 1, 0]
-    fitted = KernelKMeans(3, gamma=0.2, init=X[:3], scale="standard", feature_weights=[4, 1, 0]).fit(X)
+    fitted = KernelKMeans(
+        3, gamma=0.2, init=X[:3], scale="standard", feature_weights=[4, 1, 0]
+    ).fit(X)
     assert_allclose(fitted.transform(X), KernelKMeans(3, gamma=0.2, init=Z[:3]).fit_transform(Z))
 
 
 @pytest.mark.parametrize("landmarks", [None, 30])
 @pytest.mark.parametrize("normalize", [False, True])
-@pytest.mark.parametrize("options", [{}, {"gamma": 1e12}, {"gamma": 1e-12}, {"init": "k-means++"}, {"kernel": "laplacian"}])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"gamma": 1e12}, {"gamma": 1e-12}, {"init": "k-means++"}, {"kernel": "laplacian"}],
+)
 def test_duplicates_outliers_and_underflow_give_k_clusters(options, normalize, landmarks):
     rows = np.vstack([np.repeat(X[:40], 3, axis=0), [[1e4, 0, 0], [0, -1e4, 0]]])
-    fitted = KernelKMeans(6, normalize=normalize, n_landmarks=landmarks, random_state=0, **options).fit(rows)
+    fitted = KernelKMeans(
+        6, normalize=normalize, n_landmarks=landmarks, random_state=0, **options
+    ).fit(rows)
     assert len(set(fitted.labels_)) == 6
     assert_array_equal(fitted.predict(rows), fitted.labels_)
     assert np.isfinite(fitted.inertia_)
@@ -112,18 +145,25 @@ def test_duplicates_outliers_and_underflow_give_k_clusters(options, normalize, l
 @pytest.mark.parametrize("landmarks", [None, 6])
 def test_fewer_distinct_rows_than_clusters(landmarks):
     with pytest.warns(ConvergenceWarning, match="3 distinct"):
-        fitted = KernelKMeans(5, n_landmarks=landmarks, random_state=0).fit(column([0.1, 0.7, 2.3] * 7))
+        fitted = KernelKMeans(5, n_landmarks=landmarks, random_state=0).fit(
+            column([0.1, 0.7, 2.3] * 7)
+        )
     assert fitted.inertia_ == pytest.approx(0, abs=1e-12)
 
 
 def test_a_distant_row_joins_the_nearest_shape():
     rows, _ = make_moons(300, noise=0.03, random_state=0)
     fitted = KernelKMeans(2, random_state=0).fit(rows)
-    assert fitted.predict([[-900, 0], [900, 0]]).tolist() == fitted.labels_[[rows[:, 0].argmin(), rows[:, 0].argmax()]].tolist()
+    assert (
+        fitted.predict([[-900, 0], [900, 0]]).tolist()
+        == fitted.labels_[[rows[:, 0].argmin(), rows[:, 0].argmax()]].tolist()
+    )
 
 
 def test_rows_of_weight_zero_are_as_if_absent():
-    padded = KernelKMeans(3, random_state=0).fit(np.vstack([X, X[:9] + 50]), sample_weight=[1] * 90 + [0] * 9)
+    padded = KernelKMeans(3, random_state=0).fit(
+        np.vstack([X, X[:9] + 50]), sample_weight=[1] * 90 + [0] * 9
+    )
     assert_allclose(padded.transform(X), KernelKMeans(3, random_state=0).fit_transform(X))
 
 
@@ -138,7 +178,11 @@ def test_rows_of_weight_zero_are_as_if_absent():
         ({"kernel": "precomputed"}, X, "square"),
         ({"kernel": "precomputed"}, np.triu(np.ones((70, 70))), r"symmetric, but X\[0, 1\]"),
         ({"kernel": "precomputed", "scale": "standard"}, np.eye(4), "scale"),
-        ({"kernel": "precomputed", "normalize": True}, np.array([[1.0, -1], [-1, 1]]), "positive sum"),
+        (
+            {"kernel": "precomputed", "normalize": True},
+            np.array([[1.0, -1], [-1, 1]]),
+            "positive sum",
+        ),
         ({"kernel": "polynomial", "gamma": 1e200}, X, "overflows"),
         ({"n_landmarks": None}, np.zeros((200_001, 1)), "at most 200,000 rows"),
         ({}, np.vstack([X, [[0, np.nan, 0]]]), "NaN at row 90, column 1"),
@@ -152,5 +196,10 @@ def test_bad_input_is_named(options, data, message):
 @pytest.mark.parametrize(("dtype", "rtol"), [(np.float32, 2e-4), (np.float64, 1e-11)])
 def test_rbf_kernel_over_the_whole_range_of_exp(dtype, rtol):
     rows = column(np.linspace(0, 30, 2001), dtype)
-    assert_allclose(rbf_kernel(rows, rows[:3], 1), np.exp(-squared_distances(rows, rows[:3])), rtol, 10 * np.finfo(dtype).tiny)
+    assert_allclose(
+        rbf_kernel(rows, rows[:3], 1),
+        np.exp(-squared_distances(rows, rows[:3])),
+        rtol,
+        10 * np.finfo(dtype).tiny,
+    )
     assert_allclose(rbf_kernel(X.astype(dtype)), pairwise_kernels(X, metric="rbf"), rtol)

@@ -1,5 +1,7 @@
 """KMeans against independent oracles."""
 
+import itertools
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -36,7 +38,9 @@ def test_labels_obey_the_rule_on_awkward_data(seed):
     dtype = rng.choice([np.float32, np.float64])
     X = [
         lambda: rng.integers(3, size=(n, d)),  # ties
-        lambda: rng.standard_normal((1 + n // 4, d))[rng.integers(1 + n // 4, size=n)],  # duplicates
+        lambda: rng.standard_normal((1 + n // 4, d))[
+            rng.integers(1 + n // 4, size=n)
+        ],  # duplicates
         lambda: rng.standard_normal((n, d)) + 1e5,
         lambda: rng.standard_cauchy((n, d)) ** 3,
         lambda: rng.standard_normal((n, d)) * 10.0 ** rng.integers(-30, 30),
@@ -107,9 +111,11 @@ def test_weights_equal_repeated_rows():
 def test_history_holds_the_cost_and_moves_of_each_iteration():
     X, _ = blobs(600, 4, 3)
     fitted = KMeans(7, init=X[:7], tol=0).fit(X)
-    stops = [reference.kmeans_numpy(X, 7, init=X[:7], max_iter=i) for i in range(fitted.n_iter_ + 1)]
+    stops = [
+        reference.kmeans_numpy(X, 7, init=X[:7], max_iter=i) for i in range(fitted.n_iter_ + 1)
+    ]
     assert_allclose(fitted.cost_history_, [stop.inertia for stop in stops[1:]])
-    moves = [(a.labels != b.labels).sum() for a, b in zip(stops[:-2], stops[1:-1], strict=True)]
+    moves = [(a.labels != b.labels).sum() for a, b in itertools.pairwise(stops)]
     assert fitted.moved_history_.tolist() == [600, *moves]
     assert fitted.cost_history_[-1] == fitted.inertia_
 

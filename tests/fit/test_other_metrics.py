@@ -15,7 +15,9 @@ def categories(n, cardinalities, k=4, seed=0):
     return np.where(rng.random(noise.shape) < 0.5, modes[rng.integers(k, size=n)], noise)
 
 
-@pytest.mark.parametrize(("n", "d", "k"), [(9, 1, 2), (100, 3, 5), (257, 17, 9), (150, 90, 4), (260, 70, 110)])
+@pytest.mark.parametrize(
+    ("n", "d", "k"), [(9, 1, 2), (100, 3, 5), (257, 17, 9), (150, 90, 4), (260, 70, 110)]
+)
 def test_kmedians_matches_the_oracle(n, d, k):
     X, _ = blobs(n, d, 3, seed=d)
     expected = reference.kmedians(X.tolist(), k, init=X[:k].tolist())
@@ -30,11 +32,15 @@ def test_kmedians_matches_the_oracle(n, d, k):
 def test_weighted_medians_are_those_of_repeated_rows(seed):
     rng = np.random.default_rng(seed)
     n = int(rng.choice([1, 2, 4, 11, 500]))
-    X = rng.integers(rng.choice([3, 1000]), size=(n, 5)).astype(rng.choice([np.float32, np.float64]))
+    X = rng.integers(rng.choice([3, 1000]), size=(n, 5)).astype(
+        rng.choice([np.float32, np.float64])
+    )
     counts = rng.integers(3, size=n) + np.eye(n, dtype=int)[0]
     expected = np.median(np.repeat(X, counts, axis=0), axis=0)
     for weights in (counts, counts * 0.1):
-        assert_array_equal(KMedians(1).fit(X, sample_weight=weights).cluster_centers_[0], expected, strict=True)
+        assert_array_equal(
+            KMedians(1).fit(X, sample_weight=weights).cluster_centers_[0], expected, strict=True
+        )
 
 
 @pytest.mark.parametrize(
@@ -91,7 +97,9 @@ def test_cao_start_follows_the_paper(cardinalities):
     seeds = [density.argmax()]
     while len(seeds) < 5:
         seeds.append((density * (X[:, None] != X[seeds]).sum(axis=2).min(axis=1)).argmax())
-    assert KModes(5, init="cao", refine="none").fit(X).model_ == KModes(5, init=X[seeds]).fit(X).model_
+    assert (
+        KModes(5, init="cao", refine="none").fit(X).model_ == KModes(5, init=X[seeds]).fit(X).model_
+    )
 
 
 def test_kmodes_weights_equal_repeated_rows():
@@ -106,8 +114,12 @@ def test_kmodes_weights_equal_repeated_rows():
 @pytest.mark.parametrize(("d", "k"), [(1, 3), (6, 8), (30, 26), (90, 85)])
 def test_kprototypes_matches_the_oracle(d, k):
     X = np.hstack([categories(250, [3, 9, 2]), blobs(250, d, 4)[0]])
-    expected = reference.kprototypes(X.tolist(), k, categorical=[0, 1, 2], gamma=2.5, init=X[:k].tolist(), max_iter=5)
-    fitted = KPrototypes(k, categorical=[0, 1, 2], gamma=2.5, scale=None, init=X[:k], max_iter=5, tol=0).fit(X)
+    expected = reference.kprototypes(
+        X.tolist(), k, categorical=[0, 1, 2], gamma=2.5, init=X[:k].tolist(), max_iter=5
+    )
+    fitted = KPrototypes(
+        k, categorical=[0, 1, 2], gamma=2.5, scale=None, init=X[:k], max_iter=5, tol=0
+    ).fit(X)
     assert fitted.labels_.tolist() == expected.labels
     assert_allclose(fitted.cluster_centers_, expected.centers, atol=1e-12)
     assert fitted.inertia_ == pytest.approx(expected.inertia)

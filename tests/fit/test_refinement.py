@@ -13,26 +13,40 @@ from support import blobs, groups
 def test_auto_is_at_or_below_scikit_learns_best_of_ten():
     X = np.random.default_rng(0).random((2000, 2)) ** 2
     best_of_ten = SklearnKMeans(40, n_init=10, random_state=0).fit(X).inertia_
-    assert np.mean([KMeans(40, random_state=seed).fit(X).inertia_ for seed in range(5)]) <= best_of_ten
+    assert (
+        np.mean([KMeans(40, random_state=seed).fit(X).inertia_ for seed in range(5)]) <= best_of_ten
+    )
 
 
-@pytest.mark.parametrize(("k", "optimum"), [(3, 78.8514414), (5, 46.4461821), (7, 34.2982297), (9, 27.7860924), (10, 25.8340548)])
+@pytest.mark.parametrize(
+    ("k", "optimum"),
+    [(3, 78.8514414), (5, 46.4461821), (7, 34.2982297), (9, 27.7860924), (10, 25.8340548)],
+)
 def test_thorough_reaches_the_proved_optima_of_iris(k, optimum):
     """The optima are those of du Merle et al. (2000), for Fisher's own table."""
-    assert KMeans(k, refine="thorough", random_state=0).fit(load_iris().data).inertia_ == pytest.approx(optimum, rel=1e-8)
+    assert KMeans(k, refine="thorough", random_state=0).fit(
+        load_iris().data
+    ).inertia_ == pytest.approx(optimum, rel=1e-8)
 
 
 def test_thorough_kmodes_matches_exhaustive_search():
     X = np.random.default_rng(0).integers(2, size=(60, 5))
     costs = (X[:, None] != np.array(list(itertools.product([0, 1], repeat=5)))).sum(axis=2)
-    optimum = min(costs[:, chosen].min(axis=1).sum() for chosen in itertools.combinations(range(32), 3))
+    optimum = min(
+        costs[:, chosen].min(axis=1).sum() for chosen in itertools.combinations(range(32), 3)
+    )
     assert KModes(3, refine="thorough", random_state=0).fit(X).inertia_ == optimum
 
 
-@pytest.mark.parametrize("make", [KMeans, KMedians, KModes, KPrototypes, lambda k, **o: KMeans(k, metric="cosine", **o)])
+@pytest.mark.parametrize(
+    "make", [KMeans, KMedians, KModes, KPrototypes, lambda k, **o: KMeans(k, metric="cosine", **o)]
+)
 def test_refinement_lowers_the_cost_for_every_metric(make):
     X = blobs(1500, 8, 30, spread=3)[0].round()
-    plain, auto = (np.mean([make(30, refine=refine, random_state=s).fit(X).inertia_ for s in range(4)]) for refine in ("none", "auto"))
+    plain, auto = (
+        np.mean([make(30, refine=refine, random_state=s).fit(X).inertia_ for s in range(4)])
+        for refine in ("none", "auto")
+    )
     assert auto < plain
 
 
@@ -41,9 +55,16 @@ def test_the_result_is_a_fixed_point_of_lloyds_algorithm(n):
     X = blobs(n, 5, 12)[0]
     weights = np.random.default_rng(0).random(n)
     fitted = KMeans(9, tol=0, random_state=0).fit(X, sample_weight=weights)
-    means = [np.average(X[fitted.labels_ == c], axis=0, weights=weights[fitted.labels_ == c]) for c in range(9)]
+    means = [
+        np.average(X[fitted.labels_ == c], axis=0, weights=weights[fitted.labels_ == c])
+        for c in range(9)
+    ]
     assert_allclose(fitted.cluster_centers_, means)
-    assert fitted.cost_history_[-1] == fitted.inertia_ == pytest.approx(-fitted.score(X, sample_weight=weights))
+    assert (
+        fitted.cost_history_[-1]
+        == fitted.inertia_
+        == pytest.approx(-fitted.score(X, sample_weight=weights))
+    )
 
 
 def test_given_centres_are_refined_only_on_request():

@@ -13,14 +13,27 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from nearmean import FeatureScreen, Isodata, KernelKMeans, MiniBatchKMeans, KMeans, KMedians, KModes, KPrototypes
+from nearmean import (
+    FeatureScreen,
+    Isodata,
+    KernelKMeans,
+    KMeans,
+    KMedians,
+    KModes,
+    KPrototypes,
+    MiniBatchKMeans,
+)
 from support import blobs, mixed_frame
 
 
 def expected_failures(estimator):
     reason = "the check shuffles the rows, which changes a random start"
     failures = dict.fromkeys(
-        ["check_sample_weight_equivalence_on_dense_data", "check_sample_weight_equivalence_on_sparse_data"], reason
+        [
+            "check_sample_weight_equivalence_on_dense_data",
+            "check_sample_weight_equivalence_on_sparse_data",
+        ],
+        reason,
     )
     if isinstance(estimator, KModes):
         failures["check_clustering"] = "continuous blobs share no categories"
@@ -29,7 +42,17 @@ def expected_failures(estimator):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @parametrize_with_checks(
-    [KMeans(), KMeans(2, scale="robust", missing="impute"), KMedians(), KModes(), KPrototypes(), FeatureScreen(), MiniBatchKMeans(), KernelKMeans(), Isodata()],
+    [
+        KMeans(),
+        KMeans(2, scale="robust", missing="impute"),
+        KMedians(),
+        KModes(),
+        KPrototypes(),
+        FeatureScreen(),
+        MiniBatchKMeans(),
+        KernelKMeans(),
+        Isodata(),
+    ],
     expected_failed_checks=expected_failures,
     xfail_strict=False,
 )
@@ -40,10 +63,14 @@ def test_estimator_checks(estimator, check):
 def test_grid_search_over_a_pipeline():
     X, _ = blobs(300, 3, 4, spread=8)
     pipeline = make_pipeline(StandardScaler(), KMeans(random_state=0))
-    assert GridSearchCV(pipeline, {"kmeans__n_clusters": [1, 4]}, cv=3).fit(X).best_params_ == {"kmeans__n_clusters": 4}
+    assert GridSearchCV(pipeline, {"kmeans__n_clusters": [1, 4]}, cv=3).fit(X).best_params_ == {
+        "kmeans__n_clusters": 4
+    }
 
 
-@pytest.mark.parametrize(("library", "frame_type"), [("pandas", pd.DataFrame), ("polars", pl.DataFrame)])
+@pytest.mark.parametrize(
+    ("library", "frame_type"), [("pandas", pd.DataFrame), ("polars", pl.DataFrame)]
+)
 def test_set_output(library, frame_type):
     result = KPrototypes(2).set_output(transform=library).fit_transform(mixed_frame())
     assert isinstance(result, frame_type)

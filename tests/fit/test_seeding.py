@@ -19,14 +19,21 @@ def test_seeds_are_different_rows_of_x(n, k):
 def test_seeds_cost_no_more_than_scikit_learns():
     X, _ = blobs(3000, 6, 40, spread=3)
     ours, theirs = (
-        np.mean([squared_distances(X, seed(X, 40, random_state=s)[0]).min(axis=1).sum() for s in range(8)])
+        np.mean(
+            [
+                squared_distances(X, seed(X, 40, random_state=s)[0]).min(axis=1).sum()
+                for s in range(8)
+            ]
+        )
         for seed in (kmeans_plusplus, sklearn_plusplus)
     )
     assert ours <= theirs
 
 
 def test_the_first_seed_is_drawn_by_weight():
-    firsts = [kmeans_plusplus(column([0, 1, 2]), 1, s, sample_weight=[1, 0, 3])[1][0] for s in range(2000)]
+    firsts = [
+        kmeans_plusplus(column([0, 1, 2]), 1, s, sample_weight=[1, 0, 3])[1][0] for s in range(2000)
+    ]
     assert np.bincount(firsts) / 2000 == pytest.approx([0.25, 0, 0.75], abs=0.03)
 
 
@@ -47,7 +54,12 @@ def test_rare_distinct_rows_are_found_among_duplicates():
 def test_restarts_keep_the_lowest_cost(init):
     X, _ = blobs(500, 4, 25, spread=3)
     once, often = (
-        np.array([KMeans(20, init=init, n_init=n, refine="none", random_state=s).fit(X).inertia_ for s in range(6)])
+        np.array(
+            [
+                KMeans(20, init=init, n_init=n, refine="none", random_state=s).fit(X).inertia_
+                for s in range(6)
+            ]
+        )
         for n in (1, 8)
     )
     assert np.all(often <= once)

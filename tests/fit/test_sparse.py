@@ -20,7 +20,15 @@ DENSE = documents()
 
 @pytest.mark.parametrize("k", [1, 5, 37])
 @pytest.mark.parametrize(
-    "options", [{}, {"metric": "cosine"}, {"scale": "standard"}, {"scale": "minmax"}, {"scale": "robust"}, {"feature_weights": np.arange(203)}]
+    "options",
+    [
+        {},
+        {"metric": "cosine"},
+        {"scale": "standard"},
+        {"scale": "minmax"},
+        {"scale": "robust"},
+        {"feature_weights": np.arange(203)},
+    ],
 )
 def test_sparse_gives_the_dense_answer(options, k):
     weights = np.random.default_rng(0).integers(3, size=400)
@@ -36,7 +44,9 @@ def test_sparse_gives_the_dense_answer(options, k):
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_ties_among_unit_rows_break_as_for_dense_rows(metric):
-    units = documents(d=3001) * (np.random.default_rng(0).random((400, 3001)) < 0.03) + 1e-3 * np.eye(400, 3001)
+    units = documents(d=3001) * (
+        np.random.default_rng(0).random((400, 3001)) < 0.03
+    ) + 1e-3 * np.eye(400, 3001)
     units /= np.linalg.norm(units, axis=1, keepdims=True)
     model = Model.from_centers(units[:20], metric)
     assert_array_equal(model.predict(sparse.csr_array(units)), model.predict(units))
@@ -51,7 +61,9 @@ def shuffled_with_repeats(dense):
     rng = np.random.default_rng(0)
     columns = [rng.permutation(np.tile(np.flatnonzero(row), 2)) for row in dense]
     data = np.concatenate([row[listed] / 2 for row, listed in zip(dense, columns, strict=True)])
-    return sparse.csr_array((data, np.concatenate(columns), np.cumsum([0, *map(len, columns)])), dense.shape)
+    return sparse.csr_array(
+        (data, np.concatenate(columns), np.cumsum([0, *map(len, columns)])), dense.shape
+    )
 
 
 def wide_indices(dense):
@@ -62,19 +74,34 @@ def wide_indices(dense):
 
 @pytest.mark.parametrize("make", [KMeans, MiniBatchKMeans])
 @pytest.mark.parametrize(
-    "form", [sparse.csr_matrix, sparse.csc_array, sparse.coo_array, sparse.lil_matrix, sparse.dok_array, sparse.bsr_array, shuffled_with_repeats, wide_indices]
+    "form",
+    [
+        sparse.csr_matrix,
+        sparse.csc_array,
+        sparse.coo_array,
+        sparse.lil_matrix,
+        sparse.dok_array,
+        sparse.bsr_array,
+        shuffled_with_repeats,
+        wide_indices,
+    ],
 )
 def test_every_format_gives_one_result(form, make):
     X = form(DENSE)
     entries = X.nnz
-    assert make(6, random_state=0).fit(X).model_ == make(6, random_state=0).fit(sparse.csr_array(DENSE)).model_
+    assert (
+        make(6, random_state=0).fit(X).model_
+        == make(6, random_state=0).fit(sparse.csr_array(DENSE)).model_
+    )
     assert X.nnz == entries
 
 
 @pytest.mark.parametrize("make", [KMeans, MiniBatchKMeans])
 def test_a_matrix_far_too_large_to_make_dense(make):
     n, d = 200_000, 100_000
-    X = sparse.csr_array((np.ones(n, np.float32), np.arange(n) % 3 * 40_000, np.arange(n + 1)), (n, d))
+    X = sparse.csr_array(
+        (np.ones(n, np.float32), np.arange(n) % 3 * 40_000, np.arange(n + 1)), (n, d)
+    )
     fitted = make(3, scale="standard", random_state=0).fit(X)
     assert fitted.inertia_ == 0
     assert fitted.cluster_centers_.dtype == np.float32
@@ -110,7 +137,9 @@ def test_bad_values_are_named_or_imputed():
     with pytest.raises(ValueError, match="row 9 of X is zero"):
         KMeans(2, metric="cosine", missing="impute").fit(X)
     options = {"init": DENSE[:3], "missing": "impute"}
-    assert KMeans(3, **options).fit(X).inertia_ == pytest.approx(KMeans(3, **options).fit(dense).inertia_)
+    assert KMeans(3, **options).fit(X).inertia_ == pytest.approx(
+        KMeans(3, **options).fit(dense).inertia_
+    )
 
 
 @pytest.mark.parametrize("name", ["KMedians", "KModes", "KPrototypes", "KernelKMeans", "Isodata"])

@@ -16,7 +16,15 @@ X = blobs(20, 3, 2)[0]
 ESTIMATORS = [KMeans, KMedians, KModes, KPrototypes]
 BAD_PARAMETERS = {
     "n_clusters": [0, -1, 2.5, "3", True, None, 21, 2**40],
-    "init": ["kmeans", None, len, np.zeros((3, 3)), np.zeros((2, 4)), np.zeros(3), np.full((2, 3), np.nan)],
+    "init": [
+        "kmeans",
+        None,
+        len,
+        np.zeros((3, 3)),
+        np.zeros((2, 4)),
+        np.zeros(3),
+        np.full((2, 3), np.nan),
+    ],
     "n_init": [0, "many", 1.5, 10**12],
     "max_iter": [0, None, 1.0],
     "tol": [-1, np.nan, "0"],
@@ -86,7 +94,9 @@ def test_inputs_are_never_written():
     data, start, weights = X.copy(), X[:2].copy(), np.ones(20)
     data[3, 1] = np.nan
     before = data.copy()
-    KMeans(2, init=start, scale="robust", missing="impute", metric="cosine").fit(data, sample_weight=weights)
+    KMeans(2, init=start, scale="robust", missing="impute", metric="cosine").fit(
+        data, sample_weight=weights
+    )
     assert_array_equal(data, before)
     assert_array_equal(start, X[:2])
     assert_array_equal(weights, 1)

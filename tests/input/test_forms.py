@@ -26,7 +26,7 @@ def chunked(frame):
 
 
 FORMS = {
-    **{name: lambda X, name=name: X.astype(name) for name in ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", ">f8", ">i4", "g", "O"]},
+    **{name: lambda X, name=name: X.astype(name) for name in [*"bBhHiIqQgO", ">f8", ">i4"]},
     "fortran": np.asfortranarray,
     "strided": lambda X: np.repeat(np.repeat(X, 2, axis=0), 3, axis=1)[::2, ::3],
     "padded rows": lambda X: np.hstack([X, X])[:, :11],
@@ -62,7 +62,9 @@ def test_numbers_in_any_form(make, form):
 def test_half_floats_and_booleans():
     for X in (CLEAN.astype(np.float16), CLEAN > 50):
         clean = X.astype(np.float64 if X.dtype == bool else np.float32)
-        assert KMeans(3, random_state=0).fit(X).model_ == KMeans(3, random_state=0).fit(clean).model_
+        assert (
+            KMeans(3, random_state=0).fit(X).model_ == KMeans(3, random_state=0).fit(clean).model_
+        )
 
 
 def test_a_table_too_large_to_cache_is_converted_block_by_block():
@@ -78,7 +80,9 @@ def test_a_wide_frame():
     X = np.tile(CLEAN, 8)
     fitted = KMeans(3, random_state=0).fit(pd.DataFrame(X).add_prefix("f"))
     assert_array_equal(fitted.labels_, KMeans(3, random_state=0).fit_predict(X))
-    assert_array_equal(fitted.predict(pd.DataFrame(X).add_prefix("f").iloc[:, ::-1]), fitted.labels_)
+    assert_array_equal(
+        fitted.predict(pd.DataFrame(X).add_prefix("f").iloc[:, ::-1]), fitted.labels_
+    )
 
 
 def test_a_read_only_map_is_read_in_place(tmp_path):
@@ -107,10 +111,16 @@ TABLES = {
     "objects": lambda f: f.astype({"city": object}),
     "nullable": lambda f: f.convert_dtypes(),
     "pandas arrow": lambda f: f.convert_dtypes(dtype_backend="pyarrow"),
-    "unused levels": lambda f: f.assign(city=pd.Categorical(f.city, ["東京", "Rome", "Zürich", "Oslo"])),
+    "unused levels": lambda f: f.assign(
+        city=pd.Categorical(f.city, ["東京", "Rome", "Zürich", "Oslo"])
+    ),
     "polars": lambda f: pl.from_pandas(f.astype({"plan": "Int64"})),
-    "polars categorical": lambda f: pl.from_pandas(f.astype({"plan": "Int64"})).cast({"city": pl.Categorical}),
-    "polars enum": lambda f: pl.from_pandas(f.astype({"plan": "Int64"})).cast({"city": pl.Enum(["Zürich", "x", "東京", "Oslo"])}),
+    "polars categorical": lambda f: pl.from_pandas(f.astype({"plan": "Int64"})).cast(
+        {"city": pl.Categorical}
+    ),
+    "polars enum": lambda f: pl.from_pandas(f.astype({"plan": "Int64"})).cast(
+        {"city": pl.Enum(["Zürich", "x", "東京", "Oslo"])}
+    ),
     "arrow": chunked,
     "object array": lambda f: f.to_numpy(),
     "list": lambda f: f.to_numpy().tolist(),
@@ -132,9 +142,18 @@ def test_mixed_tables_in_any_form(form):
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
 def test_booleans_and_large_integers_with_gaps(make):
     big = [2**60, 2**60 + 1, None, 2**60 + 1]
-    frame = make({"flag": [True, False, None, False], "key": pd.array(big, "Int64") if make is pd.DataFrame else big})
+    frame = make(
+        {
+            "flag": [True, False, None, False],
+            "key": pd.array(big, "Int64") if make is pd.DataFrame else big,
+        }
+    )
     fitted = KModes(3, random_state=0).fit(frame)
-    assert sorted(fitted.cluster_centers_.tolist(), key=str) == [[False, 2**60 + 1], [None, None], [True, 2**60]]
+    assert sorted(fitted.cluster_centers_.tolist(), key=str) == [
+        [False, 2**60 + 1],
+        [None, None],
+        [True, 2**60],
+    ]
 
 
 def test_masked_values_are_gaps():

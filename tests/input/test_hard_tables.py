@@ -37,7 +37,10 @@ def test_columns_are_matched_by_name():
     frame = mixed_frame()
     fitted = KPrototypes(3, random_state=0).fit(frame)
     assert_array_equal(fitted.predict(frame.iloc[:, ::-1].assign(extra=0)), fitted.labels_)
-    assert KPrototypes(3, init=frame.iloc[:3, ::-1]).fit(frame).model_ == KPrototypes(3, init=frame[:3]).fit(frame).model_
+    assert (
+        KPrototypes(3, init=frame.iloc[:3, ::-1]).fit(frame).model_
+        == KPrototypes(3, init=frame[:3]).fit(frame).model_
+    )
     with pytest.raises(ValueError, match="missing columns.*'salary'"):
         fitted.predict(frame.drop(columns="salary"))
 
@@ -89,7 +92,9 @@ def test_units_do_not_matter(scale):
 
 
 def churn_csv():
-    lines = [f"{i:04}-QX,{'FM'[i % 2]},{i % 70},{' ' if i % 40 == 0 else 19.5 * i}" for i in range(200)]
+    lines = [
+        f"{i:04}-QX,{'FM'[i % 2]},{i % 70},{' ' if i % 40 == 0 else 19.5 * i}" for i in range(200)
+    ]
     return io.StringIO("\n".join(["customerID,gender,tenure,TotalCharges", *lines]))
 
 
@@ -97,11 +102,17 @@ def churn_csv():
 @pytest.mark.parametrize("read", [pd.read_csv, pl.read_csv])
 def test_identifiers_and_numbers_as_text_are_refused_together(make, read):
     frame = read(churn_csv())
-    with pytest.raises(ValueError, match=r"(?s)'customerID'.*identifier.*'TotalCharges'.*numbers.*categorical="):
+    with pytest.raises(
+        ValueError, match=r"(?s)'customerID'.*identifier.*'TotalCharges'.*numbers.*categorical="
+    ):
         make(2).fit(frame)
     assert make(2, categorical=["customerID", "TotalCharges"]).fit(frame).n_features_in_ == 4
-    removed = make(2, feature_weights={"customerID": 0, "TotalCharges": 0}, random_state=0).fit(frame)
-    assert_array_equal(removed.labels_, make(2, random_state=0).fit_predict(frame[["gender", "tenure"]]))
+    removed = make(2, feature_weights={"customerID": 0, "TotalCharges": 0}, random_state=0).fit(
+        frame
+    )
+    assert_array_equal(
+        removed.labels_, make(2, random_state=0).fit_predict(frame[["gender", "tenure"]])
+    )
     assert b"-QX" not in removed.model_.to_bytes()
 
 
@@ -125,7 +136,8 @@ def test_few_numbers_as_text_are_ordinary_categories_for_kmodes():
 @pytest.mark.parametrize("estimator", [KMeans, KModes, KPrototypes])
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
 @pytest.mark.parametrize(
-    "value", [datetime.date(2024, 1, 5), datetime.datetime(2024, 1, 5), datetime.timedelta(1), [1, 2]]
+    "value",
+    [datetime.date(2024, 1, 5), datetime.datetime(2024, 1, 5), datetime.timedelta(1), [1, 2]],
 )
 def test_unsupported_types_are_named(estimator, make, value):
     with pytest.raises((ValueError, TypeError), match="column 'when'"):

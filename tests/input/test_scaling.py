@@ -46,7 +46,9 @@ def test_scaling_rescues_extreme_units(unit):
 
 def test_robust_scaling_of_a_mostly_constant_column_ignores_units():
     rare = np.where(np.arange(400) % 10 == 0, X[:, 1], 0)
-    costs = [KMeans(1, scale="robust").fit(np.c_[X[:, 0], rare * unit]).inertia_ for unit in (1, 1e-6)]
+    costs = [
+        KMeans(1, scale="robust").fit(np.c_[X[:, 0], rare * unit]).inertia_ for unit in (1, 1e-6)
+    ]
     assert costs[0] == pytest.approx(costs[1])
 
 
@@ -80,7 +82,13 @@ def test_a_group_counts_as_one_feature():
     frame = mixed_frame()
     copies = [f"age{i}" for i in range(16)]
     wide = frame.drop(columns="age").assign(**dict.fromkeys(copies, frame.age))
-    grouped = KPrototypes(3, init=wide[:3], feature_groups={"ages": copies}, feature_weights={"ages": 3, "city": 2}, tol=0)
+    grouped = KPrototypes(
+        3,
+        init=wide[:3],
+        feature_groups={"ages": copies},
+        feature_weights={"ages": 3, "city": 2},
+        tol=0,
+    )
     single = KPrototypes(3, init=frame[:3], feature_weights=pd.Series({"city": 2, "age": 3}), tol=0)
     assert_array_equal(grouped.fit_predict(wide), single.fit_predict(frame))
     assert grouped.inertia_ == pytest.approx(single.inertia_)
@@ -88,7 +96,9 @@ def test_a_group_counts_as_one_feature():
 
 def test_a_name_shared_by_a_group_and_a_column_is_refused():
     with pytest.raises(ValueError, match="column or a group"):
-        KPrototypes(2, feature_groups={"age": ["age", "salary"]}, feature_weights={"age": 2}).fit(mixed_frame())
+        KPrototypes(2, feature_groups={"age": ["age", "salary"]}, feature_weights={"age": 2}).fit(
+            mixed_frame()
+        )
 
 
 @pytest.mark.parametrize("scale", [None, *SCALERS])

@@ -7,7 +7,16 @@ import threading
 
 import pytest
 
-from nearmean import Isodata, KernelKMeans, MiniBatchKMeans, KMeans, KMedians, KModes, KPrototypes, build_info
+from nearmean import (
+    Isodata,
+    KernelKMeans,
+    KMeans,
+    KMedians,
+    KModes,
+    KPrototypes,
+    MiniBatchKMeans,
+    build_info,
+)
 from support import ROOT, blobs, run_python
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -20,18 +29,35 @@ def threads_started(**options):
     estimator.fit(X).predict(X)
     return len(os.listdir("/proc/self/task")) - before
 """
-needs_a_pool = pytest.mark.skipif(build_info()["threading"] != "openmp", reason="counts OpenMP's threads")
+needs_a_pool = pytest.mark.skipif(
+    build_info()["threading"] != "openmp", reason="counts OpenMP's threads"
+)
 
 
 @pytest.mark.parametrize(
-    ("make", "d", "k"), [(KMeans, 3, 30), (KMeans, 70, 120), (KMedians, 6, 9), (KModes, 12, 9), (KPrototypes, 6, 9), (MiniBatchKMeans, 20, 50), (KernelKMeans, 2, 3), (Isodata, 4, 3)]
+    ("make", "d", "k"),
+    [
+        (KMeans, 3, 30),
+        (KMeans, 70, 120),
+        (KMedians, 6, 9),
+        (KModes, 12, 9),
+        (KPrototypes, 6, 9),
+        (MiniBatchKMeans, 20, 50),
+        (KernelKMeans, 2, 3),
+        (Isodata, 4, 3),
+    ],
 )
 def test_the_same_seed_gives_the_same_bits_on_any_number_of_threads(make, d, k):
     X = blobs(20_000, d, 10, spread=0.7)[0]
     X = X.round() if make in (KModes, KPrototypes) else X
     options = {"categorical": [0, 1]} if make is KPrototypes else {}
-    fits = [make(k, max_iter=8, random_state=3, n_threads=threads, **options).fit(X) for threads in (1, 2, 7)]
-    assert len({(fit.model_, fit.labels_.tobytes(), fit.cost_history_.tobytes()) for fit in fits}) == 1
+    fits = [
+        make(k, max_iter=8, random_state=3, n_threads=threads, **options).fit(X)
+        for threads in (1, 2, 7)
+    ]
+    assert (
+        len({(fit.model_, fit.labels_.tobytes(), fit.cost_history_.tobytes()) for fit in fits}) == 1
+    )
 
 
 def test_every_instruction_set_gives_the_same_bits():
@@ -50,16 +76,25 @@ def test_every_instruction_set_gives_the_same_bits():
     assert len({digest for _, digest in printed}) == 1
 
 
-@pytest.mark.parametrize("target", [t for t in build_info()["simd_available"] if t != build_info()["simd"]])
+@pytest.mark.parametrize(
+    "target", [t for t in build_info()["simd_available"] if t != build_info()["simd"]]
+)
 def test_the_numeric_tests_pass_on_every_other_instruction_set(target):
-    command = ["tests/fit", "tests/score/test_distances.py", "tests/validity", "--ignore=tests/fit/test_scikit_learn.py"]
+    command = [
+        "tests/fit",
+        "tests/score/test_distances.py",
+        "tests/validity",
+        "--ignore=tests/fit/test_scikit_learn.py",
+    ]
     code = f"import pytest; raise SystemExit(pytest.main({command} + ['-x', '-p', 'no:cacheprovider']))"
     assert " passed" in run_python(code, cwd=ROOT, NEARMEAN_SIMD=target)
 
 
 def test_an_unknown_instruction_set_is_refused():
     environment = {**os.environ, "NEARMEAN_SIMD": "mmx"}
-    done = subprocess.run([sys.executable, "-c", "import nearmean"], env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", "import nearmean"], env=environment, capture_output=True, text=True
+    )
     assert "NEARMEAN_SIMD must be" in done.stderr
 
 
@@ -87,7 +122,9 @@ model = nearmean.Model.from_centers(np.random.default_rng(1).random((5000, 256))
 estimator = nearmean.KMeans(50, n_init=10_000, tol=0)
 earlier = estimator.fit(X[:50]).model_
 signal.signal(signal.SIGINT, signal.default_int_handler)
-for call in (lambda: estimator.fit(X), lambda: model.predict(wide), lambda: nearmean.KModes(50, n_init=10_000).fit(X // 0.2),
+for call in (lambda: estimator.fit(X),
+             lambda: model.predict(wide),
+             lambda: nearmean.KModes(50, n_init=10_000).fit(X // 0.2),
              lambda: nearmean.silhouette_score(np.tile(X, (9, 1)), np.arange(540_000) % 2),
              lambda: nearmean.KernelKMeans(n_landmarks=None, init="random", n_init=99, gamma=1).fit(X)):
     threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
@@ -123,7 +160,11 @@ def test_a_fit_releases_the_gil():
         ("print(threads_started(n_threads=3))", {}, 2),
         ("print(threads_started(n_threads=1))", {}, 0),
         ("print(threads_started())", {"OMP_NUM_THREADS": "1"}, 0),
-        ("os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); print(threads_started())", {}, 0),
+        (
+            "os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); print(threads_started())",
+            {},
+            0,
+        ),
         ("import threadpoolctl as t; t.threadpool_limits(1); print(threads_started())", {}, 0),
         ("X = X[:150]; print(threads_started(n_threads=4))", {}, 0),
     ],

@@ -28,10 +28,16 @@ def test_any_chunking_gives_the_single_machine_result(chunks):
 
 @pytest.mark.parametrize(
     "options",
-    [{"scale": "standard", "missing": "impute"}, {"scale": "minmax", "feature_weights": [1, 0, 3, 1]}, {"metric": "cosine", "tol": 0}],
+    [
+        {"scale": "standard", "missing": "impute"},
+        {"scale": "minmax", "feature_weights": [1, 0, 3, 1]},
+        {"metric": "cosine", "tol": 0},
+    ],
 )
 def test_options_and_weights_act_as_on_one_machine(options):
-    rows = np.where(np.random.default_rng(0).random(X.shape) < 0.1 * ("missing" in options), np.nan, X)
+    rows = np.where(
+        np.random.default_rng(0).random(X.shape) < 0.1 * ("missing" in options), np.nan, X
+    )
     weights = np.r_[np.zeros(100), np.arange(500) % 4]
     expected = nearmean.KMeans(4, init=X[:4], **options).fit(rows, sample_weight=weights)
     lazy = da.from_array(rows, (100, 4))
@@ -45,26 +51,46 @@ def test_options_and_weights_act_as_on_one_machine(options):
 def test_empty_clusters_are_refilled_as_on_one_machine(max_iter):
     start = np.vstack([X[:3], np.full((2, 4), 1e3)])
     expected = nearmean.KMeans(5, init=start, max_iter=max_iter).fit(X).cluster_centers_
-    assert_allclose(KMeans(5, init=start, max_iter=max_iter).fit(da.from_array(X, (97, 4))).cluster_centers_, expected)
+    assert_allclose(
+        KMeans(5, init=start, max_iter=max_iter).fit(da.from_array(X, (97, 4))).cluster_centers_,
+        expected,
+    )
 
 
 def test_hard_numbers():
-    assert KMeans(2, random_state=0).fit(da.from_array(column([0, 1, 2, 10, 11, 12]) + 1.8e12, 2)).inertia_ == 4
+    assert (
+        KMeans(2, random_state=0)
+        .fit(da.from_array(column([0, 1, 2, 10, 11, 12]) + 1.8e12, 2))
+        .inertia_
+        == 4
+    )
     with pytest.warns(ConvergenceWarning, match="3 distinct"):
-        assert KMeans(5, random_state=0).fit(da.from_array(column([0.1, 0.7, 2.3] * 7), 4)).inertia_ == 0
+        assert (
+            KMeans(5, random_state=0).fit(da.from_array(column([0.1, 0.7, 2.3] * 7), 4)).inertia_
+            == 0
+        )
 
 
 def test_seeding_finds_every_cluster_and_a_rare_one():
     rows, truth = separated(12, 3)
-    rows, truth = np.vstack([np.repeat(rows, 60, axis=0), [[1e4, 0, 0]]]), np.append(np.repeat(truth, 60), 12)
-    assert groups(KMeans(13, random_state=0).fit_predict(da.from_array(rows, (9000, 3))).compute()) == groups(truth)
+    rows, truth = (
+        np.vstack([np.repeat(rows, 60, axis=0), [[1e4, 0, 0]]]),
+        np.append(np.repeat(truth, 60), 12),
+    )
+    assert groups(
+        KMeans(13, random_state=0).fit_predict(da.from_array(rows, (9000, 3))).compute()
+    ) == groups(truth)
 
 
 def test_dataframes_keep_their_names():
     frame = pd.DataFrame(X, columns=list("abcd"))
     lazy = dd.from_pandas(frame, npartitions=4)
-    fitted = KMeans(3, init=X[:3], feature_weights={"b": 0.01}).fit(lazy[lazy.a > -99], sample_weight=abs(lazy.d))
-    expected = nearmean.KMeans(3, init=X[:3], feature_weights={"b": 0.01}).fit(frame, sample_weight=abs(frame.d))
+    fitted = KMeans(3, init=X[:3], feature_weights={"b": 0.01}).fit(
+        lazy[lazy.a > -99], sample_weight=abs(lazy.d)
+    )
+    expected = nearmean.KMeans(3, init=X[:3], feature_weights={"b": 0.01}).fit(
+        frame, sample_weight=abs(frame.d)
+    )
     assert fitted.feature_names_in_.tolist() == list("abcd")
     assert_array_equal(fitted.predict(lazy[list("dcba")]).compute(), expected.labels_)
     assert_allclose(fitted.transform(lazy).compute(), expected.transform(frame))
@@ -73,7 +99,9 @@ def test_dataframes_keep_their_names():
 def test_scoring_is_lazy_and_takes_any_model():
     frame = mixed_frame()
     fitted = nearmean.KPrototypes(3, random_state=0).fit(frame)
-    assert_array_equal(predict(fitted.model_, dd.from_pandas(frame, npartitions=3)).compute(), fitted.labels_)
+    assert_array_equal(
+        predict(fitted.model_, dd.from_pandas(frame, npartitions=3)).compute(), fitted.labels_
+    )
     kernel = nearmean.KernelKMeans(3, random_state=0).fit(X)
     assert_allclose(transform(kernel, da.from_array(X, (250, 2))).compute(), kernel.transform(X))
 
@@ -88,7 +116,11 @@ def test_bad_input_keeps_the_earlier_fit():
     fitted = KMeans(2, random_state=0).fit(da.from_array(X))
     model, bad = fitted.model_, X.copy()
     bad[205, 2] = np.inf
-    for rows, message in [(bad, "block 2: X contains infinity at row 5, column 2"), (X[:1], "n_samples=1"), (X[0], "2D")]:
+    for rows, message in [
+        (bad, "block 2: X contains infinity at row 5, column 2"),
+        (X[:1], "n_samples=1"),
+        (X[0], "2D"),
+    ]:
         with pytest.raises(ValueError, match=message):
             fitted.fit(da.from_array(rows, 100))
     assert fitted.model_ is model
@@ -111,7 +143,9 @@ def test_a_worker_killed_in_mid_fit_changes_nothing(tmp_path):
     lazy = da.from_array(rows, (20_000, 8))
     estimator = KMeans(40, init=rows[:40], max_iter=4)
     expected = estimator.fit(lazy).model_
-    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=50)
+    cluster = LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=50
+    )
     with cluster, Client(cluster):
         assert estimator.fit(lazy.persist()).model_ == expected
         assert estimator.fit(lazy.map_blocks(read_block, meta=rows[:0])).model_ == expected
@@ -120,6 +154,8 @@ def test_a_worker_killed_in_mid_fit_changes_nothing(tmp_path):
 
 def test_each_task_uses_one_thread_unless_told_otherwise(monkeypatch):
     asked, summarize = set(), nearmean.Model._summarize
-    monkeypatch.setattr(nearmean.Model, "_summarize", lambda *given: asked.add(given[-1]) or summarize(*given))
+    monkeypatch.setattr(
+        nearmean.Model, "_summarize", lambda *given: asked.add(given[-1]) or summarize(*given)
+    )
     KMeans(2).fit(da.from_array(X, 300))
     assert asked == {1}

@@ -7,11 +7,15 @@ import pytest
 from support import run_python
 
 
-@pytest.mark.skipif(sys.platform != "linux" or "LD_PRELOAD" in os.environ, reason="needs a working RLIMIT_DATA")
+@pytest.mark.skipif(
+    sys.platform != "linux" or "LD_PRELOAD" in os.environ, reason="needs a working RLIMIT_DATA"
+)
 @pytest.mark.parametrize("dtype", ["uint8", "float32"])
 def test_a_file_is_fitted_under_a_memory_cap_far_below_its_size(dtype, tmp_path):
     size = 2**29
-    rows = np.lib.format.open_memmap(tmp_path / "rows.npy", "w+", dtype, (size // 1024 // np.dtype(dtype).itemsize, 1024))
+    rows = np.lib.format.open_memmap(
+        tmp_path / "rows.npy", "w+", dtype, (size // 1024 // np.dtype(dtype).itemsize, 1024)
+    )
     rows[::1024] = 200  # the rest stays a hole in the file
     rows.flush()
     printed = run_python(

@@ -63,7 +63,10 @@ def test_empty_and_refused_batches_change_nothing():
     assert not hasattr(estimator, "model_")
     before = pickle.dumps(estimator.partial_fit(X))
     estimator.partial_fit(X[:0]).partial_fit([]).partial_fit(X, sample_weight=np.zeros(50))
-    for batch, message in [(np.vstack([X, [[0, np.inf]]]), "infinity at row 50"), (X[:, :1], "1 features")]:
+    for batch, message in [
+        (np.vstack([X, [[0, np.inf]]]), "infinity at row 50"),
+        (X[:, :1], "1 features"),
+    ]:
         with pytest.raises(ValueError, match=message):
             estimator.partial_fit(batch)
     assert pickle.dumps(estimator) == before
@@ -85,7 +88,10 @@ def test_scaling_and_fills_follow_all_rows_so_far():
     X[5::9, 1] = np.nan
     estimator = stream(MiniBatchKMeans(1, scale="standard", missing="impute"), X, 1)
     filled = np.where(np.isnan(X), np.nanmean(X, axis=0), X)
-    assert_allclose(estimator.transform(X)[:, 0], np.linalg.norm((filled - estimator.cluster_centers_) / filled.std(axis=0), axis=1))
+    assert_allclose(
+        estimator.transform(X)[:, 0],
+        np.linalg.norm((filled - estimator.cluster_centers_) / filled.std(axis=0), axis=1),
+    )
     with pytest.raises(ValueError, match="robust"):
         MiniBatchKMeans(1, scale="robust").partial_fit(X)
 
@@ -95,6 +101,14 @@ def test_batches_may_be_sparse_or_frames_in_any_column_order(metric):
     X = blobs(400, 5, 3, spread=4)[0]
     options = {"metric": metric, "init": X[:3], "random_state": 0}
     expected = stream(MiniBatchKMeans(3, **options), X, 200).cluster_centers_
-    assert_allclose(stream(MiniBatchKMeans(3, **options), sparse.csr_array(X), 200).cluster_centers_, expected)
+    assert_allclose(
+        stream(MiniBatchKMeans(3, **options), sparse.csr_array(X), 200).cluster_centers_, expected
+    )
     frame = pd.DataFrame(X, columns=list("abcde"))
-    assert_allclose(MiniBatchKMeans(3, **options).partial_fit(frame[:200]).partial_fit(frame.iloc[200:, ::-1]).cluster_centers_, expected)
+    assert_allclose(
+        MiniBatchKMeans(3, **options)
+        .partial_fit(frame[:200])
+        .partial_fit(frame.iloc[200:, ::-1])
+        .cluster_centers_,
+        expected,
+    )

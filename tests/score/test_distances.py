@@ -7,7 +7,12 @@ from scipy.spatial.distance import cdist
 from nearmean import Model, pairwise_distances
 from support import squared_distances
 
-METRICS = {"euclidean": "euclidean", "sqeuclidean": "sqeuclidean", "manhattan": "cityblock", "cosine": "cosine"}
+METRICS = {
+    "euclidean": "euclidean",
+    "sqeuclidean": "sqeuclidean",
+    "manhattan": "cityblock",
+    "cosine": "cosine",
+}
 SHAPES = [(1, 1, 1), (7, 33, 2), (130, 17, 5), (50, 300, 16), (13, 40, 131), (3, 20_000, 3)]
 
 
@@ -19,7 +24,9 @@ def test_distances_match_scipy(n, m, d, metric, dtype):
     X, Y = (rng.standard_normal((rows, d)).astype(dtype) for rows in (n, m))
     found = pairwise_distances(X, Y, metric)
     assert found.dtype == dtype
-    assert_allclose(found, cdist(X, Y, METRICS[metric]), rtol=3e-5 if dtype == np.float32 else 1e-10, atol=1e-14)
+    assert_allclose(
+        found, cdist(X, Y, METRICS[metric]), rtol=3e-5 if dtype == np.float32 else 1e-10, atol=1e-14
+    )
 
 
 @pytest.mark.parametrize(("dtype", "offset"), [(np.float32, 1e4), (np.float64, 1e11)])
@@ -28,10 +35,17 @@ def test_distances_match_scipy(n, m, d, metric, dtype):
 def test_close_rows_far_from_each_other_keep_their_digits(d, metric, dtype, offset):
     rng = np.random.default_rng(0)
     X = (rng.standard_normal((90, d)) + offset * rng.integers(3, size=(90, 1))).astype(dtype)
-    assert_allclose(pairwise_distances(X, metric=metric), cdist(X, X, METRICS[metric]), rtol=3e-5 if dtype == np.float32 else 1e-10)
+    assert_allclose(
+        pairwise_distances(X, metric=metric),
+        cdist(X, X, METRICS[metric]),
+        rtol=3e-5 if dtype == np.float32 else 1e-10,
+    )
 
 
-@pytest.mark.parametrize(("dtype", "unit"), [(np.float32, 1e-30), (np.float32, 1e30), (np.float64, 1e-140), (np.float64, 1e140)])
+@pytest.mark.parametrize(
+    ("dtype", "unit"),
+    [(np.float32, 1e-30), (np.float32, 1e30), (np.float64, 1e-140), (np.float64, 1e140)],
+)
 def test_extreme_units(dtype, unit):
     X = (np.random.default_rng(0).standard_normal((30, 9)) * unit).astype(dtype)
     assert_allclose(pairwise_distances(X), cdist(X, X), rtol=3e-5)
@@ -42,7 +56,9 @@ def test_hamming_counts_mismatches(levels, d):
     rng = np.random.default_rng(0)
     X, Y = rng.integers(levels + 1, size=(70, d)), rng.integers(levels, size=(500, d))
     assert_array_equal(pairwise_distances(X, Y, "hamming"), (X[:, None] != Y).sum(axis=2))
-    assert_array_equal(pairwise_distances(X.astype(str), metric="hamming"), (X[:, None] != X).sum(axis=2))
+    assert_array_equal(
+        pairwise_distances(X.astype(str), metric="hamming"), (X[:, None] != X).sum(axis=2)
+    )
 
 
 def test_frames_are_matched_by_name_and_errors_name_the_table():
@@ -73,7 +89,9 @@ def test_near_ties_follow_the_rule_through_every_call(d, k, dtype):
     model = Model.from_centers(centers)
     assert_array_equal(model.predict(X), expected)
     assert_array_equal(model.predict(np.asfortranarray(X)), expected)
-    assert_array_equal(np.concatenate([model.predict(part) for part in np.array_split(X, 250)]), expected)
+    assert_array_equal(
+        np.concatenate([model.predict(part) for part in np.array_split(X, 250)]), expected
+    )
     assert [model.predict_one(row) for row in X] == expected.tolist()
     distances = model.transform(X)
     assert_array_equal(distances[np.arange(600), expected], distances.min(axis=1))

@@ -18,7 +18,11 @@ def test_predict_one_agrees_with_the_fit(name):
     forms = [rows, np.asfortranarray(rows), rows[:, None], rows.tolist(), map(tuple, rows)]
     if isinstance(X, pd.DataFrame):
         flipped = X.iloc[:, ::-1]
-        forms += [flipped.to_dict("records"), (row for _, row in flipped.iterrows()), flipped.itertuples()]
+        forms += [
+            flipped.to_dict("records"),
+            (row for _, row in flipped.iterrows()),
+            flipped.itertuples(),
+        ]
     for form in forms:
         labels = [model.predict_one(row) for row in form]
         assert labels == estimator.labels_.tolist()

@@ -56,7 +56,9 @@ def test_samples_from_earlier_releases_still_open(path):
 def test_the_documented_format_is_the_real_one():
     body = struct.pack("<BBBBII", 2, 0, 1, 0, 2, 1)
     body += struct.pack("<I1sBddd", 1, b"x", 0, 0.5, 0, 7)
-    body += struct.pack("<I1sBdI", 1, b"c", 1, 3, 3) + struct.pack("<BdhBI2sB", 1, 4, 0, 3, 2, b"hi", 4)
+    body += struct.pack("<I1sBdI", 1, b"c", 1, 3, 3) + struct.pack(
+        "<BdhBI2sB", 1, 4, 0, 3, 2, b"hi", 4
+    )
     body += struct.pack("<di", 1, 1)
     model = Model.from_bytes(sealed(body))
     assert model.centers.tolist() == [[1, "hi"]]
@@ -84,9 +86,18 @@ def test_every_truncation_and_every_altered_byte_is_refused():
         (sealed(b"") + b"x", "too long"),
         (pickle.dumps(list(range(50))), "does not begin"),
         (sealed(struct.pack("<BBBBII", 0, 0, 0, 0, 2**32 - 1, 1)), "declares more"),
-        (sealed(struct.pack("<BBBBIIIBddd", 0, 0, 0, 0, 1, 2**31 - 1, 0, 0, 1, 0, 0)), "declares more"),
-        (sealed(struct.pack("<BBBBIIIBdddd", 0, 0, 0, 0, 1, 1, 0, 0, 1, 0, 0, np.nan)), "not finite"),
-        (sealed(struct.pack("<BBBBIIIBdIBi", 3, 0, 0, 0, 1, 1, 0, 1, 1, 1, 4, 1)), "not in the vocabulary"),
+        (
+            sealed(struct.pack("<BBBBIIIBddd", 0, 0, 0, 0, 1, 2**31 - 1, 0, 0, 1, 0, 0)),
+            "declares more",
+        ),
+        (
+            sealed(struct.pack("<BBBBIIIBdddd", 0, 0, 0, 0, 1, 1, 0, 0, 1, 0, 0, np.nan)),
+            "not finite",
+        ),
+        (
+            sealed(struct.pack("<BBBBIIIBdIBi", 3, 0, 0, 0, 1, 1, 0, 1, 1, 1, 4, 1)),
+            "not in the vocabulary",
+        ),
         (sealed(struct.pack("<BBBBIII1s", 0, 0, 1, 0, 1, 1, 1, b"\xff")), "UTF-8"),
     ],
 )

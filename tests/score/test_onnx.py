@@ -8,7 +8,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from nearmean import KernelKMeans, KModes, KPrototypes, Model
 from sample_models import CASES, fitted
 
-TYPES = {"double": np.float64, "float": np.float32, "int64": np.int64, "bool": bool, "string": object}
+TYPES = {
+    "double": np.float64,
+    "float": np.float32,
+    "int64": np.int64,
+    "bool": bool,
+    "string": object,
+}
 
 
 def run(model, X):
@@ -19,7 +25,9 @@ def run(model, X):
     for wanted in session.get_inputs():
         dtype = TYPES[wanted.type.removeprefix("tensor(").removesuffix(")")]
         values = X if wanted.name == "X" else X[[wanted.name]]
-        feeds[wanted.name] = np.asarray(pd.DataFrame(values).fillna("") if dtype is object else values, dtype)
+        feeds[wanted.name] = np.asarray(
+            pd.DataFrame(values).fillna("") if dtype is object else values, dtype
+        )
     return session.run(None, feeds)
 
 
@@ -36,7 +44,9 @@ def test_onnxruntime_gives_the_same_labels_and_distances(name):
 
 
 def test_new_categories_and_awkward_names():
-    frame = pd.DataFrame({"label": ["a", "b", None], "nearmean0": [0.0, 1, 2], "distances": [1, 2, 3]})
+    frame = pd.DataFrame(
+        {"label": ["a", "b", None], "nearmean0": [0.0, 1, 2], "distances": [1, 2, 3]}
+    )
     model = KPrototypes(3, categorical=["distances"]).fit(frame).model_
     new = frame.assign(label=["z", None, "a"], distances=[9, 1, 1])
     assert_allclose(run(model, new)[1], model.transform(new))

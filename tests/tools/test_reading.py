@@ -33,7 +33,10 @@ def test_describe_by_hand(make):
         "size": [3, 1],
         "share": [0.75, 0.25],
         "cost": [2, 0],
-        "distinctive": ["kind = a (100% vs 75%); size low (2 vs 4)", "kind = b (100% vs 25%); size high (10 vs 4)"],
+        "distinctive": [
+            "kind = a (100% vs 75%); size low (2 vs 4)",
+            "kind = b (100% vs 25%); size high (10 vs 4)",
+        ],
         "kind": ["a", "b"],
         "size_center": [2, 10],
         "flat": [5, 5],
@@ -59,7 +62,10 @@ def test_every_kind_of_model_can_be_described_and_drawn(name):
 def test_a_plane_in_many_dimensions_is_drawn_undistorted():
     X = blobs(200, 2, 4, spread=5)[0] @ np.linalg.qr(np.random.default_rng(0).random((9, 2)))[0].T
     estimator = KMeans(4).fit(X)
-    assert_allclose(pdist(plot_clusters(estimator, X).collections[1].get_offsets()), pdist(estimator.cluster_centers_))
+    assert_allclose(
+        pdist(plot_clusters(estimator, X).collections[1].get_offsets()),
+        pdist(estimator.cluster_centers_),
+    )
 
 
 @pytest.mark.parametrize("names", [[r"$\bad{$"], ["cost in $ or $_", "<b>"]])

@@ -52,16 +52,26 @@ def test_each_drop_has_its_reason(convert):
 def test_in_a_pipeline_columns_are_matched_by_name():
     frame = messy_frame()
     pipeline = make_pipeline(FeatureScreen(), KPrototypes(3, random_state=0)).fit(frame)
-    assert pipeline.predict(frame[KEPT[::-1]]).tolist() == KPrototypes(3, random_state=0).fit_predict(frame[KEPT]).tolist()
+    assert (
+        pipeline.predict(frame[KEPT[::-1]]).tolist()
+        == KPrototypes(3, random_state=0).fit_predict(frame[KEPT]).tolist()
+    )
 
 
 def test_amounts_read_as_text_are_not_identifiers():
-    assert FeatureScreen().fit(pd.DataFrame({"total": [" ", *(f"{i * 1.5}" for i in range(99))]})).dropped_ == {}
+    assert (
+        FeatureScreen()
+        .fit(pd.DataFrame({"total": [" ", *(f"{i * 1.5}" for i in range(99))]}))
+        .dropped_
+        == {}
+    )
 
 
 def test_information_value_by_hand():
     y = ["bad"] * 40 + ["good"] * 40
-    frame = pd.DataFrame({"useless": [0, 1] * 40, "useful": list("a" * 30 + "b" * 10 + "a" * 10 + "b" * 30)})
+    frame = pd.DataFrame(
+        {"useless": [0, 1] * 40, "useful": list("a" * 30 + "b" * 10 + "a" * 10 + "b" * 30)}
+    )
     values = FeatureScreen().fit(frame, y).information_value_
     assert list(values.items()) == [("useful", pytest.approx(np.log(3))), ("useless", 0)]
     assert FeatureScreen().fit(frame, np.arange(80) % 3).information_value_ is None
@@ -70,7 +80,9 @@ def test_information_value_by_hand():
 def test_information_value_bins_numbers_and_stays_finite():
     rng = np.random.default_rng(0)
     y = rng.random(20_000) < 0.5
-    X = np.column_stack([rng.normal(0.5 * y), np.where(y & (rng.random(20_000) < 0.5), np.nan, rng.random(20_000))])
+    X = np.column_stack(
+        [rng.normal(0.5 * y), np.where(y & (rng.random(20_000) < 0.5), np.nan, rng.random(20_000))]
+    )
     values = FeatureScreen().fit(X, y).information_value_
     assert values[0] == pytest.approx(0.25, abs=0.04)  # the squared shift between two unit normals
     assert 1 < values[1] < np.inf

@@ -6,14 +6,29 @@ from scipy import sparse
 from sklearn import metrics
 from sklearn.datasets import make_circles
 
-from nearmean import Isodata, KernelKMeans, KMeans, KMedians, KModes, KPrototypes, MiniBatchKMeans, choose_k, plot_silhouette
+from nearmean import (
+    Isodata,
+    KernelKMeans,
+    KMeans,
+    KMedians,
+    KModes,
+    KPrototypes,
+    MiniBatchKMeans,
+    choose_k,
+    plot_silhouette,
+)
 from support import mixed_frame, separated
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
-LINE = np.random.default_rng(0).standard_normal((400, 2)) + np.c_[np.arange(400) // 50 * 20, np.zeros(400)]
+LINE = (
+    np.random.default_rng(0).standard_normal((400, 2))
+    + np.c_[np.arange(400) // 50 * 20, np.zeros(400)]
+)
 
 
-@pytest.mark.parametrize("method", ["auto", "elbow", "silhouette", "ratio", "calinski_harabasz", "davies_bouldin"])
+@pytest.mark.parametrize(
+    "method", ["auto", "elbow", "silhouette", "ratio", "calinski_harabasz", "davies_bouldin"]
+)
 @pytest.mark.parametrize("top", [10, 20, 40])
 def test_eight_blobs_on_a_line_whatever_the_range(top, method):
     assert choose_k(LINE, range(1, top + 1), method, random_state=0).best_k == 8
@@ -25,14 +40,20 @@ def test_auto_finds_k_in_mixtures(k, d):
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize(("kind", "d"), [("random", 2), ("random", 6), ("standard_normal", 1), ("standard_normal", 20)])
+@pytest.mark.parametrize(
+    ("kind", "d"), [("random", 2), ("random", 6), ("standard_normal", 1), ("standard_normal", 20)]
+)
 def test_auto_answers_one_for_noise_or_a_single_blob(kind, d, seed):
-    assert choose_k(getattr(np.random.default_rng(seed), kind)((300, d)), random_state=seed).best_k == 1
+    assert (
+        choose_k(getattr(np.random.default_rng(seed), kind)((300, d)), random_state=seed).best_k
+        == 1
+    )
 
 
 def test_auto_sees_a_gap_between_two_slabs():
-    X = np.random.default_rng(0).random((1000, 2)) * [1, 1.6]
-    X[:500, 0] += 1.25
+    rng = np.random.default_rng(0)
+    slab = np.c_[0.12 + rng.triangular(0, 0, 2.6, 500), rng.random(500) * 2]
+    X = np.vstack([slab, slab * [-1, 1]])
     assert choose_k(X, random_state=0).best_k == 2
 
 
@@ -41,7 +62,16 @@ def test_gap_with_the_one_standard_error_rule(reference):
     result = choose_k(separated(3, 4)[0], range(1, 8), "gap", random_state=0, reference=reference)
     gap, error = result.scores["gap"], result.scores["gap_error"]
     assert result.best_k == 3 == 1 + np.argmax(gap[:-1] >= gap[1:] - error[1:])
-    assert choose_k(np.random.default_rng(0).random((300, 2)), range(1, 8), "gap", random_state=0, reference=reference).best_k == 1
+    assert (
+        choose_k(
+            np.random.default_rng(0).random((300, 2)),
+            range(1, 8),
+            "gap",
+            random_state=0,
+            reference=reference,
+        ).best_k
+        == 1
+    )
 
 
 def test_the_gap_of_one_cluster_by_hand():
@@ -50,7 +80,10 @@ def test_the_gap_of_one_cluster_by_hand():
     assert result.scores["gap"][0] == pytest.approx(np.log((1 / 12) / (1 / 4)), abs=0.02)
 
 
-@pytest.mark.parametrize(("ks", "method", "best"), [(range(1, 6), "auto", 5), (range(2, 8), "silhouette", 7), (range(8, 12), "auto", 8)])
+@pytest.mark.parametrize(
+    ("ks", "method", "best"),
+    [(range(1, 6), "auto", 5), (range(2, 8), "silhouette", 7), (range(8, 12), "auto", 8)],
+)
 def test_a_choice_at_the_edge_warns(ks, method, best):
     with pytest.warns(UserWarning, match="edge"):
         assert choose_k(LINE, ks, method, random_state=0).best_k == best
@@ -60,12 +93,19 @@ def test_the_result_holds_the_curves_and_the_fit():
     given = KMeans(3, scale="minmax", feature_weights=[1, 0])
     result = choose_k(LINE, [12, 4, 6, 8, 10], estimator=given, random_state=0)
     best, Z = result.best_estimator, LINE[:, :1] / np.ptp(LINE[:, 0])
-    assert (result.ks, best.n_clusters, given.n_clusters, result.sampled_rows) == ([4, 6, 8, 10, 12], 8, 3, None)
+    assert (result.ks, best.n_clusters, given.n_clusters, result.sampled_rows) == (
+        [4, 6, 8, 10, 12],
+        8,
+        3,
+        None,
+    )
     assert not hasattr(given, "model_")
     assert_array_equal(best.predict(LINE), best.labels_)
     assert result.scores["cost"][2] == best.inertia_
     for name in ("silhouette", "calinski_harabasz", "davies_bouldin"):
-        assert result.scores[name][2] == pytest.approx(getattr(metrics, f"{name}_score")(Z, best.labels_))
+        assert result.scores[name][2] == pytest.approx(
+            getattr(metrics, f"{name}_score")(Z, best.labels_)
+        )
     assert repr(result).startswith("k = 8 by auto\n")
     assert "\n>   8" in repr(result)
 
@@ -73,7 +113,11 @@ def test_the_result_holds_the_curves_and_the_fit():
 def test_a_large_table_is_sampled_and_says_so():
     X = np.tile(LINE, (10, 1))
     result = choose_k(X, range(1, 12), sample_size=1000, random_state=0)
-    assert (result.best_k, result.sampled_rows, len(result.best_estimator.labels_)) == (8, 1000, 4000)
+    assert (result.best_k, result.sampled_rows, len(result.best_estimator.labels_)) == (
+        8,
+        1000,
+        4000,
+    )
     assert "sample of 1,000 rows" in repr(result)
 
 

@@ -3,7 +3,14 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn import metrics
 
-from nearmean import KPrototypes, calinski_harabasz_score, davies_bouldin_score, silhouette_samples, silhouette_score, within_between_ratio
+from nearmean import (
+    KPrototypes,
+    calinski_harabasz_score,
+    davies_bouldin_score,
+    silhouette_samples,
+    silhouette_score,
+    within_between_ratio,
+)
 from support import blobs, column, mixed_frame
 
 METRICS = ["euclidean", "manhattan", "hamming", "cosine"]
@@ -11,17 +18,26 @@ INDICES = [silhouette_score, calinski_harabasz_score, davies_bouldin_score, with
 
 
 @pytest.mark.parametrize("metric", METRICS)
-@pytest.mark.parametrize(("n", "d", "k"), [(9, 2, 4), (300, 3, 5), (400, 17, 330), (1700, 40, 7), (1800, 2, 3)])
+@pytest.mark.parametrize(
+    ("n", "d", "k"), [(9, 2, 4), (300, 3, 5), (400, 17, 330), (1700, 40, 7), (1800, 2, 3)]
+)
 def test_silhouettes_match_scikit_learn(n, d, k, metric):
     X, labels = blobs(n, d, k, spread=3)
     X = X.round() if metric == "hamming" else X
-    assert_allclose(silhouette_samples(X, labels, metric), metrics.silhouette_samples(X, labels, metric=metric), rtol=0, atol=1e-6)
+    assert_allclose(
+        silhouette_samples(X, labels, metric),
+        metrics.silhouette_samples(X, labels, metric=metric),
+        rtol=0,
+        atol=1e-6,
+    )
 
 
 def test_packed_booleans_and_text_labels():
     X, labels = blobs(200, 37, 3)
     expected = metrics.silhouette_score(X > 0, labels, metric="hamming")
-    assert silhouette_score(X > 0, np.array(["b", "c", "a"])[labels], "hamming") == pytest.approx(expected)
+    assert silhouette_score(X > 0, np.array(["b", "c", "a"])[labels], "hamming") == pytest.approx(
+        expected
+    )
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
@@ -30,14 +46,22 @@ def test_packed_booleans_and_text_labels():
 def test_a_far_origin_changes_nothing(offset, dtype, copies, metric):
     values, labels = np.tile([0, 1, 2, 10, 11, 12], copies), [0, 0, 0, 1, 1, 1] * copies
     expected = metrics.silhouette_score(column(values), labels)
-    assert silhouette_score(column(values + offset, dtype), labels, metric) == pytest.approx(expected, abs=1e-7)
+    assert silhouette_score(column(values + offset, dtype), labels, metric) == pytest.approx(
+        expected, abs=1e-7
+    )
 
 
 def test_centre_indices_match_scikit_learn_and_a_hand_count():
     X, labels = blobs(500, 6, 7)
-    assert calinski_harabasz_score(X + 1e6, labels) == pytest.approx(metrics.calinski_harabasz_score(X, labels))
-    assert davies_bouldin_score(X + 1e6, labels) == pytest.approx(metrics.davies_bouldin_score(X, labels))
-    assert within_between_ratio(column([0, 2, 10, 14, 40]), [0, 0, 1, 1, 2]) == pytest.approx(1.2 / 11)
+    assert calinski_harabasz_score(X + 1e6, labels) == pytest.approx(
+        metrics.calinski_harabasz_score(X, labels)
+    )
+    assert davies_bouldin_score(X + 1e6, labels) == pytest.approx(
+        metrics.davies_bouldin_score(X, labels)
+    )
+    assert within_between_ratio(column([0, 2, 10, 14, 40]), [0, 0, 1, 1, 2]) == pytest.approx(
+        1.2 / 11
+    )
 
 
 @pytest.mark.parametrize("index", INDICES)
@@ -56,7 +80,9 @@ def test_an_estimators_own_distance(n):
     fitted = KPrototypes(3, feature_weights={"age": 4}, random_state=0).fit(frame)
     numbers = (frame[["age", "salary"]] / frame[["age", "salary"]].std(ddof=0) * [2, 1]).to_numpy()
     codes = frame[["city", "member", "plan"]].to_numpy()
-    costs = ((numbers[:, None] - numbers) ** 2).sum(axis=2) + fitted.gamma_ * (codes[:, None] != codes).sum(axis=2)
+    costs = ((numbers[:, None] - numbers) ** 2).sum(axis=2) + fitted.gamma_ * (
+        codes[:, None] != codes
+    ).sum(axis=2)
     expected = metrics.silhouette_samples(np.sqrt(costs), fitted.labels_, metric="precomputed")
     assert_allclose(silhouette_samples(frame, fitted.labels_, fitted), expected, atol=1e-6)
 
@@ -66,13 +92,19 @@ def test_a_sample_is_drawn_within_clusters():
     X[:3] += 8
     labels = np.arange(5003) < 3
     exact = silhouette_score(X, labels)
-    assert [silhouette_score(X, labels, sample_size=300, random_state=s) for s in range(30)] == pytest.approx([exact] * 30, abs=0.04)
+    assert [
+        silhouette_score(X, labels, sample_size=300, random_state=s) for s in range(30)
+    ] == pytest.approx([exact] * 30, abs=0.04)
 
 
 @pytest.mark.parametrize("index", INDICES)
 def test_bad_input_is_named(index):
     X = blobs(20, 2, 2)[0]
-    for labels, message in [([0, 1], "labels has shape"), ([5] * 20, "1 cluster"), (range(20), "20 cluster")]:
+    for labels, message in [
+        ([0, 1], "labels has shape"),
+        ([5] * 20, "1 cluster"),
+        (range(20), "20 cluster"),
+    ]:
         with pytest.raises(ValueError, match=message):
             index(X, labels)
     X[13, 1] = np.nan

@@ -21,7 +21,8 @@ struct DistanceMatrix {
 
 // Euclidean and mixed models give the square root of the cost; others, the cost. Kernel models
 // give the distance in feature space.
-void transform(const Model& model, const Table& table, DistanceMatrix out, const Execution& execution = {});
+void transform(const Model& model, const Table& table, DistanceMatrix out,
+               const Execution& execution = {});
 
 struct PairwiseOptions {
   bool squared = false;  // the cost, and not its root
@@ -29,7 +30,8 @@ struct PairwiseOptions {
 };
 
 // The same between the rows of two tables.
-void pairwise_distances(const Space& space, const Table& rows, const Table& targets, DistanceMatrix out,
-                        PairwiseOptions options = {}, const Execution& execution = {});
+void pairwise_distances(const Space& space, const Table& rows, const Table& targets,
+                        DistanceMatrix out, PairwiseOptions options = {},
+                        const Execution& execution = {});
 
 }  // namespace nearmean

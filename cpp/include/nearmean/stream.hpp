@@ -16,8 +16,8 @@ struct StreamState {
 
 // Takes one batch. An empty state is started from the batch, however small that is.
 // If this throws, the state is as it was.
-FitResult stream_batch(const Space& space, const Table& batch, const FitOptions& options, StreamState& state,
-                       int32_t* labels, const Execution& execution = {});
+FitResult stream_batch(const Space& space, const Table& batch, const FitOptions& options,
+                       StreamState& state, int32_t* labels, const Execution& execution = {});
 
 struct BatchOptions {
   int64_t rows = 1024;
@@ -25,8 +25,9 @@ struct BatchOptions {
 };
 
 // Replaces the state by a fit to random batches, for at most `max_iterations` passes.
-FitResult minibatch_fit(const Space& space, const Table& table, const FitOptions& options, BatchOptions batches,
-                        StreamState& state, int32_t* labels, const Execution& execution = {});
+FitResult minibatch_fit(const Space& space, const Table& table, const FitOptions& options,
+                        BatchOptions batches, StreamState& state, int32_t* labels,
+                        const Execution& execution = {});
 
 // By cluster: the weight, mean and cost at that mean of the rows nearest to each centre.
 struct BlockSummary {

@@ -4,4 +4,13 @@ from .kernel import kernel_kmeans
 from .plain import Result, kmeans, kmeans_plusplus, kmedians, kmodes, kprototypes
 from .vectorized import kmeans_numpy
 
-__all__ = ["Result", "kernel_kmeans", "kmeans", "kmeans_numpy", "kmeans_plusplus", "kmedians", "kmodes", "kprototypes"]
+__all__ = [
+    "Result",
+    "kernel_kmeans",
+    "kmeans",
+    "kmeans_numpy",
+    "kmeans_plusplus",
+    "kmedians",
+    "kmodes",
+    "kprototypes",
+]

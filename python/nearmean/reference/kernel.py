@@ -29,11 +29,19 @@ def kernel_kmeans(
         mass = sum(degrees[j] for j in members)
         products = [sum(row[j] for j in members) / mass for row in gram]
         norm = sum(products[i] for i in members) / mass
-        return [1 / degree**2 - 2 * product / degree + norm for degree, product in zip(degrees, products, strict=True)]
+        return [
+            1 / degree**2 - 2 * product / degree + norm
+            for degree, product in zip(degrees, products, strict=True)
+        ]
 
     n_iter, settled = 0, False
     while not settled and n_iter < max_iter:
         distances = list(zip(*map(distances_to, range(k)), strict=True))
         nearest = [row.index(min(row)) for row in distances]
         n_iter, settled, current = n_iter + 1, nearest == current, nearest
-    return Result(None, current, sum(degree * min(row) for degree, row in zip(degrees, distances, strict=True)), n_iter)
+    return Result(
+        None,
+        current,
+        sum(degree * min(row) for degree, row in zip(degrees, distances, strict=True)),
+        n_iter,
+    )

@@ -22,7 +22,9 @@ def squared_distance(a: Row, b: Row) -> float:
     return float(sum((x - y) * (x - y) for x, y in zip(a, b, strict=True)))
 
 
-def kmeans_plusplus(rows: Sequence[Row], k: int, seed: int | None = None, cost: Cost = squared_distance) -> list[Row]:
+def kmeans_plusplus(
+    rows: Sequence[Row], k: int, seed: int | None = None, cost: Cost = squared_distance
+) -> list[Row]:
     """Draw each centre with a chance in proportion to its cost at those before it."""
     rng = random.Random(seed)
     centers = [rng.choice(rows)]
@@ -34,7 +36,11 @@ def kmeans_plusplus(rows: Sequence[Row], k: int, seed: int | None = None, cost: 
 
 
 def lloyd(
-    rows: Sequence[Row], centers: Sequence[Row], cost: Cost, middle: Callable[[int, Row, Any], Any], max_iter: int
+    rows: Sequence[Row],
+    centers: Sequence[Row],
+    cost: Cost,
+    middle: Callable[[int, Row, Any], Any],
+    max_iter: int,
 ) -> Result:
     """``middle(column, values, present value)`` gives one feature of a centre."""
 
@@ -56,7 +62,10 @@ def lloyd(
                     members[labels[index]].remove(index)
                     empty.pop(0).append(index)
         moved = [
-            [middle(j, [rows[i][j] for i in cluster], value) if cluster else value for j, value in enumerate(center)]
+            [
+                middle(j, [rows[i][j] for i in cluster], value) if cluster else value
+                for j, value in enumerate(center)
+            ]
             for cluster, center in zip(members, centers, strict=True)
         ]
         if moved == [list(center) for center in centers]:
@@ -78,15 +87,27 @@ def mode(values: Row, present: Any) -> Any:
 
 
 def kmeans(
-    rows: Sequence[Row], k: int, *, init: Sequence[Row] | None = None, max_iter: int = 300, seed: int | None = None
+    rows: Sequence[Row],
+    k: int,
+    *,
+    init: Sequence[Row] | None = None,
+    max_iter: int = 300,
+    seed: int | None = None,
 ) -> Result:
     """Squared Euclidean distance and means."""
     start = kmeans_plusplus(rows, k, seed) if init is None else init
-    return lloyd(rows, start, squared_distance, lambda _, values, __: statistics.fmean(values), max_iter)
+    return lloyd(
+        rows, start, squared_distance, lambda _, values, __: statistics.fmean(values), max_iter
+    )
 
 
 def kmedians(
-    rows: Sequence[Row], k: int, *, init: Sequence[Row] | None = None, max_iter: int = 300, seed: int | None = None
+    rows: Sequence[Row],
+    k: int,
+    *,
+    init: Sequence[Row] | None = None,
+    max_iter: int = 300,
+    seed: int | None = None,
 ) -> Result:
     """Manhattan distance and medians."""
 
@@ -111,7 +132,10 @@ def kprototypes(
     numeric = [j for j in range(len(rows[0])) if j not in categorical]
 
     def cost(a: Row, b: Row) -> float:
-        return float(sum((a[j] - b[j]) ** 2 for j in numeric) + gamma * sum(a[j] != b[j] for j in categorical))
+        return float(
+            sum((a[j] - b[j]) ** 2 for j in numeric)
+            + gamma * sum(a[j] != b[j] for j in categorical)
+        )
 
     def middle(column: int, values: Row, present: Any) -> Any:
         return mode(values, present) if column in categorical else statistics.fmean(values)
@@ -121,7 +145,14 @@ def kprototypes(
 
 
 def kmodes(
-    rows: Sequence[Row], k: int, *, init: Sequence[Row] | None = None, max_iter: int = 300, seed: int | None = None
+    rows: Sequence[Row],
+    k: int,
+    *,
+    init: Sequence[Row] | None = None,
+    max_iter: int = 300,
+    seed: int | None = None,
 ) -> Result:
     """The count of mismatches, and modes."""
-    return kprototypes(rows, k, categorical=range(len(rows[0])), init=init, max_iter=max_iter, seed=seed)
+    return kprototypes(
+        rows, k, categorical=range(len(rows[0])), init=init, max_iter=max_iter, seed=seed
+    )

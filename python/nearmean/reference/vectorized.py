@@ -24,7 +24,11 @@ def kmeans_numpy(
 ) -> Result:
     """Lloyd's algorithm by direct differences. An empty cluster takes the farthest row."""
     X = np.asarray(X, dtype=np.float64)
-    centers = _kmeans_plusplus(X, k, np.random.default_rng(seed)) if init is None else np.array(init, np.float64)
+    centers = (
+        _kmeans_plusplus(X, k, np.random.default_rng(seed))
+        if init is None
+        else np.array(init, np.float64)
+    )
     costs = _costs(X, centers)
     n_iter = 0
     while n_iter < max_iter:
@@ -34,7 +38,9 @@ def kmeans_numpy(
             spare = own * (np.bincount(labels)[labels] > 1)
             if spare.any():
                 labels[spare.argmax()] = cluster
-        moved = np.array([X[labels == c].mean(axis=0) if c in labels else centers[c] for c in range(k)])
+        moved = np.array(
+            [X[labels == c].mean(axis=0) if c in labels else centers[c] for c in range(k)]
+        )
         if np.array_equal(moved, centers):
             break
         centers = moved
