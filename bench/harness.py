@@ -17,7 +17,6 @@ import nearmean
 ROOT = Path(__file__).parent.parent
 DOCS = ROOT / "docs"
 THREADS = nearmean.build_info()["threads"]
-_PAUSE = 0.15  # idle OpenMP and BLAS threads spin for a while
 
 
 class Timed(NamedTuple):
@@ -26,7 +25,7 @@ class Timed(NamedTuple):
 
 
 def race(
-    rivals: dict[str, Callable[[int], Any]], rounds: int = 5, budget: float = 3
+    rivals: dict[str, Callable[[int], Any]], rounds: int = 5, budget: float = 3, pause: float = 0.15
 ) -> dict[str, Timed]:
     """Median times, with the rivals taking turns. Each gets the round's number, to use as a seed.
 
@@ -39,7 +38,7 @@ def race(
         for name, run in rivals.items():
             if sum(times[name]) > budget:
                 continue
-            time.sleep(_PAUSE)
+            time.sleep(pause)  # idle OpenMP and BLAS threads spin for a while
             laps: list[float] = []
             while sum(laps) < 0.04:
                 started = time.perf_counter()

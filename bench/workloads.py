@@ -5,9 +5,13 @@ import os
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from scipy import sparse
 
 FASHION = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
 
@@ -57,3 +61,35 @@ WORKLOADS = [
     Workload("Fashion-MNIST 60,000 x 784, k=256", fashion_mnist, 256),
     Workload("mixture 100,000 x 384, k=1024", lambda: mixture(100_000, 384, 2000), 1024),
 ]
+
+
+def categories(n: int, d: int, clusters: int, seed: int = 0) -> np.ndarray:
+    """Columns of 2 to 12 levels. Half of the cells are their cluster's mode, and the rest noise."""
+    rng = np.random.default_rng(seed)
+    levels = rng.integers(2, 13, d)
+    modes = rng.integers(levels, size=(clusters, d))[rng.integers(clusters, size=n)]
+    return np.where(rng.random((n, d)) < 0.5, modes, rng.integers(levels, size=(n, d)))
+
+
+def customers(n: int, seed: int = 0) -> "pd.DataFrame":
+    """Four numeric columns, four of text and two of booleans."""
+    import pandas as pd
+
+    frame = pd.DataFrame(mixture(n, 4, 12, np.float64, seed)).add_prefix("amount")
+    words = pd.array([f"level {i}" for i in range(12)], "str")
+    for j, codes in enumerate(categories(n, 6, 12, seed).T):
+        frame[f"kind{j}"] = words.take(codes) if j < 4 else codes % 2 == 0
+    return frame
+
+
+def documents(n: int, d: int = 30_000, topics: int = 80, seed: int = 0) -> "sparse.csr_matrix":
+    """TF-IDF of 120-word texts. Half of the words follow Zipf's law, and half a topic's own."""
+    from scipy import sparse
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    rng = np.random.default_rng(seed)
+    words = (d ** rng.random((n, 120), np.float32)).astype(np.int32) - 1
+    words[:, 60:] = (words[:, 60:] + rng.integers(d, size=topics)[rng.integers(topics, size=(n, 1))]) % d
+    counts = sparse.csr_matrix((np.ones(words.size), words.ravel(), np.arange(n + 1) * 120), (n, d))
+    counts.sum_duplicates()
+    return TfidfTransformer().fit_transform(counts)

@@ -19,6 +19,7 @@ EXAMPLES = {
     "customer_segments": "scale=standard: agreement with the true groups 0.9",
     "iris": "setosa",
     "colour_quantisation": "error: 10.",
+    "shapes": "KernelKMeans on rings: 1.00",
     "sentences": "by_all",
 }
 
