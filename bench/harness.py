@@ -116,7 +116,7 @@ class Report:
         text = "\n".join(self.lines) + f"\n\n<sub>{setup}</sub>\n"
         page = DOCS / "performance.md"
         block = re.compile(rf"(?<=<!-- {self.name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-        updated, count = block.subn(lambda _: text, page.read_text("utf-8"))
+        updated, count = block.subn(lambda _: text, page.read_text("utf-8"), count=1)
         if count != 1:
             raise LookupError(f"{page} needs one block named {self.name}")
         page.write_text(updated, "utf-8")

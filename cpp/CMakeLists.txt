@@ -1,15 +1,19 @@
 include(GNUInstallDirs)
 include_directories(. include)
 
-# simd: one object for each instruction set.
+# simd: for each instruction set, one object with every kernel and one with those that score.
 function(add_kernels target)
-  add_library(nearmean_${target} OBJECT simd/kernels.cpp)
-  target_compile_definitions(nearmean_${target} PRIVATE NEARMEAN_TARGET=${target})
-  target_compile_options(nearmean_${target} PRIVATE ${ARGN})
-  if(NOT MSVC) # -O3 only makes the kernels larger
-    target_compile_options(nearmean_${target} PRIVATE $<$<CONFIG:Release>:-O2>)
-  endif()
-  set(objects ${objects} $<TARGET_OBJECTS:nearmean_${target}> PARENT_SCOPE)
+  foreach(kind all scoring)
+    set(name nearmean_${target}_${kind})
+    add_library(${name} OBJECT EXCLUDE_FROM_ALL simd/kernels.cpp)
+    target_compile_definitions(${name} PRIVATE NEARMEAN_TARGET=${target})
+    target_compile_options(${name} PRIVATE ${ARGN})
+    if(NOT MSVC) # -O3 only makes the kernels larger
+      target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O2>)
+    endif()
+    set(${kind}_objects ${${kind}_objects} $<TARGET_OBJECTS:${name}> PARENT_SCOPE)
+  endforeach()
+  target_compile_definitions(nearmean_${target}_scoring PRIVATE NEARMEAN_SCORING_ONLY)
   set(targets ${targets} NEARMEAN_HAS_${target} PARENT_SCOPE)
 endfunction()
 
@@ -37,9 +41,10 @@ add_library(nearmean_scoring OBJECT
   score/model.cpp score/model_file.cpp score/screen.cpp score/source.cpp
   score/sparse_rows.cpp score/sparse_screen.cpp score/vocabulary.cpp)
 target_compile_definitions(nearmean_scoring PRIVATE ${targets})
-list(APPEND objects $<TARGET_OBJECTS:nearmean_scoring>)
+list(APPEND all_objects $<TARGET_OBJECTS:nearmean_scoring>)
+list(APPEND scoring_objects $<TARGET_OBJECTS:nearmean_scoring>)
 
-set(NEARMEAN_SCORING_OBJECTS ${objects} PARENT_SCOPE)
+set(NEARMEAN_SCORING_OBJECTS ${scoring_objects} PARENT_SCOPE)
 
 function(export_library target name)
   add_library(nearmean::${name} ALIAS ${target})
@@ -52,7 +57,7 @@ function(export_library target name)
 endfunction()
 
 if(NEARMEAN_FIT)
-  add_library(nearmean_core STATIC ${objects}
+  add_library(nearmean_core STATIC ${all_objects}
     runtime/cpu_limit.cpp runtime/team.cpp
     batch/columns.cpp batch/distances.cpp batch/predict.cpp
     fit/assigner.cpp fit/coverage.cpp fit/dataset.cpp fit/fit.cpp fit/grouping.cpp fit/lloyd.cpp
@@ -86,7 +91,7 @@ if(SKBUILD)
   return()
 endif()
 
-add_library(nearmean_score SHARED ${objects} score/c_api.cpp)
+add_library(nearmean_score SHARED ${scoring_objects} score/c_api.cpp)
 set_target_properties(nearmean_score PROPERTIES
   OUTPUT_NAME nearmean VERSION ${PROJECT_VERSION} SOVERSION 0 DEFINE_SYMBOL NEARMEAN_EXPORTS)
 target_link_libraries(nearmean_score PRIVATE Threads::Threads)

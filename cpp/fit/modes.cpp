@@ -45,16 +45,30 @@ Tally::Tally(const Layout& layout, int first_word, int last_word) {
   }
 }
 
+// A few rows at a time, slot by slot: a slot's shift and mask then stay in registers.
 void Tally::add(const Dataset& data, const int64_t* rows, int64_t count, double* counts) const {
+  constexpr int kRows = 8;
   const int64_t width = data.layout().geometry.words;
   const uint32_t* all = data.source.stored_words();
-  constexpr int64_t kAhead = 8;
-  for (int64_t i = 0; i < count; ++i) {
-    if (rows != nullptr && i + kAhead < count)
-      __builtin_prefetch(all + rows[i + kAhead] * width + slots_[0].word);
-    const int64_t row = rows == nullptr ? i : rows[i];
-    const double weight = data.weight(row);
-    for (const Slot& slot : slots_) counts[slot.offset + slot.value(all + row * width)] += weight;
+  for (int64_t first = 0; first < count; first += kRows) {
+    const uint32_t* words[kRows];
+    double weights[kRows];
+    for (int i = 0; i < kRows; ++i) {
+      const int64_t at = std::min(first + i, count - 1);
+      const int64_t row = rows == nullptr ? at : rows[at];
+      if (rows != nullptr) __builtin_prefetch(all + rows[std::min(at + 2 * kRows, count - 1)] * width + slots_[0].word);
+      words[i] = all + row * width;
+      weights[i] = first + i < count ? data.weight(row) : 0;
+    }
+    for (const Slot slot : slots_) {
+      double* const own = counts + slot.offset;
+      if (slot.mask == 0xFF) {
+        const int byte = slot.word * 4 + slot.shift / 8;
+        for (int i = 0; i < kRows; ++i) own[reinterpret_cast<const uint8_t*>(words[i])[byte]] += weights[i];
+      } else {
+        for (int i = 0; i < kRows; ++i) own[slot.value(words[i])] += weights[i];
+      }
+    }
   }
 }
 

@@ -100,11 +100,13 @@ Effort choose_effort(const Dataset& data, const FitOptions& options) {
   const bool thorough = options.refine == Refine::thorough;
   const int64_t sample = thorough ? std::max<int64_t>(1 << 16, 1024 * k)
                                   : std::max({int64_t{2048}, 128 * k, std::min(n / 16, 2048 * k)});
+  // Medians and modes are counted afresh, so their iterations cost several times those of means.
+  const bool recounts = data.layout().geometry.absolute || data.layout().geometry.words > 0;
   Effort effort{};
   effort.sample_rows = n > 2 * sample ? sample : 0;
   const int64_t searched = effort.sample_rows > 0 ? sample : n;
   effort.descent_iterations = options.max_iterations;
-  effort.finalists = effort.sample_rows > 0 && k <= 32 ? 3 : 1;
+  effort.finalists = effort.sample_rows > 0 && k <= 32 && !recounts ? 3 : 1;
   const bool hartigan = has_hartigan_moves(data.source);
   if (thorough) {
     const double pass =
@@ -118,7 +120,7 @@ Effort choose_effort(const Dataset& data, const FitOptions& options) {
     return effort;
   }
   // The smaller the sample beside the whole, the more trials on it can be afforded.
-  const int64_t spare = std::min<int64_t>(n / searched, 16) - 1;
+  const int64_t spare = (std::min<int64_t>(n / searched, 16) - 1) / (recounts ? 4 : 1);
   effort.iterations = 30 + std::min<int64_t>(k, 100) * 3 / 5 + 20 * spare;
   effort.patience = static_cast<int>(6 + spare * 3 / 2);
   effort.least_gain = 3e-3 / static_cast<double>(k);
@@ -200,6 +202,7 @@ std::unique_ptr<Lloyd> pick_finalist(Crew& crew, const Dataset& data,
 
 void polish(Crew& crew, Lloyd& lloyd, const Effort& effort) {
   const Centers start = lloyd.centers();
+  if (start.dims == 0) return;  // modes have neither momentum nor single-row moves
   const double before = lloyd.cost();
   descend(lloyd, effort.descent_iterations, effort.polish_gain);
   lloyd.step();

@@ -7,26 +7,63 @@
 namespace nearmean::simd {
 namespace {
 
+// Brings in the next panel's rows, if they are long, a few lines at a time while this one is swept.
+class PanelFetcher {
+ public:
+  NEARMEAN_INLINE PanelFetcher(const ScreenView& screen, const Rows& rows, int first)
+      : values_(static_cast<const char*>(rows.values)),
+        stride_(rows.stride * (rows.single ? 4 : 8)),
+        bytes_(screen.geometry.dims * (rows.single ? 4 : 8)),
+        next_(rows.index + lesser(first, rows.count)),
+        end_(bytes_ <= RowFetcher::kMostBytes ? next_ : rows.index + lesser(first + kPanel, rows.count)),
+        terms_(next_ == end_ ? 0 : greater<int64_t>(4, int64_t{screen.frame.slots} * ((screen.centers.count + kTileItems - 1) / kTileItems) *
+                                                          kLines * 64 / (kPanel * (bytes_ + kLines * 32)))) {}
+
+  NEARMEAN_INLINE int64_t advance() {
+    if (next_ == end_) return INT32_MAX;
+    const char* start = values_ + *next_ * stride_ + offset_;
+    NEARMEAN_UNROLL
+    for (int line = 0; line < kLines; ++line) __builtin_prefetch(start + 64 * line, 0, 2);
+    offset_ += 64 * kLines;
+    if (offset_ >= bytes_) {
+      offset_ = 0;
+      ++next_;
+    }
+    return terms_;
+  }
+
+ private:
+  static constexpr int kLines = 8;
+
+  const char* values_;
+  int64_t stride_;
+  int64_t bytes_;
+  const int32_t* next_;
+  const int32_t* end_;
+  int64_t terms_;
+  int64_t offset_ = 0;
+};
+
 template <Form F, int Items>
-NEARMEAN_INLINE void sweep_tile(const ScreenView& screen, const float* panel, int64_t first,
-                                float* costs) {
+NEARMEAN_INLINE void sweep_tile(const ScreenView& screen, const float* panel, int64_t first, float* costs, PanelFetcher& fetcher) {
   const float* bias = screen.bias + first;
   fill_tile<F>(
       screen.geometry, screen.frame, panel,
       InterleavedItems{screen.tiles + first * (screen.frame.slots + screen.geometry.words)},
       [=](int item, int) NEARMEAN_LAMBDA { return splat(bias[item]); },
-      *reinterpret_cast<Floats(*)[Items][2]>(costs + first * kPanel));
+      *reinterpret_cast<Floats(*)[Items][2]>(costs + first * kPanel), fetcher);
 }
 
 // Writes the screened costs of a panel as [position][kPanel], and some infinite padding.
 template <Form F>
 NEARMEAN_OUTLINE void sweep_centers(const ScreenView& screen, const float* panel,
-                                    float* __restrict costs) {
+                                    float* __restrict costs, const Rows& rows, int next_row) {
+  PanelFetcher fetcher(screen, rows, next_row);
   const int count = screen.centers.count;
   int first = 0;
   for (; count - first > 4; first += kTileItems)
-    sweep_tile<F, kTileItems>(screen, panel, first, costs);
-  if (first < count) sweep_tile<F, 4>(screen, panel, first, costs);
+    sweep_tile<F, kTileItems>(screen, panel, first, costs, fetcher);
+  if (first < count) sweep_tile<F, 4>(screen, panel, first, costs, fetcher);
 }
 
 NEARMEAN_INLINE bool can_screen(const ScreenView& screen, const Rows& rows) {
@@ -197,10 +234,19 @@ NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows
   for (int i = 0; i < 2 * kGridColumns; ++i) {
     store(costs + int64_t{screen.centers.count} * kPanel + i * kLanes, splat(kInfinity));
   }
+  // A quarter of a later panel at each stage, since a burst of prefetches would stall.
+  const RowFetcher fetcher(rows, screen.geometry.dims);
+  const auto fetch_ahead = [&](int first, int quarter) NEARMEAN_LAMBDA {
+    fetcher.fetch(first + 2 * kPanel + quarter * (kPanel / 4), kPanel / 4);
+  };
+  fetcher.fetch(0, 2 * kPanel);
   for (int first = 0; first < rows.count; first += kPanel) {
+    fetch_ahead(first, 0);
     panel.pack(screen, rows, first);
-    sweep_centers<F>(screen, scratch, costs);
+    fetch_ahead(first, 1);
+    sweep_centers<F>(screen, scratch, costs, rows, first + kPanel);
     for (int half = 0; half < 2 && half * kLanes < panel.count; ++half) {
+      fetch_ahead(first, 2 + half);
       const int offset = half * kLanes;
       const SweptRows<F> lanes{screen,
                                rows,

@@ -110,7 +110,7 @@ class GroupSearch {
       some.count = lesser(kLanes, rows_.count - first);
       const Floats norms = pack_rows(screen_.geometry, screen_.frame, rows_, first, some.count,
                                      packed_ + first * width_, width_);
-      pair_costs(screen_.geometry, some, screen_.centers, out_.labels, own_costs_);
+      own_costs(screen_, some, out_.labels, own_costs_);
       for (int i = 0; i < some.count; ++i) {
         const int row = some.index[i];
         if (norms[i] < kLargestNorm && own_costs_[row] < __builtin_inf())

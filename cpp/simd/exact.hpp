@@ -32,11 +32,18 @@ NEARMEAN_INLINE double ordered_sum(int count, VectorTerm vector_term, ScalarTerm
   return total;
 }
 
-NEARMEAN_INLINE int differing_fields(uint32_t difference, int bits) {
-  if (bits == 1) return __builtin_popcount(difference);
+NEARMEAN_INLINE int differing_fields(const uint32_t* a, const uint32_t* b, const Run& run) {
   // Adding all ones below a field's top bit carries into it unless the field is zero.
-  const uint32_t low = bits == 8 ? 0x7F7F7F7FU : bits == 16 ? 0x7FFF7FFFU : 0x7FFFFFFFU;
-  return __builtin_popcount((((difference & low) + low) | difference) & ~low);
+  const uint64_t low = run.bits == 1 ? 0 : run.bits == 8 ? 0x7F7F7F7F7F7F7F7FU : run.bits == 16 ? 0x7FFF7FFF7FFF7FFFU : 0x7FFFFFFF7FFFFFFFU;
+  const auto count = [low](uint64_t x) NEARMEAN_LAMBDA { return __builtin_popcountll((((x & low) + low) | x) & ~low); };
+  int total = run.words % 2 == 0 ? 0 : count(a[run.words - 1] ^ b[run.words - 1]);
+  for (int w = 0; w + 1 < run.words; w += 2) {
+    uint64_t pairs[2];
+    __builtin_memcpy(&pairs[0], a + w, 8);
+    __builtin_memcpy(&pairs[1], b + w, 8);
+    total += count(pairs[0] ^ pairs[1]);
+  }
+  return total;
 }
 
 // Counts are pooled while the weight stays the same, so the packing cannot change the rounding.
@@ -46,7 +53,9 @@ NEARMEAN_OUTLINE double mismatch_cost(const Geometry& geometry, const uint32_t* 
   int count = 0;
   for (int r = 0; r < geometry.run_count; ++r) {
     const Run& run = geometry.runs[r];
-    for (int w = 0; w < run.words; ++w) count += differing_fields(*a++ ^ *b++, run.bits);
+    count += differing_fields(a, b, run);
+ a += run.words;
+ b += run.words;
     if (r + 1 == geometry.run_count || geometry.runs[r + 1].weight != run.weight) {
       total += run.weight * count;
       count = 0;
@@ -110,20 +119,37 @@ NEARMEAN_OUTLINE double exact_cost(const Geometry& geometry, const Rows& rows, i
 }
 
 // Rows picked by bounds are scattered, so the processor cannot guess which one comes next.
-NEARMEAN_INLINE void prefetch_row(const Rows& rows, int i, int dims) {
-  if (i >= rows.count) return;
-  const int size = rows.single ? 4 : 8;
-  const char* start = static_cast<const char*>(rows.values) + rows.index[i] * rows.stride * size;
-  const int bytes = lesser(dims, 64) * size;
-  for (int offset = 0; offset < bytes + 63; offset += 64) {
-    __builtin_prefetch(start + lesser(offset, bytes));
-  }
-}
-constexpr int kPrefetchRows = 4;
+class RowFetcher {
+ public:
+  NEARMEAN_INLINE RowFetcher(const Rows& rows, int dims)
+      : values_(static_cast<const char*>(rows.values)),
+        index_(rows.index),
+        stride_(rows.stride * (rows.single ? 4 : 8)),
+        last_byte_(lesser(dims * (rows.single ? 4 : 8), kMostBytes) - 1),
+        count_(last_byte_ < 31 ? 0 : rows.count) {}
 
-void pair_costs(const Geometry& geometry, const Rows& rows, const CenterView& centers,
+  NEARMEAN_INLINE void fetch(int first, int count = 1) const {
+    for (int i = first; i < lesser(first + count, count_); ++i) {
+      const char* start = values_ + index_[i] * stride_;
+      for (int offset = 0; offset < last_byte_; offset += 64) __builtin_prefetch(start + offset);
+      __builtin_prefetch(start + last_byte_);
+    }
+  }
+
+  static constexpr int kMostBytes = 256;  // by then the processor follows the row itself
+
+ private:
+  const char* values_;
+  const int32_t* index_;
+  int64_t stride_;
+  int last_byte_;
+  int count_;
+};
+constexpr int kPrefetchRows = 8;
+
+[[maybe_unused]] void own_costs(const ScreenView& screen, const Rows& rows,
                 const int32_t* labels, double* costs) {
-  with_exact_cost(geometry, rows, centers, [&](const auto& cost) {
+  with_exact_cost(screen.geometry, rows, screen.centers, [&](const auto& cost) {
     for (int i = 0; i < rows.count; ++i) {
       costs[rows.index[i]] = cost(rows.index[i], labels[rows.index[i]]);
     }

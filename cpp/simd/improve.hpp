@@ -25,7 +25,7 @@ int list_candidates(const ScreenView& screen, const Rows& rows, const double* co
       limits[half] = present * (1 + 3 * interval.margin) - interval.below;
       unscreened |= lane_bits(~(panel.norms[half] < kLargestNorm)) << half * kLanes;
     }
-    sweep_centers<F>(screen, scratch, screened);
+    sweep_centers<F>(screen, scratch, screened, rows, first + kPanel);
     const uint32_t present = first_bits(panel.count);
     for (int position = 0; position < screen.centers.count; ++position) {
       const float* cost = screened + int64_t{position} * kPanel;

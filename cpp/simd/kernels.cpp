@@ -2,13 +2,15 @@
 #include "simd/kernels.hpp"
 
 #include "simd/assign.hpp"
+#include "simd/exact.hpp"
+#include "simd/similarity.hpp"
+#ifndef NEARMEAN_SCORING_ONLY
 #include "simd/bounded.hpp"
 #include "simd/distances.hpp"
-#include "simd/exact.hpp"
 #include "simd/improve.hpp"
-#include "simd/similarity.hpp"
 #include "simd/sparse.hpp"
 #include "simd/sums.hpp"
+#endif
 
 #define NEARMEAN_QUOTE(name) #name
 #define NEARMEAN_NAME(name) NEARMEAN_QUOTE(name)
@@ -16,53 +18,42 @@
 namespace nearmean::simd {
 namespace {
 
-void any_own_costs(const ScreenView& screen, const Rows& rows, const int32_t* labels,
-                   double* costs) {
-  if (rows.spans != nullptr)
-    own_costs_sparse(screen, rows, labels, costs);
-  else
-    pair_costs(screen.geometry, rows, screen.centers, labels, costs);
+// Calls the sparse kernel for sparse rows, which are the second argument, and else the dense one.
+template <auto Dense, auto Sparse, typename First, typename... Rest>
+auto either(First first, const Rows& rows, Rest... rest) {
+  return (rows.spans == nullptr ? Dense : Sparse)(first, rows, rest...);
 }
 
-bool any_assign(const ScreenView& screen, const Rows& rows, Assignment& out, float* scratch) {
-  return (rows.spans != nullptr ? assign_sparse : assign)(screen, rows, out, scratch);
-}
-
-int any_improvements(const ScreenView& screen, const Rows& rows, const double* costs,
-                     Improvement* out, float* scratch) {
-  return (rows.spans != nullptr ? improvements_sparse : improvements)(screen, rows, costs, out,
-                                                                      scratch);
-}
-
-void any_accumulate(const Geometry& geometry, const Rows& rows, const Term* terms,
-                    const double* anchors, double* sums) {
-  if (rows.spans != nullptr)
-    accumulate_sparse(geometry, rows, terms, sums);
-  else
-    accumulate(geometry, rows, terms, anchors, sums);
+constexpr Kernels make_table() {
+  Kernels table{};
+  table.name = NEARMEAN_NAME(NEARMEAN_TARGET);
+  table.lanes = kLanes;
+  table.fast_integers = kFastIntegers;
+  table.row_costs = row_costs;
+  table.nearest = nearest;
+  table.sum_similarities = sum_similarities;
+#ifdef NEARMEAN_SCORING_ONLY  // the C library leaves out three quarters of the code this way
+  table.assign = assign;
+#else
+  table.own_costs = either<own_costs, own_costs_sparse>;
+  table.assign = either<assign, assign_sparse>;
+  table.stale_rows = stale_rows;
+  table.reassign = reassign;
+  table.improvements = either<improvements, improvements_sparse>;
+  table.accumulate = either<accumulate, accumulate_sparse>;
+  table.sparse_costs = sparse_costs;
+  table.distances = distances;
+  table.distance_sums = distance_sums;
+  table.list_similarities = list_similarities;
+#endif
+  return table;
 }
 
 }  // namespace
 
 namespace NEARMEAN_TARGET {
-
 extern const Kernels kKernels;
-const Kernels kKernels = {NEARMEAN_NAME(NEARMEAN_TARGET),
-                          kLanes,
-                          kFastIntegers,
-                          any_own_costs,
-                          row_costs,
-                          nearest,
-                          any_assign,
-                          stale_rows,
-                          reassign,
-                          any_improvements,
-                          any_accumulate,
-                          sparse_costs,
-                          distances,
-                          distance_sums,
-                          sum_similarities,
-                          list_similarities};
-
+constexpr Kernels kKernels = make_table();
 }  // namespace NEARMEAN_TARGET
+
 }  // namespace nearmean::simd

@@ -133,8 +133,6 @@ struct Panel {
       if (screen.frame.form == Form::integer) round_lanes(screen.geometry.dims, norms[half], out);
       pack_word_lanes(screen.geometry, rows, lanes, out + int64_t{screen.frame.slots} * kPanel);
     }
-    if (screen.geometry.dims < 8) return;
-    for (int i = 0; i < kPanel; ++i) prefetch_row(rows, first + kPanel + i, screen.geometry.dims);
   }
 };
 
@@ -167,9 +165,10 @@ template <typename Out>
 NEARMEAN_OUTLINE Vec<Out> pack_rows(const Geometry& geometry, const FrameView& frame,
                                     const Rows& rows, int first, int count, Out* out,
                                     int64_t width) {
+  const RowFetcher fetcher(rows, geometry.dims);
   Vec<Out> parts[kLanesOf<Out>] = {};
   for (int i = 0; i < count; ++i) {
-    prefetch_row(rows, first + i + kPrefetchRows, geometry.dims);
+    fetcher.fetch(first + i + kPrefetchRows);
     const int row = rows.index[first + i];
     parts[i] = rows.single
                    ? pack_values(geometry, frame, row_values<float>(rows, row), out + i * width)

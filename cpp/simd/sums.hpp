@@ -18,8 +18,10 @@ void accumulate_as(const Geometry& geometry, const Rows& rows, const Term* terms
                    const double* anchors, double* all_sums) {
   const int dims = geometry.dims;
   const double* factors = geometry.factors;
+  const RowFetcher fetcher(rows, dims);
+  fetcher.fetch(0, 2 * kPrefetchRows);
   for (int i = 0; i < rows.count; ++i) {
-    prefetch_row(rows, i + 2 * kPrefetchRows, dims);
+    fetcher.fetch(i + 2 * kPrefetchRows);
     const In* x = row_values<In>(rows, rows.index[i]);
     const double weight = terms[i].weight;
     const double* anchor = anchors + int64_t{terms[i].cluster} * dims;

@@ -108,11 +108,16 @@ NEARMEAN_INLINE Sum add_term(Sum sum, V a, V b) {
     return sum + magnitude(a - b);
 }
 
+// A tile calls advance() now and then; it returns how many terms to add before the next call.
+struct NoFetcher {
+  static constexpr int64_t advance() { return INT32_MAX; }
+};
+
 // Sets costs[item][vector] to bias(item, vector) plus the cost between the lanes of `panel` and
 // the item. In the product forms one side is stored times -2, and the row's norm is left out.
-template <Form F, int Vectors, int Items, typename T, typename Source, typename Bias>
+template <Form F, int Vectors, int Items, typename T, typename Source, typename Bias, typename Fetcher = NoFetcher>
 NEARMEAN_INLINE void fill_tile(const Geometry& geometry, const FrameView& frame, const T* panel,
-                               Source items, Bias bias, Vec<T> (&costs)[Items][Vectors]) {
+                               Source items, Bias bias, Vec<T> (&costs)[Items][Vectors], Fetcher&& fetcher = {}) {
   const int64_t terms = F == Form::integer ? frame.slots - 1 : frame.slots;
   const auto lanes_at = [=](int64_t j, int v) NEARMEAN_LAMBDA {
     return load(panel + (j * Vectors + v) * kLanesOf<T>);
@@ -125,15 +130,17 @@ NEARMEAN_INLINE void fill_tile(const Geometry& geometry, const FrameView& frame,
     else
       sums[i / Vectors][i % Vectors] = bias(i / Vectors, i % Vectors);
   }
-  for (int64_t j = 0; j < terms; ++j) {
-    Vec<T> lanes[Vectors];
-    NEARMEAN_UNROLL
-    for (int v = 0; v < Vectors; ++v) lanes[v] = lanes_at(j, v);
-    NEARMEAN_UNROLL
-    for (int b = 0; b < Items; ++b) {
-      const Vec<T> item = splat_bits(items.at(b, j));
+  for (int64_t j = 0; j < terms;) {
+    for (const int64_t stop = lesser(terms, j + fetcher.advance()); j < stop; ++j) {
+      Vec<T> lanes[Vectors];
       NEARMEAN_UNROLL
-      for (int v = 0; v < Vectors; ++v) sums[b][v] = add_term<F>(sums[b][v], lanes[v], item);
+      for (int v = 0; v < Vectors; ++v) lanes[v] = lanes_at(j, v);
+      NEARMEAN_UNROLL
+      for (int b = 0; b < Items; ++b) {
+        const Vec<T> item = splat_bits(items.at(b, j));
+        NEARMEAN_UNROLL
+        for (int v = 0; v < Vectors; ++v) sums[b][v] = add_term<F>(sums[b][v], lanes[v], item);
+      }
     }
   }
   NEARMEAN_UNROLL

@@ -287,6 +287,15 @@ def read_columns(
 
 
 def require_data(columns: Columns) -> Columns:
+    name = columns.names[0] if columns.names and columns.n_columns == 1 else ""
+    for mark in ";\t|,":
+        if mark in name and columns.kind(0) == "text":
+            levels = columns.dictionary(0).levels[:20]
+            if levels and all(str(level).count(mark) >= name.count(mark) for level in levels if level):
+                raise ValueError(
+                    f"{columns.title} has one column, {name[:40]!r}, whose cells look like whole lines: "
+                    f"read the file with {mark!r} as the separator"
+                )
     shape = (columns.n_rows, columns.n_columns)
     for size, what in zip(shape, ("sample(s)", "feature(s)"), strict=True):
         if size == 0:

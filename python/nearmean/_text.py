@@ -1,6 +1,7 @@
 """Notices text that is not really categories: numbers, dates and identifiers."""
 
 import re
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from ._columns import Dictionary
 _SIGNS = r"[\s$€£¥%+\-\u2212()]*"
 _NUMBER = re.compile(rf"{_SIGNS}[.,]?\d(?:[\d.,'\u2019\s]*\d)?[.,]?(?:[eE][+-]?\d+)?[\s$€£¥%\-)]*")
 _DATE = re.compile(r"\s*(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d))([T\s].*)?")
+_MEASURE = re.compile(rf"(?:{_NUMBER.pattern})([^\W\d_][^\d\s]{{0,7}}|°[CF]?)\s*")
+_FEWEST_MEASURES = 10  # fewer, such as 1st to 4th or 3G and 4G, may well be categories
 _BLANKS = {"", "?", "-", ".", "na", "n/a", "#n/a", "nan", "null", "none", "missing", "unknown"}
 _LONGEST_NUMBER = 40
 _LEVELS_READ = 1000
@@ -55,7 +58,9 @@ def disguise(dictionary: Dictionary) -> str | None:
             most_levels = len(matching) > max(MANY_LEVELS, len(texts) / 2)
             if most_levels or counts[matching].sum() > counts[list(texts)].sum() / 2:
                 return name
-    return None
+    units = Counter(found[1] for text in texts.values() if (found := _MEASURE.fullmatch(text)))
+    measures = max(units.values(), default=0)
+    return "numbers" if measures >= max(_FEWEST_MEASURES, 0.8 * len(texts)) else None
 
 
 def doubt_about(dictionary: Dictionary, *, has_numeric_columns: bool) -> str | None:
@@ -71,7 +76,7 @@ def doubt_about(dictionary: Dictionary, *, has_numeric_columns: bool) -> str | N
         example = "" if odd is None else f" (but not {odd!r})"
         return (
             f"is text that mostly holds numbers{example}: convert it to numbers, minding decimal "
-            "commas and thousands marks, and fit with missing='impute' if it has gaps"
+            "commas, thousands marks and units, and fit with missing='impute' if it has gaps"
         )
     if spelt == "dates":
         return "is text that holds dates: convert it to a number, such as days"

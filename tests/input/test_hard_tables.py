@@ -121,12 +121,12 @@ def test_identifiers_and_numbers_as_text_are_refused_together(make, read):
     [
         ["1,5", "2,25", "3"], ["1,200", "15,000.50", "900"], ["1.200,5", "3.400,0", "7"], ["1 200", "3\xa0400", "5"],
         ["1", "2", "?"], [" 4", " 5", " "], ["$3.50", "$4", "-$1"], ["5%", "7.5%", ""], ["", "", "1e3"],
-        ["2024-01-05", "2024-02-06", "2023-11-30"], ["05/01/2024", "6/2/2024", "30/11/23"],
+        [f"{i}.5 mm" for i in range(15)], ["2024-01-05", "2024-02-06", "2023-11-30"], ["05/01/2024", "6/2/2024", "30/11/23"],
     ],
 )  # fmt: skip
 def test_text_that_spells_numbers_or_dates_is_refused(values):
     with pytest.raises(ValueError, match="column 'amount' is text"):
-        KPrototypes(2).fit(pd.DataFrame({"x": range(30), "amount": values * 10}))
+        KPrototypes(2).fit(pd.DataFrame({"x": range(30), "amount": (values * 10)[:30]}))
 
 
 def test_few_numbers_as_text_are_ordinary_categories_for_kmodes():
@@ -142,3 +142,8 @@ def test_few_numbers_as_text_are_ordinary_categories_for_kmodes():
 def test_unsupported_types_are_named(estimator, make, value):
     with pytest.raises((ValueError, TypeError), match="column 'when'"):
         estimator(2).fit(make({"x": [1.0, 2.0], "when": [value, value]}))
+
+
+def test_a_file_read_with_the_wrong_separator():
+    with pytest.raises(ValueError, match="';' as the separator"):
+        KModes(2).fit(pd.read_csv(io.StringIO("a;b\n" + "x;y\nx;z\n" * 30)))
