@@ -38,13 +38,21 @@ def faiss_fit(X: np.ndarray, start: np.ndarray) -> np.ndarray:
 
 
 def superkmeans_fit(X: np.ndarray, k: int, quantizer: str) -> np.ndarray:
-    options = {"sampling_fraction": 1.0, "max_points_per_cluster": len(X), "early_termination": False}
+    options = {
+        "sampling_fraction": 1.0,
+        "max_points_per_cluster": len(X),
+        "early_termination": False,
+    }
     return superkmeans.SuperKMeans(k, X.shape[1], False, quantizer, ITERATIONS, **options).train(X)
 
 
 def iterators(X: np.ndarray, start: np.ndarray) -> dict[str, Callable[[int], np.ndarray]]:
     def fit(make: Any, **options: Any) -> Callable[[int], np.ndarray]:
-        return lambda _: make(len(start), init=start, n_init=1, max_iter=ITERATIONS, tol=0, **options).fit(X).cluster_centers_
+        return lambda _: (
+            make(len(start), init=start, n_init=1, max_iter=ITERATIONS, tol=0, **options)
+            .fit(X)
+            .cluster_centers_
+        )
 
     return {
         "nearmean": fit(nearmean.KMeans),
@@ -59,12 +67,24 @@ def cells(timed: dict[str, Timed], names: list[str]) -> list[str]:
 
 
 def finish(report: Report, *columns: list[float], before: int, after: int = 0) -> None:
-    report.add("geometric mean", *[""] * before, *(times(geometric_mean(c)) for c in columns), *[""] * after)
+    report.add(
+        "geometric mean",
+        *[""] * before,
+        *(times(geometric_mean(c)) for c in columns),
+        *[""] * after,
+    )
     report.publish()
 
 
 def iterations(workloads: list[Workload]) -> None:
-    header = ["workload", "nearmean", *EXACT, "over the fastest", "cost, against scikit-learn", "2 threads over 1"]
+    header = [
+        "workload",
+        "nearmean",
+        *EXACT,
+        "over the fastest",
+        "cost, against scikit-learn",
+        "2 threads over 1",
+    ]
     report, ratios, rough = Report("iterations", header, VERSIONS[:3]), {}, []
     for name, make, k in workloads:
         X = make()
@@ -75,53 +95,109 @@ def iterations(workloads: list[Workload]) -> None:
         cost = cost_of(X, timed["nearmean"].results[0])
         ratios[name] = speed_up(timed, peers=EXACT)
         report.add(
-            name, *cells(timed, ["nearmean", *EXACT]), times(ratios[name]),
-            excess(cost, cost_of(X, timed["scikit-learn"].results[0])), f"{speed_up(timed, peers=['nearmean, 1 thread']):.2f}x",
+            name,
+            *cells(timed, ["nearmean", *EXACT]),
+            times(ratios[name]),
+            excess(cost, cost_of(X, timed["scikit-learn"].results[0])),
+            f"{speed_up(timed, peers=['nearmean, 1 thread']):.2f}x",
         )
         for q in quantizers:
-            rough.append([name, q, *cells(timed, ["nearmean", q]), times(speed_up(timed, peers=[q])), excess(cost_of(X, timed[q].results[0]), cost)])
+            rough.append(
+                [
+                    name,
+                    q,
+                    *cells(timed, ["nearmean", q]),
+                    times(speed_up(timed, peers=[q])),
+                    excess(cost_of(X, timed[q].results[0]), cost),
+                ]
+            )
     finish(report, list(ratios.values()), before=4, after=2)
-    report = Report("superkmeans", ["workload", "mode", "nearmean", "superkmeans", "speed-up", "its cost, against nearmean"], VERSIONS[3:])
+    report = Report(
+        "superkmeans",
+        ["workload", "mode", "nearmean", "superkmeans", "speed-up", "its cost, against nearmean"],
+        VERSIONS[3:],
+    )
     for row in rough:
         report.add(*row)
     report.publish()
 
 
 def default_fits(workloads: list[Workload]) -> None:
-    header = ["workload", '`refine="none"`', '`"auto"`', *SCIKITS, "none, over the fastest", "auto, over the fastest"]
-    report = Report("default-fits", [*header, "none's cost, against one start", "auto's cost, against the best of ten"], VERSIONS[:2])
+    header = [
+        "workload",
+        '`refine="none"`',
+        '`"auto"`',
+        *SCIKITS,
+        "none, over the fastest",
+        "auto, over the fastest",
+    ]
+    report = Report(
+        "default-fits",
+        [*header, "none's cost, against one start", "auto's cost, against the best of ten"],
+        VERSIONS[:2],
+    )
     ratios: dict[str, dict[str, float]] = {"none": {}, "auto": {}}
     for name, make, k in workloads:
         X = make()
-        rivals = {refine: lambda seed, r=refine, X=X, k=k: nearmean.KMeans(k, refine=r, random_state=seed).fit(X).inertia_ for refine in ratios}
-        rivals |= {peer: lambda seed, f=fit, X=X, k=k: f(k, random_state=seed).fit(X).inertia_ for peer, fit in SCIKITS.items()}
+        rivals = {
+            refine: lambda seed, r=refine, X=X, k=k: (
+                nearmean.KMeans(k, refine=r, random_state=seed).fit(X).inertia_
+            )
+            for refine in ratios
+        }
+        rivals |= {
+            peer: lambda seed, f=fit, X=X, k=k: f(k, random_state=seed).fit(X).inertia_
+            for peer, fit in SCIKITS.items()
+        }
         timed, theirs = race(rivals, rounds=10, budget=5), scikit_learn_costs(name, X, k)
         for refine, found in ratios.items():
             found[name] = speed_up(timed, refine, SCIKITS)
         report.add(
-            name, *cells(timed, [*ratios, *SCIKITS]), *(times(found[name]) for found in ratios.values()),
-            excess(mean(timed["none"].results), mean(theirs)), excess(mean(timed["auto"].results), min(theirs)),
+            name,
+            *cells(timed, [*ratios, *SCIKITS]),
+            *(times(found[name]) for found in ratios.values()),
+            excess(mean(timed["none"].results), mean(theirs)),
+            excess(mean(timed["auto"].results), min(theirs)),
         )
     finish(report, *(list(found.values()) for found in ratios.values()), before=4, after=2)
 
 
 def predictions(workloads: list[Workload]) -> None:
-    header = ["workload", "nearmean", *EXACT, "over the fastest", "GFLOP/s, against NumPy's matmul", "GB/s, against NumPy's read"]
+    header = [
+        "workload",
+        "nearmean",
+        *EXACT,
+        "over the fastest",
+        "GFLOP/s, against NumPy's matmul",
+        "GB/s, against NumPy's read",
+    ]
     report, ratios = Report("predict", header, VERSIONS[:3]), {}
     square, tall = np.ones((2048, 2048), np.float32), np.ones((2**16, 1024), np.float32)
     limits = race({"flops": lambda _: square @ square, "bytes": lambda _: tall @ square[0, :1024]})
-    peak_flops, peak_bytes = 2 * 2048**3 / limits["flops"].seconds, tall.nbytes / limits["bytes"].seconds
+    peak_flops, peak_bytes = (
+        2 * 2048**3 / limits["flops"].seconds,
+        tall.nbytes / limits["bytes"].seconds,
+    )
     for name, make, k in workloads:
         X = make()
         start = starting_centers(X, k)
-        fitted = {peer: fit(k, init=start, n_init=1, max_iter=1).fit(X) for peer, fit in {"nearmean": nearmean.KMeans, **SCIKITS}.items()}
+        fitted = {
+            peer: fit(k, init=start, n_init=1, max_iter=1).fit(X)
+            for peer, fit in {"nearmean": nearmean.KMeans, **SCIKITS}.items()
+        }
         index = faiss.IndexFlatL2(X.shape[1])
         index.add(fitted["nearmean"].cluster_centers_.astype(np.float32))
         rivals = {peer: lambda _, each=each, X=X: each.predict(X) for peer, each in fitted.items()}
         timed = race(rivals | {"faiss": lambda _, index=index, X=X: index.search(X, 1)}, budget=1)
         ratios[name] = speed_up(timed)
         flops, read = (amount / timed["nearmean"].seconds for amount in (2 * X.size * k, X.nbytes))
-        report.add(name, *cells(timed, ["nearmean", *EXACT]), times(ratios[name]), f"{flops / 1e9:.0f} ({flops / peak_flops:.0%})", f"{read / 1e9:.1f} ({read / peak_bytes:.0%})")
+        report.add(
+            name,
+            *cells(timed, ["nearmean", *EXACT]),
+            times(ratios[name]),
+            f"{flops / 1e9:.0f} ({flops / peak_flops:.0%})",
+            f"{read / 1e9:.1f} ({read / peak_bytes:.0%})",
+        )
     finish(report, list(ratios.values()), before=4, after=2)
 
 
@@ -130,12 +206,25 @@ def pure_python() -> None:
     start = starting_centers(X, 16)
     rivals = iterators(X, start)
     del rivals["nearmean, 1 thread"]
-    rivals["NumPy"] = lambda _: reference.kmeans_numpy(X, 16, init=start, max_iter=ITERATIONS).centers
-    rivals["plain Python"] = lambda _: reference.kmeans(X.tolist(), 16, init=start.tolist(), max_iter=ITERATIONS).centers
+    rivals["NumPy"] = lambda _: (
+        reference.kmeans_numpy(X, 16, init=start, max_iter=ITERATIONS).centers
+    )
+    rivals["plain Python"] = lambda _: (
+        reference.kmeans(X.tolist(), 16, init=start.tolist(), max_iter=ITERATIONS).centers
+    )
     timed = race(rivals, budget=1)
-    report = Report("references", ["5,000 x 16, k=16, 25 iterations", "time", "nearmean's speed-up", "cost"], VERSIONS[:3])
+    report = Report(
+        "references",
+        ["5,000 x 16, k=16, 25 iterations", "time", "nearmean's speed-up", "cost"],
+        VERSIONS[:3],
+    )
     for name, each in timed.items():
-        report.add(name, duration(each.seconds), times(speed_up(timed, peers=[name])), f"{cost_of(X, each.results[0]):.2f}")
+        report.add(
+            name,
+            duration(each.seconds),
+            times(speed_up(timed, peers=[name])),
+            f"{cost_of(X, each.results[0]):.2f}",
+        )
     report.publish()
 
 
@@ -143,7 +232,9 @@ def iris() -> None:
     X = sklearn.datasets.load_iris().data
     timed = race(
         {
-            'nearmean, `refine="none"`': lambda seed: nearmean.KMeans(3, refine="none", random_state=seed).fit(X),
+            'nearmean, `refine="none"`': lambda seed: nearmean.KMeans(
+                3, refine="none", random_state=seed
+            ).fit(X),
             "nearmean": lambda seed: nearmean.KMeans(3, random_state=seed).fit(X),
             "faiss": lambda seed: faiss.Kmeans(4, 3, seed=seed).train(X),
             "scikit-learn": lambda seed: sklearn.cluster.KMeans(3, random_state=seed).fit(X),
@@ -156,9 +247,15 @@ def iris() -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help="any of iterations, fits, predict and small; by default all")
+    parser.add_argument(
+        "parts", nargs="*", help="any of iterations, fits, predict and small; by default all"
+    )
     parts = parser.parse_args().parts or ["iterations", "fits", "predict", "small"]
-    for part, run in {"iterations": iterations, "fits": default_fits, "predict": predictions}.items():
+    for part, run in {
+        "iterations": iterations,
+        "fits": default_fits,
+        "predict": predictions,
+    }.items():
         if part in parts:
             run(WORKLOADS)
     if "small" in parts:

@@ -16,28 +16,67 @@ from workloads import WORKLOADS, documents, mixture
 
 def add(report: Report, work: str, timed: dict[str, Timed]) -> None:
     ours, theirs = timed.values()
-    report.add(work, duration(ours.seconds), duration(theirs.seconds), times(speed_up(timed)), excess(mean(ours.results), mean(theirs.results)))
+    report.add(
+        work,
+        duration(ours.seconds),
+        duration(theirs.seconds),
+        times(speed_up(timed)),
+        excess(mean(ours.results), mean(theirs.results)),
+    )
 
 
 def sparse(report: Report) -> None:
     X = documents(100_000)
     start = X[:50].toarray()
     libraries = {"nearmean": nearmean, "peer": sklearn.cluster}
-    add(report, "sparse 100,000 x 30,000, k=50, 10 iterations", race(
-        {name: lambda _, each=each: each.KMeans(50, init=start, n_init=1, max_iter=10, tol=0).fit(X).inertia_ for name, each in libraries.items()}
-    ))
+    add(
+        report,
+        "sparse 100,000 x 30,000, k=50, 10 iterations",
+        race(
+            {
+                name: lambda _, each=each: (
+                    each.KMeans(50, init=start, n_init=1, max_iter=10, tol=0).fit(X).inertia_
+                )
+                for name, each in libraries.items()
+            }
+        ),
+    )
     for estimator in ("KMeans", "MiniBatchKMeans"):
-        add(report, f"the same, default `{estimator}`", race(
-            {name: lambda seed, make=getattr(each, estimator): make(50, random_state=seed).fit(X).inertia_ for name, each in libraries.items()}  # noqa: B008
-        ))
+        add(
+            report,
+            f"the same, default `{estimator}`",
+            race(
+                {
+                    name: lambda seed, make=getattr(each, estimator): (
+                        make(50, random_state=seed).fit(X).inertia_
+                    )
+                    for name, each in libraries.items()
+                }  # noqa: B008
+            ),
+        )
 
 
 def minibatch(report: Report) -> None:
     makers = {"nearmean": nearmean.MiniBatchKMeans, "peer": sklearn.cluster.MiniBatchKMeans}
     for title, make_data, k in WORKLOADS:
         X = make_data()
-        timed = race({name: lambda seed, make=make, X=X, k=k: make(k, random_state=seed).fit(X).cluster_centers_ for name, make in makers.items()}, budget=2)
-        add(report, f"mini-batch: {title}", {name: Timed(each.seconds, [cost_of(X, c) for c in each.results]) for name, each in timed.items()})
+        timed = race(
+            {
+                name: lambda seed, make=make, X=X, k=k: (
+                    make(k, random_state=seed).fit(X).cluster_centers_
+                )
+                for name, make in makers.items()
+            },
+            budget=2,
+        )
+        add(
+            report,
+            f"mini-batch: {title}",
+            {
+                name: Timed(each.seconds, [cost_of(X, c) for c in each.results])
+                for name, each in timed.items()
+            },
+        )
 
     X = mixture(200_000, 32, 100)
 
@@ -47,25 +86,57 @@ def minibatch(report: Report) -> None:
             estimator.partial_fit(batch)
         return estimator.cluster_centers_
 
-    timed = race({name: lambda seed, make=make: stream(make, seed) for name, make in makers.items()})
-    add(report, "`partial_fit`: 200 batches of 1,000 x 32, k=64", {name: Timed(each.seconds, [cost_of(X, c) for c in each.results]) for name, each in timed.items()})
+    timed = race(
+        {name: lambda seed, make=make: stream(make, seed) for name, make in makers.items()}
+    )
+    add(
+        report,
+        "`partial_fit`: 200 batches of 1,000 x 32, k=64",
+        {
+            name: Timed(each.seconds, [cost_of(X, c) for c in each.results])
+            for name, each in timed.items()
+        },
+    )
 
 
 def distributed(report: Report) -> None:
     X = mixture(2_000_000, 32, 100)
-    with LocalCluster(n_workers=THREADS, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster, Client(cluster) as client:
-        blocks = [da.from_delayed(future, (250_000, 32), X.dtype) for future in client.scatter(np.split(X, 8))]
+    with (
+        LocalCluster(
+            n_workers=THREADS, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+        blocks = [
+            da.from_delayed(future, (250_000, 32), X.dtype)
+            for future in client.scatter(np.split(X, 8))
+        ]
         lazy = da.concatenate(blocks).persist()
         wait(lazy)
         makers = {"nearmean": nearmean.dask.KMeans, "peer": dask_ml.cluster.KMeans}
         for make in makers.values():  # workers import and compile on first use
             make(2, init=X[:2], max_iter=1).fit(lazy)
-        timed = race({name: lambda _, make=make: make(64, init=X[:64], max_iter=10, tol=0).fit(lazy).cluster_centers_ for name, make in makers.items()})
-    add(report, "Dask: 2,000,000 x 32, k=64, 10 iterations", {name: Timed(each.seconds, [cost_of(X, each.results[0])]) for name, each in timed.items()})
+        timed = race(
+            {
+                name: lambda _, make=make: (
+                    make(64, init=X[:64], max_iter=10, tol=0).fit(lazy).cluster_centers_
+                )
+                for name, make in makers.items()
+            }
+        )
+    add(
+        report,
+        "Dask: 2,000,000 x 32, k=64, 10 iterations",
+        {name: Timed(each.seconds, [cost_of(X, each.results[0])]) for name, each in timed.items()},
+    )
 
 
 if __name__ == "__main__":
-    table = Report("large-data", ["work", "nearmean", "scikit-learn, or dask-ml", "speed-up", "cost, against the peer"], ["scikit-learn", "dask-ml"])
+    table = Report(
+        "large-data",
+        ["work", "nearmean", "scikit-learn, or dask-ml", "speed-up", "cost, against the peer"],
+        ["scikit-learn", "dask-ml"],
+    )
     for part in (sparse, minibatch, distributed):
         part(table)
     table.publish()

@@ -28,8 +28,10 @@ int main(int argc, char** argv) {
     /* As in workloads.customers: four numbers, four texts, two booleans. */
     const size_t j = i % d;
     numbers[i] = (float)rand() / (float)RAND_MAX - 0.5F;
-    values[i] = (nearmean_value){j < 4 ? NEARMEAN_NUMBER : j < 8 ? NEARMEAN_TEXT : NEARMEAN_INTEGER, numbers[i],
-                                 rand() % 2, rand() % 2 ? "level 0" : "level 1"};
+    values[i] = (nearmean_value){j < 4   ? NEARMEAN_NUMBER
+                                 : j < 8 ? NEARMEAN_TEXT
+                                         : NEARMEAN_INTEGER,
+                                 numbers[i], rand() % 2, rand() % 2 ? "level 0" : "level 1"};
   }
   /* Reading the clock costs as much as a call, so a sample is the mean of a few calls. */
   for (size_t sample = 0, row = 0; sample < kSamples; ++sample) {

@@ -55,22 +55,41 @@ def memory() -> None:
     for name, make, k in WORKLOADS:
         X = make()
         peak = measure(lambda X=X, k=k: nearmean.KMeans(k, random_state=0).fit(X))[1]
-        report.add(name, megabytes(X.nbytes), megabytes(peak), megabytes(X.nbytes / 2 + 32 * len(X) + 64e6))
+        report.add(
+            name, megabytes(X.nbytes), megabytes(peak), megabytes(X.nbytes / 2 + 32 * len(X) + 64e6)
+        )
     frame = customers(5_000_000)
-    for title, each in (("text", frame), ("categoricals", frame.astype({f"kind{j}": "category" for j in range(4)}))):
+    for title, each in (
+        ("text", frame),
+        ("categoricals", frame.astype({f"kind{j}": "category" for j in range(4)})),
+    ):
         size = each.memory_usage(deep=True).sum()
         peak = measure(lambda each=each: nearmean.KPrototypes(8, random_state=0).fit(each))[1]
-        report.add(f"KPrototypes, 5,000,000 mixed rows with {title}", megabytes(size), megabytes(peak), megabytes(size))
+        report.add(
+            f"KPrototypes, 5,000,000 mixed rows with {title}",
+            megabytes(size),
+            megabytes(peak),
+            megabytes(size),
+        )
     for n, landmarks, allowed in ((50_000, None, 1e9), (1_000_000, "auto", 2e9)):
         X = make_circles(n, noise=0.05, factor=0.5, random_state=0)[0]
-        peak = measure(lambda X=X, m=landmarks: nearmean.KernelKMeans(2, n_landmarks=m, random_state=0).fit(X))[1]
-        report.add(f"KernelKMeans, {n:,} rows, `n_landmarks={landmarks!r}`", megabytes(X.nbytes), megabytes(peak), megabytes(allowed))
+        peak = measure(
+            lambda X=X, m=landmarks: nearmean.KernelKMeans(2, n_landmarks=m, random_state=0).fit(X)
+        )[1]
+        report.add(
+            f"KernelKMeans, {n:,} rows, `n_landmarks={landmarks!r}`",
+            megabytes(X.nbytes),
+            megabytes(peak),
+            megabytes(allowed),
+        )
     report.publish()
 
 
 def growth(folder: str) -> None:
     def mapped(n: int) -> np.ndarray:
-        np.save(f"{folder}/{n}.npy", (mixture(n, 128, 30) * 200 + 128).clip(0, 255).astype(np.uint8))
+        np.save(
+            f"{folder}/{n}.npy", (mixture(n, 128, 30) * 200 + 128).clip(0, 255).astype(np.uint8)
+        )
         return np.load(f"{folder}/{n}.npy", mmap_mode="r")
 
     def dense(n: int) -> np.ndarray:
@@ -86,21 +105,46 @@ def growth(folder: str) -> None:
         "KMeans, sparse": (nearmean.KMeans(**fixed), documents, 30_000),
         "MiniBatchKMeans": (nearmean.MiniBatchKMeans(16, random_state=0), dense, 200_000),
         "KMeans, uint8 map, scaled": (nearmean.KMeans(scale="standard", **fixed), mapped, 200_000),
-        "Dask": (nearmean.dask.KMeans(**fixed), lambda n: da.from_array(dense(n), (100_000, 16), name=False), 200_000),
+        "Dask": (
+            nearmean.dask.KMeans(**fixed),
+            lambda n: da.from_array(dense(n), (100_000, 16), name=False),
+            200_000,
+        ),
     }
-    report = Report("growth", ["k=16, up to 10 iterations", "rows", "time", "memory", "time at 10x the rows", "memory at 10x the rows"])
+    report = Report(
+        "growth",
+        [
+            "k=16, up to 10 iterations",
+            "rows",
+            "time",
+            "memory",
+            "time at 10x the rows",
+            "memory at 10x the rows",
+        ],
+    )
     for name, (estimator, make, n) in cases.items():
         runs = []
         for X in (make(n), make(10 * n)):
             samples = [measure(lambda X=X, estimator=estimator: estimator.fit(X)) for _ in range(2)]
             runs.append((min(seconds for seconds, _ in samples), max(peak for _, peak in samples)))
         (seconds, peak), (long, large) = runs
-        report.add(name, f"{n:,}", duration(seconds), megabytes(peak), f"{duration(long)} ({long / seconds:.1f}x)", megabytes(large))
+        report.add(
+            name,
+            f"{n:,}",
+            duration(seconds),
+            megabytes(peak),
+            f"{duration(long)} ({long / seconds:.1f}x)",
+            megabytes(large),
+        )
     report.publish()
 
 
 def interruption() -> None:
-    X, wide, codes = mixture(2_000_000, 32, 100), mixture(100_000, 384, 2000), categories(2_000_000, 32, 50)
+    X, wide, codes = (
+        mixture(2_000_000, 32, 100),
+        mixture(100_000, 384, 2000),
+        categories(2_000_000, 32, 50),
+    )
     calls = {
         "KMeans": lambda: nearmean.KMeans(1024).fit(wide),
         "KMedians": lambda: nearmean.KMedians(4, n_init=99).fit(X),

@@ -21,12 +21,23 @@ SETS = [
 
 def finds_every_cluster(centers: np.ndarray, X: np.ndarray, y: np.ndarray) -> bool:
     """Whether centres and true means pair off: a centroid index of 0 (Fränti et al. 2014)."""
-    distances = nearmean.pairwise_distances(centers, [X[y == label].mean(axis=0) for label in np.unique(y)])
+    distances = nearmean.pairwise_distances(
+        centers, [X[y == label].mean(axis=0) for label in np.unique(y)]
+    )
     return all(len(set(distances.argmin(axis=axis))) == len(centers) for axis in (0, 1))
 
 
 def cost_against_time() -> None:
-    header = ["set", "k", "auto", "over the fastest default", "cost, against the best of ten", "thorough", "over bkmeans", "cost, against bkmeans"]
+    header = [
+        "set",
+        "k",
+        "auto",
+        "over the fastest default",
+        "cost, against the best of ten",
+        "thorough",
+        "over bkmeans",
+        "cost, against bkmeans",
+    ]
     report = Report("refinement", header, ["scikit-learn", "scikit-learn-intelex", "bkmeans"])
     for name, k in SETS:
         X = np.load(data_folder() / f"{name}.npz")["X"]
@@ -37,14 +48,31 @@ def cost_against_time() -> None:
             "intelex": lambda seed, k=k: sklearnex.cluster.KMeans(k, random_state=seed),
             "bkmeans": lambda seed, k=k: BKMeans(k, random_state=seed),
         }
-        timed = race({each: lambda seed, make=make, X=X: make(seed).fit(X).cluster_centers_ for each, make in makers.items()}, rounds=3, budget=1)
-        cost = {each: mean(cost_of(X, centers) for centers in timed[each].results) for each in ("thorough", "bkmeans")}
+        timed = race(
+            {
+                each: lambda seed, make=make, X=X: make(seed).fit(X).cluster_centers_
+                for each, make in makers.items()
+            },
+            rounds=3,
+            budget=1,
+        )
+        cost = {
+            each: mean(cost_of(X, centers) for centers in timed[each].results)
+            for each in ("thorough", "bkmeans")
+        }
         auto = mean(makers["auto"](seed).fit(X).inertia_ for seed in range(20))
-        best_of_ten = cost_of(X, sklearn.cluster.KMeans(k, n_init=10, random_state=0).fit(X).cluster_centers_)
+        best_of_ten = cost_of(
+            X, sklearn.cluster.KMeans(k, n_init=10, random_state=0).fit(X).cluster_centers_
+        )
         report.add(
-            f"{name.split('/')[1]}, {len(X):,} x {X.shape[1]}", k, duration(timed["auto"].seconds),
-            times(speed_up(timed, "auto", ["scikit-learn", "intelex"])), excess(auto, best_of_ten),
-            duration(timed["thorough"].seconds), times(speed_up(timed, "thorough", ["bkmeans"])), excess(cost["thorough"], cost["bkmeans"]),
+            f"{name.split('/')[1]}, {len(X):,} x {X.shape[1]}",
+            k,
+            duration(timed["auto"].seconds),
+            times(speed_up(timed, "auto", ["scikit-learn", "intelex"])),
+            excess(auto, best_of_ten),
+            duration(timed["thorough"].seconds),
+            times(speed_up(timed, "thorough", ["bkmeans"])),
+            excess(cost["thorough"], cost["bkmeans"]),
         )
     report.publish()
 
@@ -56,13 +84,26 @@ def known_answers() -> None:
         X, y = map(np.load(data_folder() / f"numeric/{name}.npz").get, "Xy")
         fits = (nearmean.KMeans(y.max() + 1, random_state=seed).fit(X) for seed in range(20))
         found += [finds_every_cluster(fit.cluster_centers_, X, y) for fit in fits]
-    report.add("auto finds every cluster of s1, s3, a1, a3, unbalance, d31 and birch1, on 20 seeds", f"{sum(found)} of {len(found)}")
+    report.add(
+        "auto finds every cluster of s1, s3, a1, a3, unbalance, d31 and birch1, on 20 seeds",
+        f"{sum(found)} of {len(found)}",
+    )
     proved, others = [], []
     for entry in json.loads((data_folder() / "best_known.json").read_text()):
-        cost = nearmean.KMeans(entry["k"], refine="thorough", random_state=0).fit(np.load(data_folder() / entry["file"])["X"]).inertia_
+        cost = (
+            nearmean.KMeans(entry["k"], refine="thorough", random_state=0)
+            .fit(np.load(data_folder() / entry["file"])["X"])
+            .inertia_
+        )
         (proved if entry["kind"] == "optimal" else others).append(cost / entry["sse"])
-    report.add("thorough reaches the proved optima of iris and ruspini", f"{sum(abs(ratio - 1) < 1e-9 for ratio in proved)} of {len(proved)}")
-    report.add(f"thorough against {len(others)} other best known or published costs", f"{excess(min(others), 1)} to {excess(max(others), 1)}")
+    report.add(
+        "thorough reaches the proved optima of iris and ruspini",
+        f"{sum(abs(ratio - 1) < 1e-9 for ratio in proved)} of {len(proved)}",
+    )
+    report.add(
+        f"thorough against {len(others)} other best known or published costs",
+        f"{excess(min(others), 1)} to {excess(max(others), 1)}",
+    )
     report.publish()
 
 

@@ -23,10 +23,29 @@ CALLS = 16  # in a sample, as in latency.c
 
 def build_c() -> Path:
     for command in (
-        ["cmake", "-S", ROOT, "-B", BUILD, "-DNEARMEAN_FIT=OFF", f"-DCMAKE_INSTALL_PREFIX={BUILD}", "-DCMAKE_INSTALL_LIBDIR=lib"],
+        [
+            "cmake",
+            "-S",
+            ROOT,
+            "-B",
+            BUILD,
+            "-DNEARMEAN_FIT=OFF",
+            f"-DCMAKE_INSTALL_PREFIX={BUILD}",
+            "-DCMAKE_INSTALL_LIBDIR=lib",
+        ],
         ["cmake", "--build", BUILD, "--parallel", "2"],
         ["cmake", "--install", BUILD, "--strip"],
-        ["cc", "-O2", ROOT / "bench/latency.c", f"-I{BUILD}/include", f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-lnearmean", "-o", BUILD / "latency"],
+        [
+            "cc",
+            "-O2",
+            ROOT / "bench/latency.c",
+            f"-I{BUILD}/include",
+            f"-L{BUILD}/lib",
+            f"-Wl,-rpath,{BUILD}/lib",
+            "-lnearmean",
+            "-o",
+            BUILD / "latency",
+        ],
     ):
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     return BUILD / "latency"
@@ -52,8 +71,15 @@ def flat_index(centers: np.ndarray) -> Any:
 
 def one_row() -> None:
     program = build_c()
-    report = Report("one-row", ["model", "call", "median", "99th percentile", "over faiss"], ["faiss-cpu"])
-    for title, k, d in (("k=16, d=16", 16, 16), ("small: k=3, d=4", 3, 4), ("wide: k=64, d=768", 64, 768), ("mixed: k=8, 10 columns", 8, 0)):
+    report = Report(
+        "one-row", ["model", "call", "median", "99th percentile", "over faiss"], ["faiss-cpu"]
+    )
+    for title, k, d in (
+        ("k=16, d=16", 16, 16),
+        ("small: k=3, d=4", 3, 4),
+        ("wide: k=64, d=768", 64, 768),
+        ("mixed: k=8, 10 columns", 8, 0),
+    ):
         X = mixture(4096, d, k) if d else customers(4096)
         estimator = (nearmean.KMeans if d else nearmean.KPrototypes)(k, random_state=0).fit(X)
         estimator.model_.save(BUILD / "model")
@@ -69,22 +95,46 @@ def one_row() -> None:
             records = X[:256].to_dict("records")
             found = {
                 "`predict_one`, dict": percentiles(estimator.model_.predict_one, records),
-                "`predict_one`, tuple": percentiles(estimator.model_.predict_one, [tuple(row.values()) for row in records]),
+                "`predict_one`, tuple": percentiles(
+                    estimator.model_.predict_one, [tuple(row.values()) for row in records]
+                ),
             }
         found["C"] = tuple(map(float, subprocess.check_output([program, BUILD / "model"]).split()))
         for call, (median, tail) in found.items():
-            report.add(title, call, duration(median), duration(tail), times(found["faiss"][0] / median) if d and call != "faiss" else "")
+            report.add(
+                title,
+                call,
+                duration(median),
+                duration(tail),
+                times(found["faiss"][0] / median) if d and call != "faiss" else "",
+            )
             title = ""
     report.publish()
 
 
 def matmul_session(centers: np.ndarray) -> Any:
     """The usual ONNX form of k-means: a float32 product. It is quicker than nearmean's exact one."""
-    constants = [numpy_helper.from_array(-2 * centers.T, "C"), numpy_helper.from_array((centers**2).sum(axis=1), "N")]
-    nodes = [helper.make_node("Gemm", ["X", "C", "N"], ["D"]), helper.make_node("ArgMin", ["D"], ["L"], axis=1)]
+    constants = [
+        numpy_helper.from_array(-2 * centers.T, "C"),
+        numpy_helper.from_array((centers**2).sum(axis=1), "N"),
+    ]
+    nodes = [
+        helper.make_node("Gemm", ["X", "C", "N"], ["D"]),
+        helper.make_node("ArgMin", ["D"], ["L"], axis=1),
+    ]
     inputs = [helper.make_tensor_value_info("X", TensorProto.FLOAT, [None, centers.shape[1]])]
-    graph = helper.make_graph(nodes, "kmeans", inputs, [helper.make_tensor_value_info("L", TensorProto.INT64, [None, 1])], constants)
-    return onnxruntime.InferenceSession(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8).SerializeToString())
+    graph = helper.make_graph(
+        nodes,
+        "kmeans",
+        inputs,
+        [helper.make_tensor_value_info("L", TensorProto.INT64, [None, 1])],
+        constants,
+    )
+    return onnxruntime.InferenceSession(
+        helper.make_model(
+            graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8
+        ).SerializeToString()
+    )
 
 
 def batches() -> None:
@@ -93,7 +143,11 @@ def batches() -> None:
     centers = ours.cluster_centers_
     index, session = flat_index(centers), matmul_session(centers)
     intelex = sklearnex.cluster.KMeans(16, init=centers, n_init=1).fit(X)
-    report = Report("batches", ["rows, k=16, d=16", "nearmean", "faiss", "onnxruntime", "intelex", "over the fastest"], ["faiss-cpu", "onnxruntime", "scikit-learn-intelex"])
+    report = Report(
+        "batches",
+        ["rows, k=16, d=16", "nearmean", "faiss", "onnxruntime", "intelex", "over the fastest"],
+        ["faiss-cpu", "onnxruntime", "scikit-learn-intelex"],
+    )
     for size in (1, 10, 100, 1000, 10_000, 100_000):
         rivals = {
             "nearmean": lambda _, rows=X[:size]: ours.predict(rows),
@@ -102,17 +156,40 @@ def batches() -> None:
             "intelex": lambda _, rows=X[:size]: intelex.predict(rows),
         }
         timed = race(rivals, rounds=3)
-        report.add(f"{size:,}", *(duration(each.seconds) for each in timed.values()), times(speed_up(timed)))
+        report.add(
+            f"{size:,}",
+            *(duration(each.seconds) for each in timed.values()),
+            times(speed_up(timed)),
+        )
     report.publish()
 
 
 def start_up() -> None:
     nearmean.Model.from_centers(np.eye(16)).save(BUILD / "model")
-    programs = {"numpy": "import numpy", "nearmean": "import numpy, nearmean; nearmean.load('model').predict_one(numpy.ones(16))"}
-    timed = race({name: lambda _, code=code: subprocess.run([sys.executable, "-c", code], cwd=BUILD, check=True) for name, code in programs.items()}, rounds=15)
-    report = Report("start-up", ["importing NumPy", "importing, loading and scoring", "ratio", "the stripped C library"], ["numpy"])
+    programs = {
+        "numpy": "import numpy",
+        "nearmean": "import numpy, nearmean; nearmean.load('model').predict_one(numpy.ones(16))",
+    }
+    timed = race(
+        {
+            name: lambda _, code=code: subprocess.run(
+                [sys.executable, "-c", code], cwd=BUILD, check=True
+            )
+            for name, code in programs.items()
+        },
+        rounds=15,
+    )
+    report = Report(
+        "start-up",
+        ["importing NumPy", "importing, loading and scoring", "ratio", "the stripped C library"],
+        ["numpy"],
+    )
     size = (BUILD / "lib/libnearmean.so").stat().st_size
-    report.add(*(duration(each.seconds) for each in timed.values()), f"{1 / speed_up(timed):.2f}", f"{size / 1000:.0f} kB")
+    report.add(
+        *(duration(each.seconds) for each in timed.values()),
+        f"{1 / speed_up(timed):.2f}",
+        f"{size / 1000:.0f} kB",
+    )
     report.publish()
 
 

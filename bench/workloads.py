@@ -89,7 +89,9 @@ def documents(n: int, d: int = 30_000, topics: int = 80, seed: int = 0) -> "spar
 
     rng = np.random.default_rng(seed)
     words = (d ** rng.random((n, 120), np.float32)).astype(np.int32) - 1
-    words[:, 60:] = (words[:, 60:] + rng.integers(d, size=topics)[rng.integers(topics, size=(n, 1))]) % d
+    words[:, 60:] = (
+        words[:, 60:] + rng.integers(d, size=topics)[rng.integers(topics, size=(n, 1))]
+    ) % d
     counts = sparse.csr_matrix((np.ones(words.size), words.ravel(), np.arange(n + 1) * 120), (n, d))
     counts.sum_duplicates()
     return TfidfTransformer().fit_transform(counts)

@@ -21,7 +21,9 @@ void write_distances(const Source& source, const Centers& centers, DistanceMatri
                      const Execution& execution) {
   if (source.rows() == 0 || centers.count == 0) return;
   const Layout& layout = source.layout();
-  const Targets targets(layout, centers, {out.single && (source.single() || layout.cosine()), false, response, scale});
+  const Targets targets(
+      layout, centers,
+      {out.single && (source.single() || layout.cosine()), false, response, scale});
   const double work =
       static_cast<double>(source.rows()) * (layout.row_work(centers.count) + centers.count);
   Crew crew(execution, work);

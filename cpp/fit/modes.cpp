@@ -56,7 +56,9 @@ void Tally::add(const Dataset& data, const int64_t* rows, int64_t count, double*
     for (int i = 0; i < kRows; ++i) {
       const int64_t at = std::min(first + i, count - 1);
       const int64_t row = rows == nullptr ? at : rows[at];
-      if (rows != nullptr) __builtin_prefetch(all + rows[std::min(at + 2 * kRows, count - 1)] * width + slots_[0].word);
+      if (rows != nullptr)
+        __builtin_prefetch(all + rows[std::min(at + 2 * kRows, count - 1)] * width +
+                           slots_[0].word);
       words[i] = all + row * width;
       weights[i] = first + i < count ? data.weight(row) : 0;
     }
@@ -64,7 +66,8 @@ void Tally::add(const Dataset& data, const int64_t* rows, int64_t count, double*
       double* const own = counts + slot.offset;
       if (slot.mask == 0xFF) {
         const int byte = slot.word * 4 + slot.shift / 8;
-        for (int i = 0; i < kRows; ++i) own[reinterpret_cast<const uint8_t*>(words[i])[byte]] += weights[i];
+        for (int i = 0; i < kRows; ++i)
+          own[reinterpret_cast<const uint8_t*>(words[i])[byte]] += weights[i];
       } else {
         for (int i = 0; i < kRows; ++i) own[slot.value(words[i])] += weights[i];
       }

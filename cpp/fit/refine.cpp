@@ -11,6 +11,7 @@ namespace nearmean {
 namespace {
 
 constexpr double kSameCost = 1e-9;
+constexpr double kRealGain = 0.25;
 
 struct Descent {
   double cost;
@@ -122,6 +123,11 @@ Effort choose_effort(const Dataset& data, const FitOptions& options) {
   // The smaller the sample beside the whole, the more trials on it can be afforded.
   const int64_t spare = (std::min<int64_t>(n / searched, 16) - 1) / (recounts ? 4 : 1);
   effort.iterations = 30 + std::min<int64_t>(k, 100) * 3 / 5 + 20 * spare;
+  // Small clusters in many dimensions settle in a few costly iterations, which a search would
+  // dwarf.
+  const bool costly = static_cast<double>(searched) * data.source.row_work(options.clusters) > 3e5;
+  if (costly && data.layout().width() > 8)
+    effort.iterations = std::min(effort.iterations, 8 + n / k / 4);
   effort.patience = static_cast<int>(6 + spare * 3 / 2);
   effort.least_gain = 3e-3 / static_cast<double>(k);
   effort.polish_gain = 3e-6;
@@ -142,10 +148,11 @@ std::vector<Centers> search(Crew& crew, Lloyd& lloyd, const Effort& effort, Rand
   int64_t spent = 0;
   const auto settle = [&](double target) {
     const double allowance = effort.hartigan_in_search ? 1 + 1.0 / lloyd.centers().count / 8 : 1;
-    const Descent descent = descend(
-        lloyd,
-        static_cast<int>(std::min<int64_t>(effort.descent_iterations, effort.iterations / 6)),
-        effort.least_gain, target * allowance);
+    const Descent descent =
+        descend(lloyd,
+                static_cast<int>(std::min<int64_t>(effort.descent_iterations,
+                                                   std::max<int64_t>(6, effort.iterations / 6))),
+                effort.least_gain, target * allowance);
     spent += descent.iterations + 2;
     if (!effort.hartigan_in_search || descent.cost > target * allowance) return descent.cost;
     spent +=
@@ -168,7 +175,10 @@ std::vector<Centers> search(Crew& crew, Lloyd& lloyd, const Effort& effort, Rand
   for (int failures = 0; spent < effort.iterations && failures < effort.patience && best > 0;) {
     const double noise = std::min(2.0, 0.15 * failures);
     lloyd.jump(swaps->propose(count, noise, random));
+    const int64_t before = spent;
     const double cost = settle(best);
+    // A trial that saves a good part of a cluster's cost has mended a real fault, and is free.
+    if (best - cost > kRealGain * best / lloyd.centers().count * std::sqrt(count)) spent = before;
     finalists.offer(cost, lloyd.centers());
     const bool clearly_better = cost < best * (1 - 4 * effort.least_gain);
     if (cost < best * (1 - kSameCost)) {

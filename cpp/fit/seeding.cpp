@@ -49,7 +49,8 @@ RowList add_greedily(Crew& crew, const Dataset& data, const Centers& seeds, int 
   Coverage coverage(crew, data, seeds);
   for (int have = seeds.count; have < wanted && coverage.total() > 0;) {
     const int batch = std::clamp(have / 8, 1, std::min(kMostSeedsAtOnce, wanted - have));
-    RowList candidates(static_cast<size_t>(trials * batch));
+    // The first few seeds matter least, and their trials cost the most: each wins many rows.
+    RowList candidates(static_cast<size_t>(have < 8 ? std::min(trials, 6) : trials * batch));
     for (int64_t& candidate : candidates) candidate = coverage.draw(random);
     const RowList best = coverage.add_best(candidates, batch);
     if (best.empty()) break;

@@ -8,6 +8,7 @@
 #include "fit/run.hpp"
 #include "fit/seeding.hpp"
 #include "fit/swaps.hpp"
+#include "score/model_state.hpp"
 
 namespace nearmean {
 namespace {
@@ -37,6 +38,13 @@ struct Assigned {
     return total;
   }
 
+  [[nodiscard]] double largest_cost(const Centers& centers) const {
+    double largest = 0;
+    for (int cluster = 0; cluster < centers.count; ++cluster)
+      largest = std::max(largest, means.cost(cluster, centers.values_of(cluster)));
+    return largest;
+  }
+
   Partition partition;
   Means means;
 };
@@ -56,14 +64,16 @@ class Stream {
   }
 
   // Returns the batch's cost before the centres move.
-  double take(const Dataset& batch, uint64_t seed) {
+  double take(const Dataset& batch, uint64_t seed, bool may_reseat) {
     Random random(seed + 0x632BE59BD9B4E019ULL * ++state_.steps);
     std::optional<Assigned> assigned(std::in_place, crew_, batch, centers_);
     const double cost = assigned->cost(centers_);
     if (!std::isfinite(cost)) batch.source.reject();
-    // No new centre can save more than the whole cost, which soon rules out every swap.
-    if (cost > state_.cheapest_merge && reseat(batch, *assigned, random))
+    // A new centre takes rows from only a few others, which soon rules out every swap.
+    const double most_saved = std::min(cost, 4 * assigned->largest_cost(centers_));
+    if (may_reseat && most_saved > state_.cheapest_merge && reseat(batch, *assigned, random)) {
       assigned.emplace(crew_, batch, centers_);
+    }
     std::vector<double> mean(static_cast<size_t>(centers_.dims));
     for (int cluster = 0; cluster < centers_.count; ++cluster) {
       if (assigned->partition.sizes()[cluster] == 0) continue;
@@ -163,7 +173,10 @@ StreamState first_state(Job& job, const Dataset& data, const FitOptions& options
     if (small.clusters < options.clusters) small.centers.reset();
     const Run run = best_start(job, data, small);
     small.max_iterations = 20;
-    if (options.refine != Refine::none && small.clusters > 1)
+    // With many centres, one that is misplaced matters little, and a search costs the most.
+    const bool searched = options.refine == Refine::thorough ||
+                          (options.refine == Refine::automatic && small.clusters <= 128);
+    if (searched && small.clusters > 1)
       search(job.crew, *run.lloyd, brief_effort(data, small), job.random);
     centers = run.lloyd->centers();
   }
@@ -187,18 +200,14 @@ FitResult stream_batch(const Space& space, const Table& batch, const FitOptions&
   Stream stream(job.crew, job.layout,
                 state.weights.empty() ? first_state(job, job.data, options) : state,
                 options.clusters);
-  stream.take(job.data, options.seed);
+  stream.take(job.data, options.seed, true);
 
-  const Assigned assigned(job.crew, job.data, stream.centers());
-  std::copy_n(assigned.partition.labels.data(), batch.rows, labels);
-  const double inertia =
-      job.layout.cost_scale() * (job.source.sparse()
-                                     ? total_cost(job.crew, assigned.partition, stream.centers())
-                                     : assigned.cost(stream.centers()));
-  FitResult result{Model(space, job.layout.unpack(stream.centers())),
-                   inertia,
-                   {{0, batch.rows, inertia}},
-                   options.clusters};
+  const Model model(space, job.layout.unpack(stream.centers()));
+  const Buffer<double> costs(batch.rows);
+  label_rows(job.crew, job.source, model.state().compact.view_for(job.source), labels,
+             costs.data());
+  const double inertia = job.layout.cost_scale() * weighted_sum(job.crew, job.data, costs.data());
+  FitResult result{model, inertia, {{0, batch.rows, inertia}}, options.clusters};
   state = std::move(stream.state());
   return result;
 }
@@ -208,7 +217,7 @@ FitResult minibatch_fit(const Space& space, const Table& table, const FitOptions
                         const Execution& execution) {
   Job job(space, table, options, execution);
   require_means(job.layout);
-  if (batches.rows < 1) throw std::invalid_argument("batch_size must be positive");
+  if (batches.rows < 0) throw std::invalid_argument("batch_size must be positive");
   const int64_t start_rows = std::max<int64_t>(2048, int64_t{12} * options.clusters);
   const std::unique_ptr<Sample> start =
       table.rows > 2 * start_rows ? draw_sample(job.crew, job.data, start_rows, job.random)
@@ -216,11 +225,21 @@ FitResult minibatch_fit(const Space& space, const Table& table, const FitOptions
   Stream stream(job.crew, job.layout, first_state(job, start ? start->data() : job.data, options),
                 options.clusters);
 
-  const int64_t size = std::min(batches.rows, table.rows);
+  // By default a batch is large enough to repay rewriting every centre.
+  const double rewrite =
+      20.0 * options.clusters * job.layout.width() / job.source.row_work(options.clusters);
+  const int64_t size = std::min(
+      table.rows, batches.rows > 0
+                      ? batches.rows
+                      : std::clamp<int64_t>(static_cast<int64_t>(4 * rewrite), 1024, 1 << 14));
+  const int64_t patience =
+      batches.rows > 0 ? batches.patience
+                       : ceil_div(int64_t{1024} * batches.patience, std::max<int64_t>(size, 1024));
   const int64_t steps_in_pass = ceil_div(table.rows, size);
   const double smoothing =
       std::min(1.0, 2.0 / static_cast<double>(std::min<int64_t>(steps_in_pass, 20)));
   const double whole_weight = weighted_sum(job.crew, job.data, nullptr);
+  const bool unseeded = options.centers || options.starts[0] == Init::random;
   std::vector<Iteration> history;
   double smoothed = 0;
   double lowest = HUGE_VAL;
@@ -229,7 +248,8 @@ FitResult minibatch_fit(const Space& space, const Table& table, const FitOptions
     const double weight = weighted_sum(job.crew, batch.data(), nullptr);
     // The earliest rows went to centres that have since moved, so they count for less.
     stream.forget(1 / (static_cast<double>(step) + 2));
-    const double cost = stream.take(batch.data(), options.seed) / std::max(weight, 1e-300);
+    const double cost = stream.take(batch.data(), options.seed, unseeded || step % 8 == 7) /
+                        std::max(weight, 1e-300);
     smoothed = step == 0 ? cost : smoothed + smoothing * (cost - smoothed);
     if (step % steps_in_pass == 0) history.push_back({0, 0, 0});
     history.back().moved += size;
@@ -238,21 +258,20 @@ FitResult minibatch_fit(const Space& space, const Table& table, const FitOptions
     // The centres have settled only once each has seen enough rows.
     idle = smoothed < lowest * (1 - options.tolerance) ? 0 : idle + 1;
     lowest = std::min(lowest, smoothed);
-    const bool fed = (step + 1) * size >= std::min(table.rows, int64_t{100} * options.clusters);
-    if (batches.patience > 0 && idle >= batches.patience && fed) break;
+    const bool fed = (step + 1) * size >= std::min(table.rows, int64_t{30} * options.clusters);
+    if (patience > 0 && idle >= patience && fed) break;
   }
 
   Run run{std::make_unique<Lloyd>(job.crew, job.data, stream.centers()), std::move(history)};
+  run.lloyd->step();  // labelling every row has already summed them
   run.lloyd->occupy_empty_clusters();
   run.history.back().cost = run.lloyd->cost();
   FitResult result = run.result(labels);
   state = std::move(stream.state());
-  for (int cluster = 0; cluster < options.clusters; ++cluster) {
-    if (stream.centers().same(cluster, run.lloyd->centers())) continue;
-    std::copy_n(run.lloyd->centers().values_of(cluster), stream.centers().dims,
-                &state.means[static_cast<size_t>(cluster) * stream.centers().dims]);
-    state.weights[cluster] = 0;
-  }
+  state.means = run.lloyd->centers().values;
+  state.cheapest_merge = 0;
+  for (int cluster = 0; cluster < options.clusters; ++cluster)
+    state.weights[cluster] = run.lloyd->means()->weight(cluster);
   return result;
 }
 

@@ -15,9 +15,13 @@ class PanelFetcher {
         stride_(rows.stride * (rows.single ? 4 : 8)),
         bytes_(screen.geometry.dims * (rows.single ? 4 : 8)),
         next_(rows.index + lesser(first, rows.count)),
-        end_(bytes_ <= RowFetcher::kMostBytes ? next_ : rows.index + lesser(first + kPanel, rows.count)),
-        terms_(next_ == end_ ? 0 : greater<int64_t>(4, int64_t{screen.frame.slots} * ((screen.centers.count + kTileItems - 1) / kTileItems) *
-                                                          kLines * 64 / (kPanel * (bytes_ + kLines * 32)))) {}
+        end_(bytes_ <= RowFetcher::kMostBytes ? next_
+                                              : rows.index + lesser(first + kPanel, rows.count)),
+        terms_(next_ == end_ ? 0
+                             : greater<int64_t>(
+                                   4, int64_t{screen.frame.slots} *
+                                          ((screen.centers.count + kTileItems - 1) / kTileItems) *
+                                          kLines * 64 / (kPanel * (bytes_ + kLines * 32)))) {}
 
   NEARMEAN_INLINE int64_t advance() {
     if (next_ == end_) return INT32_MAX;
@@ -45,7 +49,8 @@ class PanelFetcher {
 };
 
 template <Form F, int Items>
-NEARMEAN_INLINE void sweep_tile(const ScreenView& screen, const float* panel, int64_t first, float* costs, PanelFetcher& fetcher) {
+NEARMEAN_INLINE void sweep_tile(const ScreenView& screen, const float* panel, int64_t first,
+                                float* costs, PanelFetcher& fetcher) {
   const float* bias = screen.bias + first;
   fill_tile<F>(
       screen.geometry, screen.frame, panel,

@@ -34,8 +34,13 @@ NEARMEAN_INLINE double ordered_sum(int count, VectorTerm vector_term, ScalarTerm
 
 NEARMEAN_INLINE int differing_fields(const uint32_t* a, const uint32_t* b, const Run& run) {
   // Adding all ones below a field's top bit carries into it unless the field is zero.
-  const uint64_t low = run.bits == 1 ? 0 : run.bits == 8 ? 0x7F7F7F7F7F7F7F7FU : run.bits == 16 ? 0x7FFF7FFF7FFF7FFFU : 0x7FFFFFFF7FFFFFFFU;
-  const auto count = [low](uint64_t x) NEARMEAN_LAMBDA { return __builtin_popcountll((((x & low) + low) | x) & ~low); };
+  const uint64_t low = run.bits == 1    ? 0
+                       : run.bits == 8  ? 0x7F7F7F7F7F7F7F7FU
+                       : run.bits == 16 ? 0x7FFF7FFF7FFF7FFFU
+                                        : 0x7FFFFFFF7FFFFFFFU;
+  const auto count = [low](uint64_t x) NEARMEAN_LAMBDA {
+    return __builtin_popcountll((((x & low) + low) | x) & ~low);
+  };
   int total = run.words % 2 == 0 ? 0 : count(a[run.words - 1] ^ b[run.words - 1]);
   for (int w = 0; w + 1 < run.words; w += 2) {
     uint64_t pairs[2];
@@ -54,8 +59,8 @@ NEARMEAN_OUTLINE double mismatch_cost(const Geometry& geometry, const uint32_t* 
   for (int r = 0; r < geometry.run_count; ++r) {
     const Run& run = geometry.runs[r];
     count += differing_fields(a, b, run);
- a += run.words;
- b += run.words;
+    a += run.words;
+    b += run.words;
     if (r + 1 == geometry.run_count || geometry.runs[r + 1].weight != run.weight) {
       total += run.weight * count;
       count = 0;
@@ -147,8 +152,8 @@ class RowFetcher {
 };
 constexpr int kPrefetchRows = 8;
 
-[[maybe_unused]] void own_costs(const ScreenView& screen, const Rows& rows,
-                const int32_t* labels, double* costs) {
+[[maybe_unused]] void own_costs(const ScreenView& screen, const Rows& rows, const int32_t* labels,
+                                double* costs) {
   with_exact_cost(screen.geometry, rows, screen.centers, [&](const auto& cost) {
     for (int i = 0; i < rows.count; ++i) {
       costs[rows.index[i]] = cost(rows.index[i], labels[rows.index[i]]);

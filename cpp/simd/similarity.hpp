@@ -97,7 +97,8 @@ void list_similarities_as(const SupportView support, const double* row, double* 
   }
 }
 
-[[maybe_unused]] void list_similarities(const SupportView& support, const double* row, double* out) {
+[[maybe_unused]] void list_similarities(const SupportView& support, const double* row,
+                                        double* out) {
   const auto kernel = support.kind == Similarity::rbf ? list_similarities_as<Similarity::rbf>
                       : support.kind == Similarity::laplacian
                           ? list_similarities_as<Similarity::laplacian>

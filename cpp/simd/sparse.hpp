@@ -192,8 +192,8 @@ void sparse_costs(const ScreenView& screen, const Rows& rows, int row, double* c
 }
 
 // Sparse sums have no anchors: they are measured from the origin.
-void accumulate_sparse(const Geometry& geometry, const Rows& rows, const Term* terms, const double* /*anchors*/,
- double* all_sums) {
+void accumulate_sparse(const Geometry& geometry, const Rows& rows, const Term* terms,
+                       const double* /*anchors*/, double* all_sums) {
   const auto* values = static_cast<const double*>(rows.values);
   for (int i = 0; i < rows.count; ++i) {
     const Span span = rows.spans[rows.index[i]];

@@ -115,9 +115,11 @@ struct NoFetcher {
 
 // Sets costs[item][vector] to bias(item, vector) plus the cost between the lanes of `panel` and
 // the item. In the product forms one side is stored times -2, and the row's norm is left out.
-template <Form F, int Vectors, int Items, typename T, typename Source, typename Bias, typename Fetcher = NoFetcher>
+template <Form F, int Vectors, int Items, typename T, typename Source, typename Bias,
+          typename Fetcher = NoFetcher>
 NEARMEAN_INLINE void fill_tile(const Geometry& geometry, const FrameView& frame, const T* panel,
-                               Source items, Bias bias, Vec<T> (&costs)[Items][Vectors], Fetcher&& fetcher = {}) {
+                               Source items, Bias bias, Vec<T> (&costs)[Items][Vectors],
+                               Fetcher&& fetcher = {}) {
   const int64_t terms = F == Form::integer ? frame.slots - 1 : frame.slots;
   const auto lanes_at = [=](int64_t j, int v) NEARMEAN_LAMBDA {
     return load(panel + (j * Vectors + v) * kLanesOf<T>);

@@ -273,7 +273,7 @@ def choose_k(
 
     fitted = sweep.fit(best)
     if sample is not data:
-        warm_start, fitted = fitted.model_, clone(fitted)
+        warm_start, fitted = fitted.model_.centers, clone(fitted)
         fitted._fit_data(data, warm_start)
     if best == tried[-1] or best == tried[0] > (1 if method in ("auto", "gap") else 2):
         warnings.warn(

@@ -291,7 +291,9 @@ def require_data(columns: Columns) -> Columns:
     for mark in ";\t|,":
         if mark in name and columns.kind(0) == "text":
             levels = columns.dictionary(0).levels[:20]
-            if levels and all(str(level).count(mark) >= name.count(mark) for level in levels if level):
+            if levels and all(
+                str(level).count(mark) >= name.count(mark) for level in levels if level
+            ):
                 raise ValueError(
                     f"{columns.title} has one column, {name[:40]!r}, whose cells look like whole lines: "
                     f"read the file with {mark!r} as the separator"

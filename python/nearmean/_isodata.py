@@ -9,11 +9,10 @@ from ._choose_k import choose_automatically, sample_rows
 from ._encode import scaled_numbers
 from ._estimator import Data
 from ._lloyd import LloydClusterer
-from ._model import Model
 from ._numeric import KMeans
 from ._seeding import require_scorable
 from ._sweep import Sweep
-from ._types import FeatureGroups, FeatureWeights, Missing, Refine, Scale, Seed, TableLike
+from ._types import Array, FeatureGroups, FeatureWeights, Missing, Refine, Scale, Seed, TableLike
 
 _PILOT_ROWS = 5000
 _PILOT_CLUSTERS = 36
@@ -126,7 +125,7 @@ class Isodata(LloydClusterer):
             "min_separation": 0.7 * min(apart) if apart else 6 * np.sqrt(variances.sum()),
         }
 
-    def _fit_data(self, data: Data, warm_start: Model | None = None) -> None:
+    def _fit_data(self, data: Data, warm_start: Array | None = None) -> None:
         given = {name: getattr(self, name) for name in _LIMITS}
         limits = {
             name: check_real(name, value)

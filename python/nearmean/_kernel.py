@@ -10,7 +10,6 @@ from ._checks import check_choice, check_count, check_real, check_seed, check_th
 from ._encode import filled_numbers, scaled_numbers, take_rows
 from ._estimator import Data
 from ._lloyd import LloydClusterer
-from ._model import Model
 from ._seeding import quick_problem, require_scorable
 from ._shapes import Shapes, find_shapes, precomputed_start
 from ._space import SpaceOptions
@@ -290,7 +289,7 @@ class KernelKMeans(LloydClusterer):
             len(summary.weights),
         )
 
-    def _fit_data(self, data: Data, warm_start: Model | None = None) -> None:
+    def _fit_data(self, data: Data, warm_start: Array | None = None) -> None:
         n_rows, k = (
             data.table.n_rows,
             check_count("n_clusters", self.n_clusters, most=_MOST_CLUSTERS),

@@ -137,12 +137,12 @@ class LloydClusterer(Clusterer):
     def _extra_attributes(self, data: Data) -> dict[str, Any]:
         return {}
 
-    def _fit_data(self, data: Data, warm_start: Model | None = None) -> None:
-        """``warm_start`` is a model of the same data with up to as many clusters."""
+    def _fit_data(self, data: Data, warm_start: Array | None = None) -> None:
+        """``warm_start`` holds up to ``n_clusters`` centres of an earlier fit to the same data."""
         centers = (
             self._given_centers(data.space)
             if warm_start is None
-            else encode(data.space, warm_start.centers)
+            else encode(data.space, warm_start)
         )
         solution = self._solve(
             data,

@@ -8,10 +8,10 @@ from . import _core
 from ._checks import check_choice, check_count, check_sample_weight, check_seed, check_threads
 from ._estimator import Data
 from ._lloyd import LloydClusterer
-from ._model import Model
 from ._scaling import Scaler
 from ._space import FittedSpace, rescaled
 from ._types import (
+    Array,
     FeatureGroups,
     FeatureWeights,
     Missing,
@@ -32,8 +32,9 @@ class MiniBatchKMeans(LloydClusterer):
 
     Parameters
     ----------
-    batch_size : int, default=1024
-        Rows in a step of ``fit``.
+    batch_size : int or "auto", default="auto"
+        Rows in a step of ``fit``, which closes with one iteration on all rows. "auto" is 1,024,
+        or up to 16,384 (with less patience to match) if the centres are costly to rewrite.
     max_iter : int, default=300
         Passes over the data in ``fit``.
     max_no_improvement : int or None, default=10
@@ -55,7 +56,7 @@ class MiniBatchKMeans(LloydClusterer):
     _takes_sparse = True
 
     metric: str
-    batch_size: int
+    batch_size: int | str
     max_no_improvement: int | None
     n_steps_: int
     _state: "_core.StreamState"
@@ -67,12 +68,12 @@ class MiniBatchKMeans(LloydClusterer):
         n_clusters: int = 8,
         *,
         metric: Literal["euclidean", "cosine"] = "euclidean",
-        batch_size: int = 1024,
+        batch_size: int | Literal["auto"] = "auto",
         max_no_improvement: int | None = 10,
         init: str | TableLike = "k-means++",
         n_init: int | Literal["auto"] = "auto",
         max_iter: int = 300,
-        tol: float = 1e-4,
+        tol: float = 1e-3,
         refine: Refine = "auto",
         scale: Scale = None,
         feature_weights: FeatureWeights = None,
@@ -103,8 +104,9 @@ class MiniBatchKMeans(LloydClusterer):
             data, solution, _state=state, _seed=seed, _scaler=data.scaler, n_steps_=state[3]
         )
 
-    def _fit_data(self, data: Data, warm_start: Model | None = None) -> None:
-        size = check_count("batch_size", self.batch_size)
+    def _fit_data(self, data: Data, warm_start: Array | None = None) -> None:
+        auto = isinstance(self.batch_size, str) and self.batch_size == "auto"
+        size = 0 if auto else check_count("batch_size", self.batch_size)
         patience = (
             0
             if self.max_no_improvement is None

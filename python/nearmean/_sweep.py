@@ -11,7 +11,7 @@ from ._checks import check_threads
 from ._encode import numeric_features, scaled_numbers
 from ._estimator import Data
 from ._lloyd import LloydClusterer
-from ._types import Floats
+from ._types import Array, Floats
 
 _CUT_NOISE = 0.002
 
@@ -31,21 +31,43 @@ class Sweep:
         self.fits: dict[int, Any] = {}
         self._indices: dict[int, tuple[float, ...]] = {}
 
+    def _fit_from(self, k: int, centers: Array | None) -> Any:
+        fitted = clone(self.estimator).set_params(n_clusters=k, random_state=self.seed, verbose=0)
+        fitted._quiet = True
+        fitted._fit_data(self.data, None if fitted.refine == "none" else centers)
+        del fitted._quiet
+        self.tick()
+        return fitted
+
     def fit(self, k: int) -> Any:
         if k not in self.fits:
             smaller = max((other for other in self.fits if other < k), default=None)
-            fitted = clone(self.estimator).set_params(
-                n_clusters=k, random_state=self.seed, verbose=0
-            )
-            fitted._quiet = True
-            fitted._fit_data(
-                self.data,
-                self.fits[smaller].model_ if smaller and fitted.refine != "none" else None,
-            )
-            del fitted._quiet
-            self.fits[k] = fitted
-            self.tick()
+            self.fits[k] = self._fit_from(k, self.fits[smaller].model_.centers if smaller else None)
         return self.fits[k]
+
+    def _improve_from_above(self, k: int) -> bool:
+        """Refit k from the centres of k + 1, less the one least needed. Returns whether it helped."""
+        if self.kernel or k < 2 or k not in self.fits:
+            return False
+        above = self.fit(k + 1)
+        centers = above.model_.centers
+        apart = np.partition(above.model_.transform(centers), 1)[:, 1]
+        spare = np.argmin(np.bincount(above.labels_, self.data.weights, k + 1) * apart**2)
+        refitted = self._fit_from(k, np.delete(centers, spare, axis=0))
+        if refitted.inertia_ >= self.fits[k].inertia_ * (1 - 1e-4):
+            return False
+        self.fits[k] = refitted
+        self._indices.pop(k, None)
+        return True
+
+    def elbows(self, ks: Sequence[int]) -> Floats:
+        """The sharpness at each k. A poor fit makes a false elbow just after it, so that is redone."""
+        sharpness = self._sharpness(ks)
+        while not np.isnan(sharpness).all() and self._improve_from_above(
+            ks[np.nanargmax(sharpness)] - 1
+        ):
+            sharpness = self._sharpness(ks)
+        return sharpness
 
     def indices(self, k: int) -> tuple[float, ...]:
         """Calinski-Harabasz, Davies-Bouldin, the ratio and the cost. The first three need k > 1."""
@@ -79,7 +101,7 @@ class Sweep:
             scores[defined] = np.average(values, axis=1, weights=self.data.weights)
         return scores
 
-    def elbows(self, ks: Sequence[int]) -> Floats:
+    def _sharpness(self, ks: Sequence[int]) -> Floats:
         """How many times more the step up to k saves than either of the next two, on a log scale.
 
         Only neighbouring k enter, so the range tried cannot move the elbow.

@@ -32,6 +32,7 @@ from ._types import (
 __all__ = ["KMeans", "predict", "transform"]
 
 _FAN_IN = 8
+_SMALL_MODEL_BYTES = 2**15
 _ROUGH_ROWS = 2048
 _SAMPLE_ROWS_PER_CLUSTER = 128
 _LEAST_SAMPLE_ROWS = 16_384
@@ -56,6 +57,13 @@ def _parts(collection: Any) -> list[Any]:
     )
 
 
+def _shipped(model: Model) -> Any:
+    """A small model travels with each task, and a large one once to each worker."""
+    return (
+        model if len(model.to_bytes()) < _SMALL_MODEL_BYTES else dask.delayed(model, traverse=False)
+    )
+
+
 def _map_rows(
     function: Callable[..., Array],
     model: Model,
@@ -68,7 +76,7 @@ def _map_rows(
     empty = np.empty((0, X.shape[1]), X.dtype) if isinstance(X, da.Array) else X._meta
     function(model, empty, n_threads=1)  # wrong columns fail now, not when computed
     sizes = X.chunks[0] if isinstance(X, da.Array) else [np.nan] * X.npartitions
-    shipped = dask.delayed(model, traverse=False)
+    shipped = _shipped(model)
     return da.concatenate(
         [
             da.from_delayed(
@@ -104,6 +112,7 @@ class _Blocks:
         self.threads = threads
         self.empty = np.empty((0, X.shape[1]), X.dtype) if isinstance(X, da.Array) else X._meta
         self.parts = _parts(X)
+        self.n_rows = X.shape[0] if isinstance(X, da.Array) else np.nan
         self.weights = [None] * len(self.parts)
         if sample_weight is None:
             return
@@ -132,19 +141,19 @@ class _Blocks:
         *arguments: Any,
     ) -> Any:
         """Run the task on every block, and merge the results up a tree in a fixed order."""
-        shipped = dask.delayed(model, traverse=False)
+        shipped = _shipped(model)
         results = [
             dask.delayed(_blocks.run)(
                 task, shipped, part, weights, number, self.threads, *arguments
             )
             for number, (part, weights) in enumerate(zip(self.parts, self.weights, strict=True))
         ]
-        while len(results) > 1:
+        while len(results) > _FAN_IN:
             results = [
                 dask.delayed(reduce)(merge, results[i : i + _FAN_IN])
                 for i in range(0, len(results), _FAN_IN)
             ]
-        return results[0].compute()
+        return reduce(merge, dask.compute(*results, optimize_graph=False))
 
 
 class KMeans(_numeric.KMeans):
@@ -252,14 +261,21 @@ class KMeans(_numeric.KMeans):
         blocks = _Blocks(X, sample_weight, self._task_threads())
         columns = read_columns(blocks.empty)
         plain, _, _, scaler = numeric_space(columns, options)
-        n_rows, weight, summary = blocks.reduce(
-            _blocks.survey, _blocks.merge_surveys, _blocks.placeholder(plain), scaler is not None
-        )
+        n_rows, weight, summary = blocks.n_rows, blocks.n_rows, None
+        if scaler is not None or sample_weight is not None or np.isnan(n_rows):
+            n_rows, weight, summary = blocks.reduce(
+                _blocks.survey,
+                _blocks.merge_surveys,
+                _blocks.placeholder(plain),
+                scaler is not None,
+            )
         if n_rows < k:
             raise ValueError(f"n_samples={n_rows} should be >= n_clusters={k}")
         if weight == 0:
             raise ValueError("sample_weight is zero for every row; at least one must be above zero")
-        space = plain if scaler is None else scaler.seeing(summary).apply(plain)[0]
+        space = (
+            plain if scaler is None or summary is None else scaler.seeing(summary).apply(plain)[0]
+        )
 
         model, costs, occupied = self._iterate(blocks, self._start(blocks, space, weight))
         warn_of_few_rows(occupied, k)

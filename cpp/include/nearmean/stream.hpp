@@ -20,11 +20,12 @@ FitResult stream_batch(const Space& space, const Table& batch, const FitOptions&
                        StreamState& state, int32_t* labels, const Execution& execution = {});
 
 struct BatchOptions {
-  int64_t rows = 1024;
+  int64_t rows = 0;   // 0: 1024 or more, by the size of the centres
   int patience = 10;  // batches without a lower smoothed cost that end the fit; 0: no limit
 };
 
-// Replaces the state by a fit to random batches, for at most `max_iterations` passes.
+// Replaces the state by a fit to random batches, for at most `max_iterations` passes, and a
+// closing iteration on all rows.
 FitResult minibatch_fit(const Space& space, const Table& table, const FitOptions& options,
                         BatchOptions batches, StreamState& state, int32_t* labels,
                         const Execution& execution = {});
