@@ -51,7 +51,7 @@ def sparse(report: Report) -> None:
                         make(50, random_state=seed).fit(X).inertia_
                     )
                     for name, each in libraries.items()
-                }  # noqa: B008
+                }
             ),
         )
 

@@ -85,6 +85,24 @@ def memory() -> None:
     report.publish()
 
 
+def serial_share() -> None:
+    """The calling thread's processor time beyond a helper's, over that of both. Idle threads sleep."""
+    report = Report("serial-share", ["workload", "25 iterations", "default fit"])
+    for name, make, k in WORKLOADS:
+        X, shares = make(), []
+        for options in (
+            {"init": X[:: len(X) // k][:k], "max_iter": 25, "tol": 0},
+            {"random_state": 0},
+        ):
+            time.sleep(0.2)
+            total, own = time.process_time(), time.thread_time()
+            nearmean.KMeans(k, n_threads=2, **options).fit(X)
+            total, own = time.process_time() - total, time.thread_time() - own
+            shares.append(f"{max(0, 2 * own / total - 1):.1%}")
+        report.add(name, *shares)
+    report.publish()
+
+
 def growth(folder: str) -> None:
     def mapped(n: int) -> np.ndarray:
         np.save(
@@ -169,8 +187,11 @@ def interruption() -> None:
 
 
 if __name__ == "__main__":
+    if os.environ.get("OMP_WAIT_POLICY") != "passive":
+        raise SystemExit("Set OMP_WAIT_POLICY=passive, so that idle threads use no processor time.")
     signal.signal(signal.SIGINT, signal.default_int_handler)
     memory()
+    serial_share()
     with tempfile.TemporaryDirectory() as scratch:
         growth(scratch)
     interruption()

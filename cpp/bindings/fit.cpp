@@ -11,9 +11,9 @@ namespace {
 // A space, its rows and the options of a fit, with the Python objects that they point into.
 struct Problem {
   Problem(py::object space_object, py::object rows_object, Weights row_weights, int clusters,
-          const std::vector<std::string>& starts, py::object centers_object, int max_iterations,
-          double tolerance, const std::string& refine, uint64_t seed, int threads,
-          py::object report)
+          const std::vector<std::string>& starts, const py::object& centers_object,
+          int max_iterations, double tolerance, const std::string& refine, uint64_t seed,
+          int threads, const py::object& report)
       : space(space_object.cast<const Space&>()),
         table(rows_object.cast<const BoundTable&>().table),
         execution(execution_with(threads)),

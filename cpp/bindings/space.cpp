@@ -48,6 +48,7 @@ py::array_t<int32_t> codes_of(const Space& space, size_t feature, const py::list
 auto each_feature(double Feature::* member) {
   return [member](const Space& space) {
     std::vector<double> values;
+    values.reserve(space.features.size());
     for (const Feature& feature : space.features) values.push_back(feature.*member);
     return array_of(values);
   };

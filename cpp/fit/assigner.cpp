@@ -101,7 +101,7 @@ void Assigner::find_neighbours() {
     layout.kernels.row_costs(layout.geometry, centers_.as_rows(), cluster, moved.view(), costs);
     float neighbours = drift_[movers[count]];
     for (int i = 0; i < count; ++i) {
-      const bool near = (costs[i] < reach_[cluster]) & (movers[i] != cluster);
+      const bool near = costs[i] < reach_[cluster] && movers[i] != cluster;
       neighbours = std::max(neighbours, near ? drift_[movers[i]] : 0);
     }
     cluster_drift_[cluster].neighbours = neighbours;

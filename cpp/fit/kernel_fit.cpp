@@ -101,7 +101,7 @@ FitResult kernel_fit(const Space& space, const Table& table, const Kernel& kerne
   if (std::isnan(inertia))
     inertia = best.back().cost;  // a precomputed diagonal is not in the model
   best.back().cost = inertia;
-  return {*model, inertia, std::move(best),
+  return {model.value(), inertia, std::move(best),
           static_cast<int>(std::count(used.begin(), used.end(), 1))};
 }
 

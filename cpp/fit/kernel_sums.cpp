@@ -95,8 +95,8 @@ void KernelRows::add_sums(const std::vector<Support::Term>& terms, int groups, d
 const double* KernelRows::column(int64_t row) {
   crew.team.poll();
   if (!every_row_) {
-    std::vector<Support::Term> terms;
-    for (int64_t each = 0; each < data.rows(); ++each) terms.push_back({each, 0, 1});
+    std::vector<Support::Term> terms(static_cast<size_t>(data.rows()));
+    for (int64_t each = 0; each < data.rows(); ++each) terms[each] = {each, 0, 1};
     every_row_.emplace(kernel, dims_, points_.data(), terms, 1);
   }
   every_row_->list(point(row, crew.workspaces[0]), column_.reserve(every_row_->size()));

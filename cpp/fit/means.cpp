@@ -21,8 +21,7 @@ struct TermList {
   void add(bool wanted, int row, int cluster, double weight) {
     rows[size] = row;
     terms[size] = {cluster, weight};
-    size += static_cast<int>(wanted & (cluster >= first_cluster) & (cluster < last_cluster) &
-                             (weight != 0));
+    size += wanted & (cluster >= first_cluster) & (cluster < last_cluster) & (weight != 0);
   }
 };
 

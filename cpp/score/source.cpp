@@ -135,7 +135,7 @@ simd::Rows Source::read_sparse(int64_t first, const int32_t* index, int count,
   for (int i = 0; i < count; ++i) {
     if (i > 0 && index[i] == index[i - 1]) continue;
     const int64_t row = chosen_rows_ ? (*chosen_rows_)[first + index[i]] : first + index[i];
-    staging.spans[index[i]] = staging.append(*table_->sparse, row);
+    staging.spans[index[i]] = staging.append(table_->sparse.value(), row);
     if (layout_->prepares_rows()) staging.prepare(*layout_, staging.spans[index[i]]);
   }
   return {staging.values.data(), 0, false, nullptr, index, count, staging.spans.data(),
@@ -163,6 +163,7 @@ void Source::pack_words(int64_t first, const int32_t* index, int count, uint32_t
       const uint32_t largest = std::min(static_cast<uint32_t>(field.cardinality), field.mask());
       with_type(column.raw.type, [&](auto zero) {
         for (int i = 0; i < size; ++i) {
+          // NOLINTNEXTLINE(bugprone-signed-char-misuse): pandas marks a gap with -1
           const auto raw = static_cast<int64_t>(
               value_at<decltype(zero)>(start + index[i] * column.raw.row_stride));
           const uint64_t slot = static_cast<uint64_t>(raw) - static_cast<uint64_t>(column.base);

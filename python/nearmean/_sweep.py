@@ -64,7 +64,7 @@ class Sweep:
         """The sharpness at each k. A poor fit makes a false elbow just after it, so that is redone."""
         sharpness = self._sharpness(ks)
         while not np.isnan(sharpness).all() and self._improve_from_above(
-            ks[np.nanargmax(sharpness)] - 1
+            ks[int(np.nanargmax(sharpness))] - 1
         ):
             sharpness = self._sharpness(ks)
         return sharpness

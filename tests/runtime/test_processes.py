@@ -1,9 +1,12 @@
 """Threads, forks, signals and instruction sets."""
 
 import os
+import platform
+import shutil
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +18,7 @@ from nearmean import (
     KModes,
     KPrototypes,
     MiniBatchKMeans,
+    _core,
     build_info,
 )
 from support import ROOT, blobs, run_python
@@ -88,6 +92,17 @@ def test_the_numeric_tests_pass_on_every_other_instruction_set(target):
     ]
     code = f"import pytest; raise SystemExit(pytest.main({command} + ['-x', '-p', 'no:cacheprovider']))"
     assert " passed" in run_python(code, cwd=ROOT, NEARMEAN_SIMD=target)
+
+
+@pytest.mark.skipif(
+    platform.machine() != "x86_64" or not shutil.which("qemu-x86_64"), reason="needs qemu-user"
+)
+def test_a_processor_without_avx2_gets_the_baseline():
+    """Only the extension is loaded, since NumPy has its own demands."""
+    folder = str(Path(_core.__file__).parent)
+    code = f"import sys; sys.path[0] = {folder!r}; import _core; print(_core.build_info()['simd'])"
+    command = ["qemu-x86_64", "-cpu", "Nehalem", sys.executable, "-c", code]
+    assert subprocess.check_output(command, text=True).strip() == "baseline"
 
 
 def test_an_unknown_instruction_set_is_refused():
