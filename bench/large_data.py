@@ -42,18 +42,12 @@ def sparse(report: Report) -> None:
         ),
     )
     for estimator in ("KMeans", "MiniBatchKMeans"):
-        add(
-            report,
-            f"the same, default `{estimator}`",
-            race(
-                {
-                    name: lambda seed, make=getattr(each, estimator): (
-                        make(50, random_state=seed).fit(X).inertia_
-                    )
-                    for name, each in libraries.items()
-                }
-            ),
-        )
+        makers = {name: getattr(each, estimator) for name, each in libraries.items()}
+        rivals = {
+            name: lambda seed, make=make: make(50, random_state=seed).fit(X).inertia_
+            for name, make in makers.items()
+        }
+        add(report, f"the same, default `{estimator}`", race(rivals))
 
 
 def minibatch(report: Report) -> None:

@@ -16,11 +16,31 @@ void with_entries(DistanceMatrix matrix, Body body) {
     body(static_cast<double*>(matrix.data));
 }
 
+// Copies the upper triangle of a square matrix to the lower, a tile at a time.
+template <typename T>
+void mirror(Team& team, T* entries, int64_t size) {
+  constexpr int64_t kTile = 32;
+  team.run(ceil_div(size, kTile), 0.5 * static_cast<double>(size * size), [&](int64_t band, int) {
+    const int64_t bottom = std::min(size, (band + 1) * kTile);
+    for (int64_t left = 0; left < bottom; left += kTile) {
+      for (int64_t row = band * kTile; row < bottom; ++row) {
+        for (int64_t column = left; column < std::min(left + kTile, row); ++column) {
+          entries[row * size + column] = entries[column * size + row];
+        }
+      }
+    }
+  });
+}
+
+// The targets are centres, other rows, or the rows themselves.
+enum class Against : uint8_t { centers, others, themselves };
+
 void write_distances(const Source& source, const Centers& centers, DistanceMatrix out,
-                     simd::Response response, double scale, bool sharpen,
+                     simd::Response response, double scale, Against against,
                      const Execution& execution) {
   if (source.rows() == 0 || centers.count == 0) return;
   const Layout& layout = source.layout();
+  const bool sharpen = against == Against::centers;
   const Targets targets(
       layout, centers,
       {out.single && (source.single() || layout.cosine()), false, response, scale});
@@ -35,15 +55,19 @@ void write_distances(const Source& source, const Centers& centers, DistanceMatri
   const int64_t shares = ceil_div(centers.count, share);
   crew.team.run(ceil_div(source.rows(), block_rows) * shares, work, [&](int64_t task, int worker) {
     const Block block = block_of(crew, source, block_rows, task / shares, worker);
+    const int64_t start = task % shares * share;
+    const auto first =
+        static_cast<int>(against == Against::themselves ? std::max(start, block.first) : start);
+    const auto last = static_cast<int>(std::min<int64_t>(start + share, centers.count));
+    if (first >= last) return;
     const simd::Rows rows = block.read();
     DistanceMatrix part = out;
     with_entries(out, [&](auto* entries) { part.data = entries + block.first * centers.count; });
-    const int64_t first = task % shares * share;
-    targets.write(block, rows, static_cast<int>(first),
-                  static_cast<int>(std::min<int64_t>(first + share, centers.count)), part,
-                  centers.count);
+    targets.write(block, rows, first, last, part, centers.count);
     if (sharpen) targets.sharpen_nearest(rows, part);
   });
+  if (against == Against::themselves)
+    with_entries(out, [&](auto* entries) { mirror(crew.team, entries, centers.count); });
 }
 
 void write_sparse_distances(const Source& source, const simd::ScreenView& screen,
@@ -186,7 +210,7 @@ void transform(const Model& model, const Table& table, DistanceMatrix out,
   if (source.sparse())
     return write_sparse_distances(source, scorer.view_for(source), out, execution);
   write_distances(source, scorer.centers, out, default_response(scorer.layout),
-                  scorer.layout.cost_scale(), true, execution);
+                  scorer.layout.cost_scale(), Against::centers, execution);
 }
 
 void pairwise_distances(const Space& space, const Table& rows, const Table& targets,
@@ -200,7 +224,8 @@ void pairwise_distances(const Space& space, const Table& rows, const Table& targ
                                   : options.squared ? simd::Response::cost
                                                     : default_response(layout);
   write_distances(Source(layout, rows), centers, out, response,
-                  layout.cost_scale() * (options.gamma > 0 ? options.gamma : 1), false, execution);
+                  layout.cost_scale() * (options.gamma > 0 ? options.gamma : 1),
+                  &rows == &targets ? Against::themselves : Against::others, execution);
 }
 
 }  // namespace nearmean

@@ -2,8 +2,9 @@
 // The sums change only by the rows that move, so no rows x rows matrix is ever stored.
 #pragma once
 
+#include <optional>
+
 #include "fit/dataset.hpp"
-#include "fit/lloyd.hpp"
 #include "score/kernel_scorer.hpp"
 
 namespace nearmean {

@@ -94,7 +94,7 @@ class Finalists {
 
 }  // namespace
 
-// The figures are the least that reached the costs in docs/performance.md.
+// The figures were set by trial. After changing one, run bench/quality.py and bench/euclidean.py.
 Effort choose_effort(const Dataset& data, const FitOptions& options) {
   const int64_t k = options.clusters;
   const int64_t n = data.rows();
@@ -146,13 +146,12 @@ Effort brief_effort(const Dataset& data, const FitOptions& options) {
 
 std::vector<Centers> search(Crew& crew, Lloyd& lloyd, const Effort& effort, Random& random) {
   int64_t spent = 0;
+  const auto longest = static_cast<int>(
+      std::min<int64_t>(effort.descent_iterations, std::max<int64_t>(6, effort.iterations / 6)));
+  // Single-row moves can rescue a trial that is a little behind.
+  const double allowance = effort.hartigan_in_search ? 1 + 1.0 / lloyd.centers().count / 8 : 1;
   const auto settle = [&](double target) {
-    const double allowance = effort.hartigan_in_search ? 1 + 1.0 / lloyd.centers().count / 8 : 1;
-    const Descent descent =
-        descend(lloyd,
-                static_cast<int>(std::min<int64_t>(effort.descent_iterations,
-                                                   std::max<int64_t>(6, effort.iterations / 6))),
-                effort.least_gain, target * allowance);
+    const Descent descent = descend(lloyd, longest, effort.least_gain, target * allowance);
     spent += descent.iterations + 2;
     if (!effort.hartigan_in_search || descent.cost > target * allowance) return descent.cost;
     spent +=
@@ -171,6 +170,7 @@ std::vector<Centers> search(Crew& crew, Lloyd& lloyd, const Effort& effort, Rand
   Finalists finalists(data.layout(), effort.finalists, best / weighted_sum(crew, data, nullptr));
   finalists.offer(best, lloyd.centers());
 
+  // Many swaps at first; fewer, and less predictable ones, as trials fail.
   int count = 1 + lloyd.centers().count / 24;
   for (int failures = 0; spent < effort.iterations && failures < effort.patience && best > 0;) {
     const double noise = std::min(2.0, 0.15 * failures);
@@ -190,6 +190,7 @@ std::vector<Centers> search(Crew& crew, Lloyd& lloyd, const Effort& effort, Rand
       count = count > 1 ? count / 2 : 1 + static_cast<int>(failures > 2 && random.below(3) == 0);
   }
   lloyd.jump(swaps->centers());
+  // The sample cannot rank results that are closer than its own noise.
   return finalists.within(0.5 / std::sqrt(static_cast<double>(data.rows())));
 }
 
@@ -199,6 +200,7 @@ std::unique_ptr<Lloyd> pick_finalist(Crew& crew, const Dataset& data,
   if (finalists.size() == 1) return lloyd;
   Centers best;
   double least = HUGE_VAL;
+  // Backwards, so that the likeliest winner is already in place at the end.
   for (auto finalist = finalists.rbegin(); finalist != finalists.rend(); ++finalist) {
     if (finalist != finalists.rbegin()) lloyd->jump(*finalist);
     const double cost = descend(*lloyd, 2, 0).cost;

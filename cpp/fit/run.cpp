@@ -4,6 +4,36 @@
 
 namespace nearmean {
 
+namespace {
+
+// The first iterations move the most rows, and a sample makes the same moves for far less.
+Centers drawn_start(Job& job, const Dataset& data, const FitOptions& options, Init init,
+                    Care care) {
+  constexpr int kSampleIterations = 30;
+  const auto seeds = [&](const Dataset& rows) {
+    return rows.source.read_centers(
+        choose_seeds(job.crew, rows, init, options.clusters, care, job.random));
+  };
+  const int64_t size = std::max({int64_t{4096}, int64_t{128} * options.clusters,
+                                 std::min(data.rows() / 16, int64_t{4096} * options.clusters)});
+  if (init != Init::kmeans_plusplus || options.clusters == 1 || data.rows() < 8 * size)
+    return seeds(data);
+  const std::unique_ptr<Sample> sample = draw_sample(job.crew, data, size, job.random);
+  // Luck matters most with few centres, which is also when another try is cheap.
+  Centers best;
+  double least = HUGE_VAL;
+  for (int tries = options.clusters <= 32 ? 2 : 1; tries > 0; --tries) {
+    Lloyd lloyd(job.crew, sample->data(), seeds(sample->data()));
+    lloyd.run({kSampleIterations, 0});
+    if (lloyd.cost() >= least) continue;
+    least = lloyd.cost();
+    best = lloyd.centers();
+  }
+  return best;
+}
+
+}  // namespace
+
 void Run::descend(const FitOptions& options, int start) {
   history.clear();
   lloyd->run({options.max_iterations, options.tolerance}, [&](int64_t moved, double cost) {
@@ -33,10 +63,7 @@ Run best_start(Job& job, const Dataset& data, const FitOptions& options) {
   // Modes barely move from their seeds, so refinement cannot make up for careless ones.
   const bool quick = options.refine != Refine::none && job.layout.geometry.words == 0;
   const Care care = quick ? Care::quick : Care::full;
-  const auto seeds = [&](Init init) {
-    return data.source.read_centers(
-        choose_seeds(job.crew, data, init, options.clusters, care, job.random));
-  };
+  const auto seeds = [&](Init init) { return drawn_start(job, data, options, init, care); };
   Run run;
   Centers best;
   std::vector<Iteration> best_history;

@@ -57,8 +57,8 @@ struct Centers {
            std::equal(words_of(center), words_of(center + 1), other.words_of(center));
   }
   [[nodiscard]] simd::CenterView view() const { return {values.data(), words.data(), count}; }
-  [[nodiscard]] simd::Rows as_rows(const int32_t* index = nullptr, int size = 0) const {
-    return {values.data(), dims, false, words.data(), index, size};
+  [[nodiscard]] simd::Rows as_rows() const {
+    return {values.data(), dims, false, words.data(), nullptr, count};
   }
 };
 

@@ -1,16 +1,17 @@
 """KernelKMeans."""
 
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
 from . import _core
 from ._checks import check_choice, check_count, check_real, check_seed, check_threads
-from ._encode import filled_numbers, scaled_numbers, take_rows
+from ._encode import scaled_numbers, take_rows
 from ._estimator import Data
+from ._landmarks import find_landmarks
 from ._lloyd import LloydClusterer
-from ._seeding import quick_problem, require_scorable
+from ._seeding import require_scorable
 from ._shapes import Shapes, find_shapes, precomputed_start
 from ._space import SpaceOptions
 from ._types import (
@@ -33,35 +34,6 @@ _LANDMARKS = 1000
 _MOST_GRAPH_POINTS = 1200
 _MOST_PRECOMPUTED_GRAPH = 4000
 _MOST_CLUSTERS = 1000
-
-
-class _Summary(NamedTuple):
-    """Weighted points that stand for the rows of a table."""
-
-    table: _core.Table
-    weights: Floats
-    point_of: Array  # by row
-
-
-def _quantize(data: Data, size: int, seed: int, threads: int) -> _Summary:
-    """The means of a quick k-means, or the distinct rows themselves if they are that few."""
-    if data.table.n_rows <= size:
-        rows = np.column_stack(list(filled_numbers(data.space, data.table)))
-        _, firsts, point_of = np.unique(
-            rows * (data.space.factors > 0), axis=0, return_index=True, return_inverse=True
-        )
-        points, point_of = rows[firsts], point_of.ravel()
-    else:
-        model, labels, *_ = quick_problem(
-            data.space, data.table, data.weights, size, seed, threads, max_iter=3
-        ).lloyd()
-        points, point_of = model._center_table()[0].reshape(size, -1), labels.astype(np.intp)
-    weights = np.bincount(point_of, data.weights, len(points)).astype(np.float64)
-    used = weights > 0
-    renumbered = np.maximum(np.cumsum(used, dtype=np.int32) - 1, 0)
-    return _Summary(
-        _core.Table(int(used.sum()), [points[used]], []), weights[used], renumbered[point_of]
-    )
 
 
 class KernelKMeans(LloydClusterer):
@@ -225,7 +197,7 @@ class KernelKMeans(LloydClusterer):
             return starts, 1.0, np.nan
         if spectral or gamma is None:
             fits = data.table.n_rows <= max(_MOST_GRAPH_POINTS, 4 * k)
-            summary = _quantize(
+            summary = find_landmarks(
                 data, data.table.n_rows if fits else max(_LANDMARKS, 4 * k), seed, threads
             )
             points = scaled_numbers(data.space, summary.table)
@@ -262,7 +234,7 @@ class KernelKMeans(LloydClusterer):
         self, data: Data, count: int, seed: int, threads: int
     ) -> tuple["_core.Solution", float, float, int]:
         k = self._n_clusters()
-        summary = _quantize(data, count, seed, threads)
+        summary = find_landmarks(data, count, seed, threads)
         # Too few distinct rows are padded with weightless copies, so that the core reports them.
         padded = np.minimum(np.arange(max(k, len(summary.weights))), len(summary.weights) - 1)
         weights = np.pad(summary.weights, (0, len(padded) - len(summary.weights)))
@@ -294,7 +266,7 @@ class KernelKMeans(LloydClusterer):
             data.table.n_rows,
             check_count("n_clusters", self.n_clusters, most=_MOST_CLUSTERS),
         )
-        self._starts(), self._given_gamma(), self._normalizes()
+        self._starts(), self._given_gamma(), self._normalizes()  # checked before any long work
         check_count("degree", self.degree, most=100)
         check_real("coef0", self.coef0)
         if n_rows < k:

@@ -17,7 +17,7 @@ def kmeans_plusplus(
     sample_weight: VectorLike = None,
     n_threads: int | None = None,
 ) -> tuple[Array, Array]:
-    """Pick starting centres by greedy k-means++, as ``KMeans`` does with the same seed.
+    """Pick starting centres by greedy k-means++. A large table is seeded from a sample.
 
     Returns
     -------

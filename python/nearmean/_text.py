@@ -11,7 +11,7 @@ from ._columns import Dictionary
 _SIGNS = r"[\s$€£¥%+\-\u2212()]*"
 _NUMBER = re.compile(rf"{_SIGNS}[.,]?\d(?:[\d.,'\u2019\s]*\d)?[.,]?(?:[eE][+-]?\d+)?[\s$€£¥%\-)]*")
 _DATE = re.compile(r"\s*(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d))([T\s].*)?")
-_MEASURE = re.compile(rf"(?:{_NUMBER.pattern})([^\W\d_][^\d\s]{{0,7}}|°[CF]?)\s*")
+_MEASURE = re.compile(r"\s*[+-]?\d[\d.,]*\s?([^\W\d_][^\d\s]{0,7}|°[CF]?)\s*")
 _FEWEST_MEASURES = 10  # fewer, such as 1st to 4th or 3G and 4G, may well be categories
 _BLANKS = {"", "?", "-", ".", "na", "n/a", "#n/a", "nan", "null", "none", "missing", "unknown"}
 _LONGEST_NUMBER = 40

@@ -248,12 +248,8 @@ class KMeans(_numeric.KMeans):
     def fit(self, X: TableLike, y: object = None, sample_weight: VectorLike = None) -> Self:
         """Cluster a Dask array or dataframe. If this fails, an earlier fit is kept."""
         k, options = self._n_clusters(), self._space_options()
-        (
-            self._starts(),
-            self._refine(),
-            check_count("max_iter", self.max_iter),
-            check_real("tol", self.tol),
-        )
+        self._starts(), self._refine()  # checked before any long work
+        check_count("max_iter", self.max_iter), check_real("tol", self.tol)
         if options.scale == "robust":
             raise ValueError(
                 "scale='robust' needs quantiles of whole columns; use 'standard' or 'minmax'"

@@ -83,13 +83,13 @@ def test_defaults_find_the_shapes_in_any_units(shape, n, landmarks):
     assert adjusted_rand_score(new_truth, fitted.predict(new * 1e-6 + 3)) > 0.97
 
 
-@pytest.mark.parametrize("landmarks", [None, 200])
+@pytest.mark.parametrize("n", [900, 11_000])
 @pytest.mark.parametrize("d", [2, 10, 50])
-def test_defaults_do_as_well_as_kmeans_on_blobs(d, landmarks):
-    rows, truth = blobs(900, d, 5, seed=1, spread=5 / d**0.6)
+def test_defaults_do_as_well_as_kmeans_on_blobs(d, n):
+    rows, truth = blobs(n, d, 5, seed=1, spread=5 / d**0.6)
     ours, plain = (
         adjusted_rand_score(truth, e.fit_predict(rows))
-        for e in (KernelKMeans(5, n_landmarks=landmarks, random_state=0), KMeans(5, random_state=0))
+        for e in (KernelKMeans(5, random_state=0), KMeans(5, random_state=0))
     )
     assert ours >= plain - 0.02
 

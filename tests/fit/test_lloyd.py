@@ -115,7 +115,7 @@ def test_history_holds_the_cost_and_moves_of_each_iteration():
         reference.kmeans_numpy(X, 7, init=X[:7], max_iter=i) for i in range(fitted.n_iter_ + 1)
     ]
     assert_allclose(fitted.cost_history_, [stop.inertia for stop in stops[1:]])
-    moves = [(a.labels != b.labels).sum() for a, b in itertools.pairwise(stops)]
+    moves = [(a.labels != b.labels).sum() for a, b in itertools.pairwise(stops[:-1])]
     assert fitted.moved_history_.tolist() == [600, *moves]
     assert fitted.cost_history_[-1] == fitted.inertia_
 

@@ -131,7 +131,7 @@ print(os.waitpid(child, 0)[1], fit().model_ == parent.model_)
 def test_ctrl_c_stops_every_long_call_and_keeps_the_earlier_fit():
     """Each call would run for minutes. bench/limits.py measures how soon it stops."""
     code = """
-import signal, threading
+import signal, threading, time
 wide = np.broadcast_to(np.random.default_rng(0).random(256), (20_000_000, 256))
 model = nearmean.Model.from_centers(np.random.default_rng(1).random((5000, 256)))
 estimator = nearmean.KMeans(50, n_init=10_000, tol=0)
@@ -143,10 +143,11 @@ for call in (lambda: estimator.fit(X),
              lambda: nearmean.silhouette_score(np.tile(X, (9, 1)), np.arange(540_000) % 2),
              lambda: nearmean.KernelKMeans(n_landmarks=None, init="random", n_init=99, gamma=1).fit(X)):
     threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+    started = time.monotonic()
     try:
         call()
     except KeyboardInterrupt:
-        print("stopped", estimator.model_ is earlier)
+        print("stopped", estimator.model_ is earlier and time.monotonic() - started < 10)
 """
     assert run_python(SETUP + code).splitlines() == ["stopped True"] * 5
 

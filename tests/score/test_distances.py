@@ -95,3 +95,13 @@ def test_near_ties_follow_the_rule_through_every_call(d, k, dtype):
     assert [model.predict_one(row) for row in X] == expected.tolist()
     distances = model.transform(X)
     assert_array_equal(distances[np.arange(600), expected], distances.min(axis=1))
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize(("n", "d"), [(1, 3), (45, 2), (700, 30), (1300, 600)])
+def test_distances_within_one_table_are_exactly_symmetric(n, d, metric):
+    X = np.random.default_rng(0).standard_normal((n, d))
+    found = pairwise_distances(X, metric=metric)
+    assert_array_equal(found, found.T)
+    assert not found.diagonal().any()
+    assert_allclose(found, pairwise_distances(X, X.copy(), metric), rtol=1e-10)
