@@ -51,6 +51,11 @@ std::vector<Iteration> descend(KernelSums& sums, const FitOptions& options, int 
     history.push_back({start, moved, sums.cost()});
     if (options.progress) options.progress(history.back());
   }
+  // The model labels rows by these centres, even if max_iterations stopped them short.
+  for (int round = 0; round < 10 * options.clusters && sums.would_empty_a_cluster(); ++round) {
+    sums.step();
+    history.back().cost = sums.cost();
+  }
   return history;
 }
 

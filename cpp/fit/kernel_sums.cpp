@@ -149,7 +149,7 @@ void KernelSums::measure_clusters() {
   }
 }
 
-int64_t KernelSums::step() {
+std::vector<int32_t> KernelSums::nearest_centers() const {
   std::vector<int32_t> next = labels_;
   for_each_block(rows_.crew, rows_.data.source, kMostBlockRows, 3.0 * clusters_,
                  [&](const Block& block) {
@@ -165,6 +165,18 @@ int64_t KernelSums::step() {
                      }
                    }
                  });
+  return next;
+}
+
+bool KernelSums::would_empty_a_cluster() const {
+  const std::vector<int32_t> next = nearest_centers();
+  std::vector<int32_t> refilled = next;
+  refill(refilled);
+  return refilled != next;
+}
+
+int64_t KernelSums::step() {
+  std::vector<int32_t> next = nearest_centers();
   refill(next);
   std::vector<Support::Term> terms;
   for (int64_t row = 0; row < count_; ++row) {

@@ -46,6 +46,7 @@ class KernelSums {
   // Moves rows one at a time where that lowers the cost, at most `budget` of them.
   int64_t move_singly(int64_t budget);
 
+  [[nodiscard]] bool would_empty_a_cluster() const;
   [[nodiscard]] double cost() const;
   [[nodiscard]] KernelCenters centers() const;
   [[nodiscard]] std::vector<int64_t> nearest_rows() const;
@@ -59,6 +60,7 @@ class KernelSums {
     return kernel_score(sums_[row * clusters_ + cluster], degrees_[row], masses_[cluster],
                         norms_[cluster]);
   }
+  [[nodiscard]] std::vector<int32_t> nearest_centers() const;
   void measure_clusters();
   void refill(std::vector<int32_t>& next) const;
 

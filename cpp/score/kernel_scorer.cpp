@@ -153,8 +153,13 @@ KernelScorer::Scored KernelScorer::score(double* row, double* distances) const {
       static_cast<int32_t>(std::min_element(distances, distances + clusters_) - distances);
   const double own = self_similarity(kernel, row, dims) / degree / degree;
   const double cost = std::max(own + distances[label], 0.0) * degree;
-  for (int cluster = 0; cluster < clusters_; ++cluster)
-    distances[cluster] = std::sqrt(std::max(own + distances[cluster], 0.0));
+  double farthest = distances[label];  // stands in for a centre without rows
+  for (int cluster = 0; cluster < clusters_; ++cluster) {
+    if (centers_.masses[cluster] > 0) farthest = std::max(farthest, distances[cluster]);
+  }
+  for (int cluster = 0; cluster < clusters_; ++cluster) {
+    distances[cluster] = std::sqrt(std::max(own + std::min(distances[cluster], farthest), 0.0));
+  }
   return {std::isinf(cost) ? -1 : label, cost};
 }
 

@@ -13,7 +13,9 @@ _WIDE = 64  # past this, fetching columns one by one costs more than fetching a 
 
 def _pandas_dictionary(series: Any) -> Dictionary:
     if series.dtype == "category":
-        levels = [None, *series.cat.categories.tolist()]
+        categories = series.cat.categories
+        binned = type(categories).__name__ == "IntervalIndex"  # from pandas.cut; kept as text
+        levels = [None, *(map(str, categories) if binned else categories.tolist())]
         return Dictionary.numbered(series.array.codes, levels, base=-1).without_unused()
     if series.dtype == object:
         return array_dictionaries(series.to_numpy()[:, None])[0]
@@ -157,6 +159,8 @@ def read_frame(X: TableLike, title: str) -> Columns:
         import pyarrow as pa
 
         X = pa.Table.from_batches([X])
+    if getattr(getattr(X, "columns", None), "nlevels", 1) > 1:
+        X = X.set_axis(list(map(str, X.columns)), axis=1)
     try:
         frame = nw.from_native(X, eager_only=True)
     except TypeError:

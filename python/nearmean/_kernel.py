@@ -34,6 +34,7 @@ _LANDMARKS = 1000
 _MOST_GRAPH_POINTS = 1200
 _MOST_PRECOMPUTED_GRAPH = 4000
 _MOST_CLUSTERS = 1000
+_WIDEST = 1e3
 
 
 class KernelKMeans(LloydClusterer):
@@ -172,6 +173,10 @@ class KernelKMeans(LloydClusterer):
         laplacian = self.kernel == "laplacian"
         origin = 0 if self.kernel == "polynomial" else np.average(points, axis=0, weights=weights)
         width = float(np.average(((points - origin) ** 2).sum(axis=1), weights=weights))
+        if self.kernel != "polynomial":
+            # A far outlier must not stretch the kernel until the other rows look alike.
+            typical = np.median(np.square(points - np.median(points, axis=0)).sum(axis=1))
+            width = min(width, _WIDEST * float(typical)) if typical > 0 else width
         if shapes and self._tunes_kernel():
             first, seventh = shapes.contrast
             # In many dimensions neighbours are all about as far, and only the difference tells.

@@ -6,7 +6,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score, pairwise_kernels
 
 from nearmean import KernelKMeans, KMeans, rbf_kernel, reference
-from support import blobs, column, groups, squared_distances
+from support import blobs, column, groups, separated, squared_distances
 
 X = blobs(90, 3, 3)[0]
 
@@ -149,6 +149,25 @@ def test_fewer_distinct_rows_than_clusters(landmarks):
             column([0.1, 0.7, 2.3] * 7)
         )
     assert fitted.inertia_ == pytest.approx(0, abs=1e-12)
+    assert np.isfinite(fitted.transform([[1]])).all()
+
+
+@pytest.mark.parametrize("init", ["spectral", "k-means++"])
+@pytest.mark.parametrize("far", [1e3, 1e12])
+def test_a_far_outlier_does_not_blur_the_rest(far, init):
+    rows, truth = separated(3, 2)
+    fitted = KernelKMeans(4, init=init, normalize=False, random_state=0).fit(
+        np.vstack([rows, [[far, 0]]])
+    )
+    assert len(set(fitted.labels_)) == 4
+    assert init != "spectral" or groups(fitted.labels_) == groups([*truth, 3])
+
+
+def test_a_fit_that_is_stopped_short_leaves_no_cluster_empty():
+    for seed in range(150):
+        rows = np.random.default_rng(seed).integers(3, size=(60, 2))
+        fitted = KernelKMeans(7, gamma=0.05, init=np.zeros((7, 2)), max_iter=1).fit(rows)
+        assert len(set(fitted.labels_)) == 7
 
 
 def test_a_distant_row_joins_the_nearest_shape():

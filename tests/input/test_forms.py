@@ -161,3 +161,10 @@ def test_masked_values_are_gaps():
     with pytest.raises(ValueError, match="NaN at row 2"):
         KMeans(1).fit(X)
     assert KMeans(1, missing="impute").fit(X).cluster_centers_.tolist() == [[2]]
+
+
+def test_binned_columns_and_nested_headers():
+    frame = pd.DataFrame({("a", "x"): pd.cut([1, 2, 8, 9], [0, 5, 10]), ("a", "y"): [1, 1, 2, 2]})
+    fitted = KModes(2, random_state=0).fit(frame)
+    assert sorted(fitted.cluster_centers_.tolist()) == [["(0, 5]", 1], ["(5, 10]", 2]]
+    assert fitted.score(frame.iloc[:, ::-1]) == 0
