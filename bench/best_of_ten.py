@@ -12,7 +12,8 @@ from workloads import WORKLOADS
 _CACHE = ROOT / "build" / f"scikit-learn-{sklearn.__version__}-costs.json"
 
 
-def scikit_learn_costs(name: str, X: np.ndarray, k: int, seeds: int = 10) -> list[float]:
+def scikit_learn_costs(name: str, X: np.ndarray, k: int) -> list[float]:
+    seeds = 10 if k < 1000 else 7  # those take over a minute each
     cache = json.loads(_CACHE.read_text()) if _CACHE.exists() else {}
     costs = cache.setdefault(name, [])
     while len(costs) < seeds:

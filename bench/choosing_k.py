@@ -107,11 +107,14 @@ def hit_rates() -> None:
     for title, sets in groups.items():
         hits = dict.fromkeys([*METHODS, "kneed"], 0)
         for X, k in sets:
-            for method in METHODS:
+            for method in ("gap", "auto"):
                 result = nearmean.choose_k(
                     X, range(1, max(20, k + 10) + 1), method, random_state=0, verbose=0
                 )
                 hits[method] += result.best_k == k
+            for method in hits.keys() - {"gap", "auto", "kneed"}:  # these take a curve's best point
+                best = np.nanargmin if method in ("ratio", "davies_bouldin") else np.nanargmax
+                hits[method] += result.ks[best(result.scores[method])] == k
             hits["kneed"] += (
                 KneeLocator(
                     result.ks, result.scores["cost"], curve="convex", direction="decreasing"

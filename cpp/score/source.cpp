@@ -163,9 +163,9 @@ void Source::pack_words(int64_t first, const int32_t* index, int count, uint32_t
       const uint32_t largest = std::min(static_cast<uint32_t>(field.cardinality), field.mask());
       with_type(column.raw.type, [&](auto zero) {
         for (int i = 0; i < size; ++i) {
+          const std::byte* const cell = start + index[i] * column.raw.row_stride;
           // NOLINTNEXTLINE(bugprone-signed-char-misuse): pandas marks a gap with -1
-          const auto raw = static_cast<int64_t>(
-              value_at<decltype(zero)>(start + index[i] * column.raw.row_stride));
+          const auto raw = static_cast<int64_t>(value_at<decltype(zero)>(cell));
           const uint64_t slot = static_cast<uint64_t>(raw) - static_cast<uint64_t>(column.base);
           if (slot >= static_cast<uint64_t>(column.lookup_size)) {
             throw std::invalid_argument(layout_->space.describe(layout_->categorical_features[f]) +
