@@ -37,13 +37,13 @@ def faiss_fit(X: np.ndarray, start: np.ndarray) -> np.ndarray:
     return kmeans.centroids
 
 
-def superkmeans_fit(X: np.ndarray, k: int, quantizer: str) -> np.ndarray:
+def superkmeans_fit(X: np.ndarray, k: int) -> np.ndarray:
     options = {
         "sampling_fraction": 1.0,
         "max_points_per_cluster": len(X),
         "early_termination": False,
     }
-    return superkmeans.SuperKMeans(k, X.shape[1], False, quantizer, ITERATIONS, **options).train(X)
+    return superkmeans.SuperKMeans(k, X.shape[1], False, "f32", ITERATIONS, **options).train(X)
 
 
 def iterators(X: np.ndarray, start: np.ndarray) -> dict[str, Callable[[int], np.ndarray]]:
@@ -85,40 +85,38 @@ def iterations(workloads: list[Workload]) -> None:
         "cost, against scikit-learn",
         "2 threads over 1",
     ]
-    report, ratios, rough = Report("iterations", header, VERSIONS[:3]), {}, []
+    report, ratios = Report("iterations", header, VERSIONS[:3]), []
     for name, make, k in workloads:
         X = make()
-        rivals = iterators(X, starting_centers(X, k))
-        quantizers = ("f32", "sq8", "lvq4", "rabitq") if X.shape[1] >= 128 else ()
-        rivals |= {q: lambda _, q=q, X=X, k=k: superkmeans_fit(X, k, q) for q in quantizers}
-        timed = race(rivals, budget=2.5)
-        cost = cost_of(X, timed["nearmean"].results[0])
-        ratios[name] = speed_up(timed, peers=EXACT)
+        timed = race(iterators(X, starting_centers(X, k)), budget=2.5)
+        ours, theirs = (cost_of(X, timed[each].results[0]) for each in ("nearmean", "scikit-learn"))
+        ratios.append(speed_up(timed, peers=EXACT))
+        scaling = speed_up(timed, peers=["nearmean, 1 thread"])
         report.add(
             name,
             *cells(timed, ["nearmean", *EXACT]),
-            times(ratios[name]),
-            excess(cost, cost_of(X, timed["scikit-learn"].results[0])),
-            f"{speed_up(timed, peers=['nearmean, 1 thread']):.2f}x",
+            times(ratios[-1]),
+            excess(ours, theirs),
+            f"{scaling:.2f}x",
         )
-        for q in quantizers:
-            rough.append(
-                [
-                    name,
-                    q,
-                    *cells(timed, ["nearmean", q]),
-                    times(speed_up(timed, peers=[q])),
-                    excess(cost_of(X, timed[q].results[0]), cost),
-                ]
-            )
-    finish(report, list(ratios.values()), before=4, after=2)
-    report = Report(
-        "superkmeans",
-        ["workload", "mode", "nearmean", "superkmeans", "speed-up", "its cost, against nearmean"],
-        VERSIONS[3:],
-    )
-    for row in rough:
-        report.add(*row)
+    finish(report, ratios, before=4, after=2)
+
+
+def approximate(workloads: list[Workload]) -> None:
+    header = ["workload", "nearmean", "superkmeans", "speed-up", "its cost, against nearmean"]
+    report = Report("superkmeans", header, VERSIONS[3:])
+    for name, make, k in workloads:
+        X = make()
+        if X.shape[1] < 128:
+            continue
+        ours = iterators(X, starting_centers(X, k))["nearmean"]
+        timed = race(
+            {"nearmean": ours, "superkmeans": lambda _, X=X, k=k: superkmeans_fit(X, k)}, budget=1
+        )
+        costs = [cost_of(X, each.results[0]) for each in timed.values()]
+        report.add(
+            name, *cells(timed, list(timed)), times(speed_up(timed)), excess(costs[1], costs[0])
+        )
     report.publish()
 
 
@@ -248,13 +246,16 @@ def iris() -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "parts", nargs="*", help="any of iterations, fits, predict and small; by default all"
+        "parts",
+        nargs="*",
+        help="any of iterations, fits, predict, superkmeans and small; by default all",
     )
-    parts = parser.parse_args().parts or ["iterations", "fits", "predict", "small"]
+    parts = parser.parse_args().parts or ["iterations", "fits", "predict", "superkmeans", "small"]
     for part, run in {
         "iterations": iterations,
         "fits": default_fits,
         "predict": predictions,
+        "superkmeans": approximate,
     }.items():
         if part in parts:
             run(WORKLOADS)

@@ -46,7 +46,7 @@ def cost_against_time() -> None:
             "thorough": lambda seed, k=k: nearmean.KMeans(k, refine="thorough", random_state=seed),
             "scikit-learn": lambda seed, k=k: sklearn.cluster.KMeans(k, random_state=seed),
             "intelex": lambda seed, k=k: sklearnex.cluster.KMeans(k, random_state=seed),
-            "bkmeans": lambda seed, k=k: BKMeans(k, random_state=seed),
+            "bkmeans": lambda seed, k=k: BKMeans(n_clusters=k, random_state=seed),
         }
         timed = race(
             {

@@ -104,7 +104,10 @@ Effort choose_effort(const Dataset& data, const FitOptions& options) {
   // Medians and modes are counted afresh, so their iterations cost several times those of means.
   const bool recounts = data.layout().geometry.absolute || data.layout().geometry.words > 0;
   Effort effort{};
-  effort.sample_rows = n > 2 * sample ? sample : 0;
+  // Cao's start follows exact counts, which a sample blurs.
+  const bool counted =
+      n <= 1 << 16 && std::count(options.starts.begin(), options.starts.end(), Init::cao) > 0;
+  effort.sample_rows = n > 2 * sample && !counted ? sample : 0;
   const int64_t searched = effort.sample_rows > 0 ? sample : n;
   effort.descent_iterations = options.max_iterations;
   effort.finalists = effort.sample_rows > 0 && k <= 32 && !recounts ? 3 : 1;
@@ -113,6 +116,8 @@ Effort choose_effort(const Dataset& data, const FitOptions& options) {
     const double pass =
         static_cast<double>(searched) * data.source.row_work(options.clusters) + 3000;
     effort.iterations = static_cast<int64_t>(std::clamp(6e8 / pass, 600.0, 30000.0));
+    // Among many rows there are few optima for each centre, and far fewer trials find the best.
+    if (n >= 3000 && !recounts) effort.iterations = std::min(effort.iterations, 100 + 30 * k);
     effort.patience = 1000;
     effort.least_gain = 3e-4 / static_cast<double>(k);
     effort.polish_gain = 1e-7;

@@ -35,7 +35,7 @@ class KModes(_CategoricalClusterer):
     ----------
     init : {"k-means++", "cao", "random"} or table of shape (n_clusters, n_features)
         "cao" is the deterministic start of Cao, Liang and Bai (2009); any further starts
-        use k-means++.
+        use k-means++. With ``n_init`` above 1 or ``refine="thorough"``, "k-means++" tries it too.
     tol : float, default=1e-4
         Has no effect: a fit runs until no mode changes.
     categorical : "auto", "all" or list of columns, default="auto"
@@ -63,6 +63,13 @@ class KModes(_CategoricalClusterer):
 
     def _metric(self) -> str:
         return "hamming"
+
+    def _starts(self) -> list[str]:
+        starts = super()._starts()
+        if starts[0] != "k-means++" or not isinstance(self.init, str):
+            return starts
+        # Cao's start is the best by far on some tables, so it is among any several.
+        return [*starts, "cao"] if len(starts) > 1 or self._refine() == "thorough" else starts
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

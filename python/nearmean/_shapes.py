@@ -1,7 +1,7 @@
 """Finds the shapes in a few hundred points: the start and the bandwidth of kernel k-means.
 
 No one bandwidth suits all data, so several spectral clusterings compete with plain k-means, and
-the lowest normalised cut (Shi and Malik 2000) on one neighbour graph wins.
+the lowest normalised cut (Shi and Malik 2000) on two neighbour graphs wins.
 """
 
 from typing import Any, NamedTuple
@@ -107,24 +107,31 @@ def find_shapes(points: Floats, weights: Floats, k: int, seed: int, threads: int
     with np.errstate(over="ignore"):
         local, overall = costs[:, :_NEAR] / scales[:, None] / scales[near], costs / contrast[1]
     judge = neighbour_graph(near, np.exp(-2 * local), weights)
+    # Local scales make light of a real gap, so one overall scale has a say among spectral results.
+    second_judge = neighbour_graph(neighbours, np.exp(-2 * overall), weights)
     convex_cut = _normalized_cut(judge, convex, k)
-    best, least = convex, convex_cut / _CONVEX_ALLOWANCE
+    best, best_cut, least = convex, convex_cut, np.inf
     for listed, exponents in (
         (near, 4 * local),
         (neighbours, overall / 2),
         (near, 8 * local),
         (neighbours, 2 * overall),
     ):
-        if least == 0:
+        if best_cut == 0:
             break
         labels = spectral_labels(
             neighbour_graph(listed, np.exp(-exponents), weights), weights, k, seed, threads
         )
         cut = _normalized_cut(judge, labels, k)
         substantial = np.bincount(labels, weights, k).min() >= _LEAST_SHARE * n / k
-        if cut < least * (1 - 1e-9) and (substantial or cut < 1e-6):
-            best, least = labels, cut
-    return Shapes(best, convex, best is convex, convex_cut if best is convex else least, contrast)
+        both = cut + _normalized_cut(second_judge, labels, k)
+        if (
+            cut < convex_cut / _CONVEX_ALLOWANCE
+            and both < least * (1 - 1e-9)
+            and (substantial or cut < 1e-6)
+        ):
+            best, best_cut, least = labels, cut, both
+    return Shapes(best, convex, best is convex, best_cut, contrast)
 
 
 def precomputed_start(kernel: Array, weights: Floats, k: int, seed: int, threads: int) -> Labels:

@@ -94,6 +94,12 @@ def test_defaults_do_as_well_as_kmeans_on_blobs(d, n):
     assert ours >= plain - 0.02
 
 
+def test_noisy_moons_are_split_at_their_gap_on_every_seed():
+    for seed in range(12):
+        rows, truth = make_moons(500, noise=0.08, random_state=seed)
+        assert adjusted_rand_score(truth, KernelKMeans(2, random_state=0).fit_predict(rows)) > 0.95
+
+
 def test_a_precomputed_kernel_equals_the_named_one():
     rows = make_circles(200, noise=0.04, factor=0.4, random_state=0)[0]
     named = KernelKMeans(2, gamma=30, random_state=0).fit(rows)
