@@ -57,7 +57,7 @@ def draw_headline() -> None:
     right.bar_label(
         bars, [f"{ratios[0]:,g}x" for ratios in references.values()], fontsize=8, padding=2
     )
-    right.set(title="Speed-up over each: 5,000 x 16, k=16")
+    right.set(title="Over each: 5,000 x 16, k=16")
     for ax in (left, right):
         ax.set(xscale="log", xlim=(1, ax.get_xlim()[1] * 3))
         ax.xaxis.set_major_formatter("{x:,.0f}x")

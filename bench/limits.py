@@ -163,12 +163,13 @@ def interruption() -> None:
         mixture(100_000, 384, 2000),
         categories(2_000_000, 32, 50),
     )
+    model = nearmean.Model.from_centers(wide[:20_000])
     calls = {
         "KMeans": lambda: nearmean.KMeans(1024).fit(wide),
         "KMedians": lambda: nearmean.KMedians(4, n_init=99).fit(X),
         "KModes": lambda: nearmean.KModes(16, init="cao", n_init=99).fit(codes),
         "KernelKMeans": lambda: nearmean.KernelKMeans(n_landmarks=None).fit(X[:100_000]),
-        "predict": lambda: nearmean.Model.from_centers(wide[:20_000]).predict(wide),
+        "predict": lambda: model.predict(wide),
         "silhouette": lambda: nearmean.silhouette_score(X[:300_000], codes[:300_000, 0]),
     }
     report, worst = Report("interruption", ["Ctrl-C during", *calls]), []

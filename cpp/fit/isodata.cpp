@@ -155,7 +155,7 @@ FitResult isodata(const Space& space, const Table& table, const FitOptions& opti
     if (!next && splitting_rounds < limits.most_rounds && is_new()) next = reshaper.split_wide();
     if (next && next->count > run.lloyd->centers().count) ++splitting_rounds;
     if (!next) next = reshaper.merge_close();
-    if (!next) return run.result(labels);
+    if (!next) return std::move(run).result(labels);
     run.lloyd.reset();
     run.lloyd = std::make_unique<Lloyd>(job.crew, job.data, std::move(*next));
     run.descend(options, 0);

@@ -42,13 +42,17 @@ void Run::descend(const FitOptions& options, int start) {
   });
 }
 
-FitResult Run::result(int32_t* labels) {
-  const Partition& partition = lloyd->partition();
+FitResult Run::result(int32_t* labels) && {
+  Partition& partition = lloyd->partition();
   const Layout& layout = partition.data.layout();
-  std::copy_n(partition.labels.data(), partition.data.rows(), labels);
   const int occupied = lloyd->centers().count - static_cast<int>(partition.empty_clusters().size());
-  return {Model(layout.space, layout.unpack(lloyd->centers())), history.back().cost, history,
-          occupied};
+  FitResult found{Model(layout.space, layout.unpack(lloyd->centers())), history.back().cost,
+                  history, occupied};
+  const int64_t rows = partition.data.rows();
+  const Buffer<int32_t> kept = std::move(partition.labels);
+  lloyd.reset();  // before the output's pages are touched, which lowers the peak
+  std::copy_n(kept.data(), rows, labels);
+  return found;
 }
 
 Centers given_start(Job& job, const Dataset& data, const FitOptions& options) {

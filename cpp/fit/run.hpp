@@ -14,7 +14,7 @@ struct Run {
 
   // Iterates until the options say stop, and replaces the history.
   void descend(const FitOptions& options, int start);
-  FitResult result(int32_t* labels);
+  FitResult result(int32_t* labels) &&;
 };
 
 // The centres that the options give, completed by k-means++ if they are too few.

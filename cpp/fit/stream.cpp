@@ -266,13 +266,12 @@ FitResult minibatch_fit(const Space& space, const Table& table, const FitOptions
   run.lloyd->step();  // labelling every row has already summed them
   run.lloyd->occupy_empty_clusters();
   run.history.back().cost = run.lloyd->cost();
-  FitResult result = run.result(labels);
   state = std::move(stream.state());
   state.means = run.lloyd->centers().values;
   state.cheapest_merge = 0;
   for (int cluster = 0; cluster < options.clusters; ++cluster)
     state.weights[cluster] = run.lloyd->means()->weight(cluster);
-  return result;
+  return std::move(run).result(labels);
 }
 
 BlockSummary summarize_block(const Model& model, const Table& block, const double* weights,
