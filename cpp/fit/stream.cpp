@@ -266,12 +266,14 @@ FitResult minibatch_fit(const Space& space, const Table& table, const FitOptions
   run.lloyd->step();  // labelling every row has already summed them
   run.lloyd->occupy_empty_clusters();
   run.history.back().cost = run.lloyd->cost();
-  state = std::move(stream.state());
-  state.means = run.lloyd->centers().values;
-  state.cheapest_merge = 0;
+  StreamState& next = stream.state();
+  next.means = run.lloyd->centers().values;
+  next.cheapest_merge = 0;
   for (int cluster = 0; cluster < options.clusters; ++cluster)
-    state.weights[cluster] = run.lloyd->means()->weight(cluster);
-  return std::move(run).result(labels);
+    next.weights[cluster] = run.lloyd->means()->weight(cluster);
+  FitResult result = std::move(run).result(labels);
+  state = std::move(next);  // last, so that a failure leaves the caller's state as it was
+  return result;
 }
 
 BlockSummary summarize_block(const Model& model, const Table& block, const double* weights,
