@@ -101,8 +101,9 @@ void bind_model(py::module_& module) {
                              })
       .def("_center_table",
            [](const BoundModel& self) {
-             return py::make_tuple(array_of(self.model.centers().numbers),
-                                   array_of(self.model.centers().codes));
+             const CenterTable& centers = self.model.centers();
+             return py::make_tuple(array_of(centers.numbers).reshape({centers.count, -1}),
+                                   array_of(centers.codes).reshape({centers.count, -1}));
            })
       .def("_predict_matrix", predict_matrix)
       .def("_predict",

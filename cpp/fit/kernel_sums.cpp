@@ -80,8 +80,7 @@ const double* KernelRows::point(int64_t row, Workspace& workspace) const {
 
 void KernelRows::add_sums(const std::vector<Support::Term>& terms, int groups, double* table) {
   const Support support(kernel, dims_, points_.data(), terms, groups);
-  const double row_work =
-      static_cast<double>(support.size()) * (1 + (points_.empty() ? 0 : 0.1 * dims_));
+  const double row_work = support.row_work();
   const auto block_rows = static_cast<int>(std::clamp(2e5 / (row_work + 1), 1.0, 256.0));
   for_each_block(crew, data.source, block_rows, row_work, [&](const Block& block) {
     std::vector<double> sums(static_cast<size_t>(groups));

@@ -119,12 +119,6 @@ KernelScorer::KernelScorer(const Layout& layout, const KernelCenters& centers, i
       support_(centers.kernel, layout.geometry.dims, centers.points.data(),
                checked_terms(layout, centers, clusters), clusters) {}
 
-double KernelScorer::row_work() const {
-  const bool precomputed = centers_.kernel.kind == KernelKind::precomputed;
-  return static_cast<double>(support_.size()) *
-         (1 + (precomputed ? 0 : 0.1 * layout_.geometry.dims));
-}
-
 KernelScorer::Scored KernelScorer::score(double* row, double* distances) const {
   const Kernel& kernel = centers_.kernel;
   const int dims = layout_.geometry.dims;

@@ -25,6 +25,9 @@ class Support {
   void list(const double* row, double* out) const;
 
   [[nodiscard]] int64_t size() const { return starts_.back(); }
+  [[nodiscard]] double row_work() const {
+    return static_cast<double>(size()) * (1 + (precomputed_ ? 0 : 0.1 * view_.dims));
+  }
 
  private:
   const simd::Kernels& kernels_ = simd::kernels();
@@ -62,7 +65,7 @@ class KernelScorer {
   // Scales the row in place. Leaves the distances to the centres in `distances`.
   Scored score(double* row, double* distances) const;
 
-  [[nodiscard]] double row_work() const;
+  [[nodiscard]] double row_work() const { return support_.row_work(); }
 
  private:
   const Layout& layout_;

@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _core
 from ._checks import check_sample_weight
-from ._encode import encode, filled_numbers, scaled_numbers, take_rows
+from ._encode import encode, filled_matrix, scaled_numbers, take_rows
 from ._model import Model
 from ._scaling import Summary, summarize
 from ._types import Array, Floats, TableLike, VectorLike
@@ -75,7 +75,7 @@ def counted(count: int, shown: bool) -> Iterable[int]:
 
 
 def centers_of(model: Model) -> Floats:
-    return model._center_table()[0].reshape(model.n_clusters, -1)
+    return model._center_table()[0]
 
 
 def with_centers(space: _core.Space, centers: Floats) -> Model:
@@ -120,9 +120,8 @@ def sample(block: Block, per_weight: float, per_cost: float, seed: int) -> tuple
     rows = np.flatnonzero(
         np.random.default_rng([seed, block.number]).random(len(chances)) < chances
     )
-    return np.column_stack(
-        list(filled_numbers(block.model._space, take_rows(block.table, rows)))
-    ), weights[rows] / chances[rows]
+    drawn = filled_matrix(block.model._space, take_rows(block.table, rows))
+    return drawn, weights[rows] / chances[rows]
 
 
 def join_samples(a: tuple[Floats, Floats], b: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
@@ -149,7 +148,7 @@ def farthest(block: Block, count: int, cluster_weights: Floats | None) -> list[F
         points = scaled_numbers(space, chosen)
         points /= np.linalg.norm(points, axis=1, keepdims=True)
     else:
-        points = np.column_stack(list(filled_numbers(space, chosen)))
+        points = filled_matrix(space, chosen)
     return [
         FarRow(*row) for row in zip(costs[rows], labels[rows], weights[rows], points, strict=True)
     ]

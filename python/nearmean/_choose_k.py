@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from sklearn.base import clone
@@ -22,7 +22,7 @@ from ._types import Floats, Seed, TableLike, VectorLike
 Method = Literal[
     "auto", "elbow", "gap", "silhouette", "ratio", "calinski_harabasz", "davies_bouldin"
 ]
-_METHODS = ("auto", "elbow", "gap", "silhouette", "ratio", "calinski_harabasz", "davies_bouldin")
+
 _SHARP_ELBOW = 3.0  # noise reaches about 2.6: a square falls neatly into four
 _CERTAIN_ELBOW = 5.0
 _NULL_TABLES = 8
@@ -217,7 +217,7 @@ def choose_k(
 
     Warns if the choice is at an edge of ``ks`` beyond which a better k may lie.
     """
-    check_choice("method", method, _METHODS)
+    check_choice("method", method, get_args(Method))
     check_choice("reference", reference, ("pca", "box"))
     n_references = check_count("n_references", n_references, 2, 10_000)
     estimator = KMeans() if estimator is None else estimator

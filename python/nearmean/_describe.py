@@ -66,7 +66,7 @@ def describe(
             ]
             if spread > 1e-12 * abs(overall):
                 note(feature, abs(own - overall) / spread, texts)
-        modes = model._center_table()[1].reshape(k, -1).T
+        modes = model._center_table()[1].T
         for feature, codes, mode in zip(
             space.categorical, category_codes(table), modes, strict=True
         ):

@@ -107,6 +107,10 @@ def filled_numbers(space: _core.Space, table: _core.Table) -> Iterator[Floats]:
         yield np.where(np.isnan(values), fill, values).astype(np.float64, copy=False)
 
 
+def filled_matrix(space: _core.Space, table: _core.Table) -> Floats:
+    return np.column_stack(list(filled_numbers(space, table)))
+
+
 def category_codes(table: _core.Table) -> Iterator[Array]:
     """Each categorical feature as vocabulary indexes, with -1 for an unknown category."""
     for raw, base, lookup in table.codes:
@@ -116,5 +120,4 @@ def category_codes(table: _core.Table) -> Iterator[Array]:
 def scaled_numbers(space: _core.Space, table: _core.Table) -> Floats:
     """The numeric features as a matrix in the scaled and weighted space."""
     numeric = numeric_features(space)
-    numbers = np.column_stack(list(filled_numbers(space, table)))
-    return (numbers - space.offsets[numeric]) * space.factors[numeric]
+    return (filled_matrix(space, table) - space.offsets[numeric]) * space.factors[numeric]

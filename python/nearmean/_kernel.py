@@ -11,7 +11,7 @@ from ._encode import scaled_numbers, take_rows
 from ._estimator import Data
 from ._landmarks import find_landmarks
 from ._lloyd import LloydClusterer
-from ._seeding import require_scorable
+from ._seeding import padded_rows, require_scorable
 from ._shapes import Shapes, find_shapes, precomputed_start
 from ._space import SpaceOptions
 from ._types import (
@@ -241,8 +241,7 @@ class KernelKMeans(LloydClusterer):
         k = self._n_clusters()
         summary = find_landmarks(data, count, seed, threads)
         # Too few distinct rows are padded with weightless copies, so that the core reports them.
-        padded = np.minimum(np.arange(max(k, len(summary.weights))), len(summary.weights) - 1)
-        weights = np.pad(summary.weights, (0, len(padded) - len(summary.weights)))
+        padded, weights = padded_rows(summary.weights, k)
         means = data._replace(table=take_rows(summary.table, padded), weights=weights)
         candidates = (
             np.arange(data.table.n_rows) if data.weights is None else np.flatnonzero(data.weights)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from . import _core
-from ._encode import filled_numbers
+from ._encode import filled_matrix
 from ._estimator import Data
 from ._seeding import quick_problem
 from ._types import Array, Floats
@@ -20,7 +20,7 @@ class Landmarks(NamedTuple):
 def find_landmarks(data: Data, size: int, seed: int, threads: int) -> Landmarks:
     """The means of a quick k-means, or the distinct rows themselves if they are that few."""
     if data.table.n_rows <= size:
-        rows = np.column_stack(list(filled_numbers(data.space, data.table)))
+        rows = filled_matrix(data.space, data.table)
         _, firsts, point_of = np.unique(
             rows * (data.space.factors > 0), axis=0, return_index=True, return_inverse=True
         )
@@ -29,7 +29,7 @@ def find_landmarks(data: Data, size: int, seed: int, threads: int) -> Landmarks:
         model, labels, *_ = quick_problem(
             data.space, data.table, data.weights, size, seed, threads, max_iter=3
         ).lloyd()
-        points, point_of = model._center_table()[0].reshape(size, -1), labels.astype(np.intp)
+        points, point_of = model._center_table()[0], labels.astype(np.intp)
     weights = np.bincount(point_of, data.weights, len(points)).astype(np.float64)
     used = weights > 0
     renumbered = np.maximum(np.cumsum(used, dtype=np.int32) - 1, 0)

@@ -59,7 +59,7 @@ class Model(_core.Model):
     def centers(self) -> Array:
         """A new array of shape (n_clusters, n_features), in the units and types of the data."""
         space = self._space
-        numbers, codes = (part.reshape(self.n_clusters, -1) for part in self._center_table())
+        numbers, codes = self._center_table()
         if space.metric == "cosine":
             factors = space.factors
             numbers = numbers / np.where(factors > 0, factors, 1) + space.offsets

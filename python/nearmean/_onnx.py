@@ -122,13 +122,13 @@ def _numeric_costs(graph: _Graph, model: Model, rows: str) -> str:
             return body("ReduceSum", body("Abs", difference), [1], keepdims=0)
         return body("ReduceSumSquare", difference, axes=[1], keepdims=0)
 
-    costs = _cost_per_center(graph, model._center_table()[0].reshape(model.n_clusters, -1), cost)
+    costs = _cost_per_center(graph, model._center_table()[0], cost)
     return graph("Mul", costs, 0.5) if space.metric == "cosine" else costs
 
 
 def _mismatch_costs(graph: _Graph, model: Model, columns: dict[int, str], kinds: list[int]) -> str:
     space = model._space
-    modes = model._center_table()[1].reshape(model.n_clusters, -1).astype(np.int64)
+    modes = model._center_table()[1].astype(np.int64)
     coded = [
         _codes(
             graph,

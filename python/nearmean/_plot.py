@@ -10,7 +10,7 @@ from ._describe import feature_names
 from ._encode import (
     category_codes,
     encode,
-    filled_numbers,
+    filled_matrix,
     numeric_features,
     scaled_numbers,
     take_rows,
@@ -100,7 +100,7 @@ def plot_clusters(estimator: Any, X: TableLike, *, ax: Any = None, max_points: i
     if space.categorical or model.n_features > 2:
         points, titles = _project(_embed(space, tables), count)
     else:
-        points = np.vstack([np.column_stack(list(filled_numbers(space, each))) for each in tables])
+        points = np.vstack([filled_matrix(space, each) for each in tables])
         titles = [*feature_names(model), "cluster"]
         if model.n_features == 1:
             points = np.column_stack([points, np.append(labels, np.arange(k))])

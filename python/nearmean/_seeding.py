@@ -41,6 +41,14 @@ def require_scorable(space: _core.Space, table: _core.Table, threads: int) -> No
     quick_problem(space, table, None, 1, 0, threads).seeds()
 
 
+def padded_rows(weights: Floats, n_clusters: int) -> tuple[Array, Floats]:
+    """Row indexes and weights, with weightless copies of the last row up to ``n_clusters``."""
+    spare = max(0, n_clusters - len(weights))
+    return np.minimum(np.arange(len(weights) + spare), len(weights) - 1), np.pad(
+        weights, (0, spare)
+    )
+
+
 def quick_problem(
     space: _core.Space,
     table: _core.Table,

@@ -22,6 +22,7 @@ from ._columns import read_columns
 from ._estimator import Data, model_and_rows
 from ._lloyd import warn_of_few_rows
 from ._model import Model
+from ._seeding import padded_rows
 from ._space import numeric_space
 from ._types import (
     Array,
@@ -49,6 +50,10 @@ def _row_blocks(X: TableLike) -> Any:
     return X if X.numblocks[1] == 1 else X.rechunk({1: -1})
 
 
+def _no_rows(X: TableLike) -> TableLike:
+    return np.empty((0, X.shape[1]), X.dtype) if isinstance(X, da.Array) else X._meta
+
+
 def _parts(collection: Any) -> list[Any]:
     return list(
         collection.to_delayed().ravel()
@@ -73,8 +78,7 @@ def _map_rows(
     threads: int,
 ) -> Any:
     X = _row_blocks(X)
-    empty = np.empty((0, X.shape[1]), X.dtype) if isinstance(X, da.Array) else X._meta
-    function(model, empty, n_threads=1)  # wrong columns fail now, not when computed
+    function(model, _no_rows(X), n_threads=1)  # wrong columns fail now, not when computed
     sizes = X.chunks[0] if isinstance(X, da.Array) else [np.nan] * X.npartitions
     shipped = _shipped(model)
     return da.concatenate(
@@ -110,7 +114,7 @@ class _Blocks:
     def __init__(self, X: TableLike, sample_weight: VectorLike, threads: int) -> None:
         X = _row_blocks(X)
         self.threads = threads
-        self.empty = np.empty((0, X.shape[1]), X.dtype) if isinstance(X, da.Array) else X._meta
+        self.empty = _no_rows(X)
         self.parts = _parts(X)
         self.n_rows = X.shape[0] if isinstance(X, da.Array) else np.nan
         self.weights = [None] * len(self.parts)
@@ -174,7 +178,7 @@ class KMeans(_numeric.KMeans):
         k, centers = self._n_clusters(), self._given_centers(space)
         if centers is not None and self._refine() == "none":
             given = Model(_core.model_from_centers(space, centers))
-            return _blocks.with_centers(space, given._center_table()[0].reshape(k, -1))
+            return _blocks.with_centers(space, _blocks.centers_of(given))
         seed = check_seed(self.random_state)
 
         def fit_sample(guide: Model, size: int, cost: float, clusters: int, final: bool) -> Model:
@@ -187,9 +191,8 @@ class KMeans(_numeric.KMeans):
                 seed + final,
             )
             # Spare weightless rows let the core fit k centres to a smaller sample.
-            padded = np.minimum(np.arange(max(clusters, len(rows))), len(rows) - 1)
-            table = _core.Table(len(padded), [rows[padded]], [])
-            data = Data(None, np.pad(weights, (0, len(padded) - len(rows))), space, table)
+            padded, weights = padded_rows(weights, clusters)
+            data = Data(None, weights, space, _core.Table(len(padded), [rows[padded]], []))
             starts = self._starts() if final else ["k-means++"]
             return Model(
                 self._solve(
