@@ -10,13 +10,14 @@ Assigner::Assigner(Crew& crew, Partition& partition, const Centers& centers)
       partition_(partition),
       centers_(centers),
       clusters_(centers.count),
-      frame_(partition.data.frame.suited_to(centers)),
+      frame_(RowCache::frame_for(partition.data).suited_to(centers)),
       grouping_(choose_grouping(partition.data.source, frame_, centers.count)),
       screen_(partition.data.source, frame_, centers,
               grouping_.searched ? order_by_groups(partition.data, centers, grouping_.size)
                                  : std::vector<int32_t>()),
       stride_(partition.block_rows + (grouping_.count > 4 ? simd::kMaxLanes : 0)),
       bounds_(partition.blocks * stride_ * (grouping_.count + 1)),
+      cache_(partition, frame_, grouping_),
       drift_(static_cast<size_t>(clusters_)),
       group_drift_(static_cast<size_t>(grouping_.count)),
       cluster_drift_(drift_.size()) {
@@ -33,9 +34,7 @@ simd::Assignment Assigner::bounds_of(int64_t block) const {
           upper + stride_,
           stride_,
           grouping_.count,
-          grouping_.size,
-          partition_.first_step() ? nullptr : partition_.moves_in(block),
-          0};
+          grouping_.size};
 }
 
 void Assigner::center_moved(int center, double cost) {
@@ -145,14 +144,21 @@ void Assigner::assign() {
       std::max(simd::assign_scratch(layout.geometry, clusters_),
                search ? simd::reassign_scratch(layout.geometry, stride_, grouping_.size) : 0);
   for_each_block(crew_, source, rows, source.row_work(clusters_), [&](const Block& block) {
-    simd::Assignment bounds = bounds_of(block.number);
+    const simd::Assignment bounds = bounds_of(block.number);
+    float* const room = block.workspace.scratch.reserve(scratch);
+    if (first) {
+      if (!kernels.assign(screen, block.read(), bounds, room)) source.reject();
+      return;
+    }
     int32_t stale[kMostBlockRows + simd::kMaxLanes];
-    const simd::Rows listed =
-        first ? block.read()
-              : block.read(stale, kernels.stale_rows(drift, block.count, bounds, stale));
+    const int count = kernels.stale_rows(drift, block.count, bounds, stale);
+    if (count == 0) return;
+    int32_t old_labels[kMostBlockRows];
+    std::copy_n(bounds.labels, block.count, old_labels);
     const auto kernel = search ? kernels.reassign : kernels.assign;
-    if (!kernel(screen, listed, bounds, block.workspace.scratch.reserve(scratch))) source.reject();
-    partition_.set_moved_in(block.number, bounds.moved);
+    if (!kernel(screen, cache_.read(screen, block, stale, count, room), bounds, room))
+      source.reject();
+    partition_.find_moves(block.number, stale, count, old_labels);
   });
   std::fill(drift_.begin(), drift_.end(), 0.0F);
   partition_.end_step(crew_);

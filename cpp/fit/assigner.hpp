@@ -5,6 +5,7 @@
 
 #include "fit/grouping.hpp"
 #include "fit/partition.hpp"
+#include "fit/row_cache.hpp"
 #include "score/screen.hpp"
 
 namespace nearmean {
@@ -38,6 +39,7 @@ class Assigner {
   Screen screen_;
   const int stride_;      // between groups: off a power of two, or they would evict each other
   Buffer<float> bounds_;  // for each block, the upper bounds and then each group's lower bounds
+  RowCache cache_;
   std::vector<float> drift_;
   std::vector<double> reach_;  // by cluster, as a cost
   std::vector<float> group_drift_;

@@ -6,10 +6,9 @@
 namespace nearmean {
 namespace {
 
-// With labels, moves and scratch, this keeps a fit within half its input, 32 bytes a row and 64 MB.
 int64_t affordable_groups(const Source& source) {
-  const int64_t bytes = std::min(source.input_bytes() * 2 / 5 + (int64_t{16} << 20),
-                                 source.input_bytes() / 16 + (int64_t{56} << 20));
+  const int64_t bytes =
+      std::min(spare_bytes(source), source.input_bytes() / 16 + (int64_t{56} << 20));
   return 2 + bytes / (4 * source.rows());
 }
 

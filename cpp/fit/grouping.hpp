@@ -13,6 +13,12 @@ struct Grouping {
   bool searched;  // a stale row meets only the groups whose bound fails, not every centre
 };
 
+// For bounds and cached rows. With labels, moves and scratch, this keeps a fit within half its
+// input, 32 bytes a row and 64 MB.
+inline int64_t spare_bytes(const Source& source) {
+  return source.input_bytes() * 2 / 5 + (int64_t{16} << 20);
+}
+
 Grouping choose_grouping(const Source& source, const Frame& frame, int clusters);
 
 // The centres in an order such that each run of `group_size` lies close together.

@@ -3,6 +3,14 @@
 #include <numeric>
 
 namespace nearmean {
+namespace {
+
+Move move_of(int64_t row, int32_t from, int32_t to) {
+  constexpr uint32_t kLabel = 0xFFFFFF;
+  return {static_cast<uint16_t>(row), from & kLabel, to & kLabel};
+}
+
+}  // namespace
 
 Partition::Partition(const Dataset& data, int clusters)
     : data(data),
@@ -21,13 +29,27 @@ void Partition::begin_step() {
   std::fill(moved_in_.begin(), moved_in_.end(), 0);
 }
 
+void Partition::find_moves(int64_t block, const int32_t* rows, int count,
+                           const int32_t* old_labels) {
+  const int32_t* const new_labels = labels.data() + block * block_rows;
+  int32_t movers[kMostBlockRows];
+  int moved = 0;
+  for (int i = 0; i < count; ++i) {
+    const int32_t row = movers[moved] = rows[i];
+    moved += static_cast<int>(old_labels[row] != new_labels[row]);
+  }
+  std::transform(movers, movers + moved, moves_in(block),
+                 [=](int32_t row) { return move_of(row, old_labels[row], new_labels[row]); });
+  moved_in_[block] = moved;
+}
+
 void Partition::move(int64_t row, int cluster) {
   const int64_t block = row / block_rows;
-  simd::Move* moves = moves_in(block);
+  Move* moves = moves_in(block);
   int slot = moved_in_[block]++;
   const auto offset = static_cast<int32_t>(row % block_rows);
   for (; slot > 0 && moves[slot - 1].row > offset; --slot) moves[slot] = moves[slot - 1];
-  moves[slot] = {offset, labels[row]};
+  moves[slot] = move_of(offset, labels[row], cluster);
   labels[row] = cluster;
 }
 
@@ -46,11 +68,12 @@ void Partition::end_step(Crew& crew) {
     const int64_t last = first_step() ? std::min(first + block_rows, data.rows()) : first;
     for (int64_t row = first; row < last; ++row)
       flow[labels[row]].in += data.weight(row) > 0 ? 1 : 0;
+    const Move* const moves = moves_in(block);
     for (int i = 0; i < moved_in_[block]; ++i) {
-      const simd::Move move = moves_in(block)[i];
+      const Move move = moves[i];
       if (data.weight(first + move.row) == 0) continue;
       ++flow[move.from].out;
-      ++flow[labels[first + move.row]].in;
+      ++flow[move.to].in;
     }
   });
   moved_ = 0;

@@ -7,6 +7,12 @@
 
 namespace nearmean {
 
+struct Move {
+  uint64_t row : 16;  // within its block
+  uint64_t from : 24;
+  uint64_t to : 24;
+};
+
 // The rows of positive weight in each cluster, in order.
 struct Members {
   Buffer<int64_t> rows;
@@ -27,11 +33,15 @@ class Partition {
   // A step is a batch of moves. In the first, every row arrives and no moves are listed.
   [[nodiscard]] bool first_step() const { return steps_ == 1; }
   void begin_step();
-  [[nodiscard]] simd::Move* moves_in(int64_t block) const {
+  // Blocks are read in order, and their moves lie too far apart for the processor to foresee.
+  [[nodiscard]] Move* moves_in(int64_t block) const {
+    const int64_t later = std::min(block + 3, blocks - 1);
+    for (int i = 0; i < 32; i += 8) __builtin_prefetch(moves_.data() + later * block_rows + i);
     return moves_.data() + block * block_rows;
   }
   [[nodiscard]] int moved_in(int64_t block) const { return moved_in_[block]; }
-  void set_moved_in(int64_t block, int count) { moved_in_[block] = count; }
+  // Lists the moves among these rows of a block, given the labels that the block had.
+  void find_moves(int64_t block, const int32_t* rows, int count, const int32_t* old_labels);
   void move(int64_t row, int cluster);
   // Counts the step's moves.
   void end_step(Crew& crew);
@@ -45,7 +55,7 @@ class Partition {
   const Members& members();
 
  private:
-  Buffer<simd::Move> moves_;
+  Buffer<Move> moves_;
   std::vector<int> moved_in_;
   std::vector<int64_t> sizes_;
   std::vector<char> changed_;

@@ -33,14 +33,17 @@ double middle(const Centers& points, int dim) {
   return size == 0 ? 0 : sample[size / 2];
 }
 
+// The error of integers grows with the number of features.
+bool takes_integers(const Layout& layout) {
+  return layout.kernels.fast_integers && layout.geometry.dims <= 8192;
+}
+
 simd::Form choose_form(const Layout& layout, int screened) {
   const int dims = layout.geometry.dims;
   if (layout.geometry.absolute) return simd::Form::absolute;
   if (dims <= kMostDirectDims) return simd::Form::squares;
-  // Rounding a row to integers must be repaid, and their error grows with the number of features.
-  const bool integers =
-      layout.kernels.fast_integers && dims >= 24 && dims <= 8192 && screened >= 24;
-  return integers ? simd::Form::integer : simd::Form::dot;
+  const bool repaid = dims >= 24 && screened >= 24;  // rounding each row takes time too
+  return repaid && takes_integers(layout) ? simd::Form::integer : simd::Form::dot;
 }
 
 }  // namespace
@@ -88,8 +91,9 @@ Frame::Frame(const Layout& layout, const Centers& points, int screened)
 // dot form is at most (2|y| + D)^2 <= 5|y|^2 + 5D^2. For the squares form,
 // 2D * 5u|y| <= 2^-14 D^2 + 2^-29 |y|^2. The margins are doubled to cover their own rounding.
 // Integers move each vector by at most e = sqrt(dims) / 2 steps, so the cost by about
-// 4e|y||c| <= e(6|y|^2 + 2D^2), with e as a share of the length.
-simd::FrameView Frame::view() const {
+// 4e|y||c|, with e as a share of the length. That is at most e(6|y|^2 + 2D^2), and at most
+// 2e(|y|^2 + |c|^2).
+simd::FrameView Frame::view(float largest_norm) const {
   constexpr float kRounding = 0x1p-24F;
   const int dims = layout_.geometry.dims;
   const float sum_error = static_cast<float>(layout_.width() + 12) * kRounding;
@@ -113,10 +117,23 @@ simd::FrameView Frame::view() const {
   if (form_ == simd::Form::integer) {
     const float step_error = std::sqrt(static_cast<float>(dims)) * (0.51F / simd::kIntegerNorm);
     view.slots = (dims + 1) / 2 + 1;
-    view.slack = view.slack / 4 + 6 * step_error;  // only the norms are sums of floats
-    view.margin = view.margin / 4 + 3 * step_error;
+    view.slack /= 4;  // only the norms are sums of floats
+    view.margin /= 4;
+    if (largest_norm < HUGE_VALF) {
+      view.slack += 2.01F * step_error;
+      view.floor += 2.01F * step_error * largest_norm;
+    } else {
+      view.slack += 6 * step_error;
+      view.margin += 3 * step_error;
+    }
   }
   return view;
+}
+
+Frame Frame::in_integers() const {
+  Frame rounded = *this;
+  if (form_ == simd::Form::dot && takes_integers(layout_)) rounded.form_ = simd::Form::integer;
+  return rounded;
 }
 
 Frame Frame::suited_to(const Centers& centers) const {

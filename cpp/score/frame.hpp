@@ -1,6 +1,7 @@
 // The shift and scale that let float32 stand in for the data, and the error that this brings.
 #pragma once
 
+#include <cmath>
 #include <vector>
 
 #include "score/layout.hpp"
@@ -13,10 +14,13 @@ class Frame {
   // `screened` is how many centres each row will meet; 0 if results need all of float32's digits.
   Frame(const Layout& layout, const Centers& points, int screened);
 
+  // The same frame, with integers in place of float products if the target has them.
+  [[nodiscard]] Frame in_integers() const;
   // The same frame, with a slower and finer form if this one cannot tell the centres apart.
   [[nodiscard]] Frame suited_to(const Centers& centers) const;
 
-  [[nodiscard]] simd::FrameView view() const;
+  // A limit on the centres' norms, if they are all alike, gives a tighter error.
+  [[nodiscard]] simd::FrameView view(float largest_norm = HUGE_VALF) const;
   // Whether screened costs are the true ones, as they are for counts of equal weight.
   [[nodiscard]] bool lossless() const { return lossless_; }
   // Whether suited_to found the centres in tight clumps, far apart.

@@ -43,6 +43,7 @@ Screen::Screen(const Layout& layout, const Frame& frame, const Centers& centers,
     const int64_t size = round_up(centers.count, step) * width_;
     std::fill_n(buffer.reserve(size) + size - step * width_, step * width_, 0.0F);
   };
+  allocate(lines_, 1);
   allocate(tiles_, simd::kTileItems);
   if (grouped_) allocate(panels_, layout.kernels.lanes);
   for (int position = 0; position < centers.count; ++position) {
@@ -54,34 +55,42 @@ Screen::Screen(const Layout& layout, const Frame& frame, const Centers& centers,
 void Screen::update(int center) {
   if (sparse_) return sparse_->update(center);
   const int position = position_of_[center];
-  const auto slot = [&](const Buffer<float>& buffer, int64_t step) {
-    return buffer.data() + position / step * step * width_ + position % step;
+  float* const line = lines_.data() + position * width_;
+  const double norm = frame_.write(centers_, center, line, 1);
+  const auto interleave = [&](const Buffer<float>& buffer, int64_t step) {
+    float* const out = buffer.data() + position / step * step * width_ + position % step;
+    for (int64_t j = 0; j < width_; ++j) __builtin_memcpy(out + j * step, line + j, sizeof(float));
   };
-  float* const tile = slot(tiles_, simd::kTileItems);
-  const double norm = frame_.write(centers_, center, tile, simd::kTileItems);
+  interleave(tiles_, simd::kTileItems);
+  if (grouped_) interleave(panels_, layout_.kernels.lanes);
   in_frame_[center] = static_cast<char>(norm < simd::kLargestNorm);
   const bool product =
       frame_view_.form == simd::Form::dot || frame_view_.form == simd::Form::integer;
   bias_[position] = product ? static_cast<float>(norm) : tie_break_ * static_cast<float>(position);
-  if (!grouped_) return;
-  const int64_t lanes = layout_.kernels.lanes;
-  float* const panel = slot(panels_, lanes);
-  for (int64_t j = 0; j < width_; ++j) {
-    __builtin_memcpy(panel + j * lanes, tile + j * simd::kTileItems, sizeof(float));
-  }
 }
 
 simd::ScreenView Screen::view() const {
-  simd::FrameView frame = frame_view_;
+  const auto norms_end = bias_.begin() + centers_.count;
+  const float largest = *std::max_element(bias_.begin(), norms_end);
+  const auto large =
+      std::count_if(bias_.begin(), norms_end, [=](float norm) { return 4 * norm > largest; });
+  simd::FrameView frame = 2 * large >= centers_.count ? frame_.view(largest) : frame_view_;
   if (tie_break_ > 0) frame.floor = kLargestTieBreak;
   const bool usable = frame.margin < 0.125F &&  // else there are too many features for float32
                       std::find(in_frame_.begin(), in_frame_.end(), 0) == in_frame_.end();
-  return {layout_.geometry,    frame,
-          centers_.view(),     usable,
-          tie_break_ > 0,      grouped_,
-          tiles_.data(),       panels_.data(),
-          bias_.data(),        center_at_.data(),
-          position_of_.data(), sparse_ ? sparse_->view() : simd::SparseCenters{}};
+  return {layout_.geometry,
+          frame,
+          centers_.view(),
+          usable,
+          tie_break_ > 0,
+          grouped_,
+          lines_.data(),
+          tiles_.data(),
+          panels_.data(),
+          bias_.data(),
+          center_at_.data(),
+          position_of_.data(),
+          sparse_ ? sparse_->view() : simd::SparseCenters{}};
 }
 
 }  // namespace nearmean

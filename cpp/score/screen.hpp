@@ -37,6 +37,7 @@ class Screen {
   std::vector<int32_t> position_of_;
   std::vector<float> bias_;
   std::vector<char> in_frame_;
+  Buffer<float> lines_;
   Buffer<float> tiles_;
   Buffer<float> panels_;
   std::optional<SparseScreen> sparse_;

@@ -101,29 +101,35 @@ int Source::block_rows(int centers) const {
   return size;
 }
 
-simd::Rows Source::read(int64_t first, const int32_t* index, int count, Staging& staging) const {
+simd::Rows Source::make_room(int64_t first, const int32_t* index, int count,
+                             Staging& staging) const {
   const simd::Geometry& geometry = layout_->geometry;
   simd::Rows rows{nullptr, geometry.dims, single_, nullptr, index, count};
-  if (count == 0) return rows;
-  if (sparse()) return read_sparse(first, index, count, staging.sparse);
   const int64_t span = round_up(index[count - 1] + 1, 64);
   if (values_ != nullptr) {
     rows.values = values_ + first * stride_;
     rows.stride = stride_ / (single_ ? 4 : 8);
-  } else if (geometry.dims > 0) {
-    double* room = staging.values.reserve(span * geometry.dims);
+  } else {
+    rows.values = staging.values.reserve(span * geometry.dims);
+  }
+  rows.words = stored_words_ ? stored_words_->data() + first * geometry.words
+                             : staging.words.reserve(span * geometry.words);
+  return rows;
+}
+
+simd::Rows Source::read(int64_t first, const int32_t* index, int count, Staging& staging) const {
+  if (count == 0) return {nullptr, layout_->geometry.dims, single_, nullptr, index, 0};
+  if (sparse()) return read_sparse(first, index, count, staging.sparse);
+  const simd::Rows rows = make_room(first, index, count, staging);
+  if (!numbers_in_place()) {
+    double* const room = staging.values.data();
     if (single_)
       stage(*layout_, *table_, first, index, count, reinterpret_cast<float*>(room));
     else
       stage(*layout_, *table_, first, index, count, room);
-    rows.values = room;
   }
-  if (stored_words_) {
-    rows.words = stored_words_->data() + first * geometry.words;
-  } else if (geometry.words > 0) {
-    rows.words = staging.words.reserve(span * geometry.words);
+  if (!stored_words_ && layout_->geometry.words > 0)
     pack_words(first, index, count, staging.words.data());
-  }
   return rows;
 }
 

@@ -49,6 +49,8 @@ class Source {
 
   // Rows first + index[i], where index never falls and stays below kMostBlockRows.
   simd::Rows read(int64_t first, const int32_t* index, int count, Staging& staging) const;
+  // Where `read` will put these dense rows, which may then be read one at a time.
+  simd::Rows make_room(int64_t first, const int32_t* index, int count, Staging& staging) const;
   [[nodiscard]] Centers read_centers(const std::vector<int64_t>& rows) const;
   // Every row, checked.
   [[nodiscard]] Centers read_centers() const;

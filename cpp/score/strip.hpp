@@ -62,8 +62,15 @@ void convert_strip(const Strip strip, int first, int last, int count, RowAt row_
     constexpr int kColumns = 8;
     int column = first;
     for (; column + kColumns <= last; column += kColumns) {
+      uintptr_t line = 0;
       for (int i = 0; i < count; ++i) {
         const std::byte* in = address_of(strip, row_at(i), column);
+        // Each column is too short a stream for the processor to follow.
+        if (reinterpret_cast<uintptr_t>(in) / 64 != line) {
+          line = reinterpret_cast<uintptr_t>(in) / 64;
+          for (int j = kColumns; j < 2 * kColumns; ++j)
+            __builtin_prefetch(in + j * strip.column_stride);
+        }
         Out* out = out_at(i) + (column - first) * step;
         for (int j = 0; j < kColumns; ++j) {
           out[j * step] = static_cast<Out>(value_at<In>(in + j * strip.column_stride));

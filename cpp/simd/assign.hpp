@@ -7,47 +7,6 @@
 namespace nearmean::simd {
 namespace {
 
-// Brings in the next panel's rows, if they are long, a few lines at a time while this one is swept.
-class PanelFetcher {
- public:
-  NEARMEAN_INLINE PanelFetcher(const ScreenView& screen, const Rows& rows, int first)
-      : values_(static_cast<const char*>(rows.values)),
-        stride_(rows.stride * (rows.single ? 4 : 8)),
-        bytes_(screen.geometry.dims * (rows.single ? 4 : 8)),
-        next_(rows.index + lesser(first, rows.count)),
-        end_(bytes_ <= RowFetcher::kMostBytes ? next_
-                                              : rows.index + lesser(first + kPanel, rows.count)),
-        terms_(next_ == end_ ? 0
-                             : greater<int64_t>(
-                                   4, int64_t{screen.frame.slots} *
-                                          ((screen.centers.count + kTileItems - 1) / kTileItems) *
-                                          kLines * 64 / (kPanel * (bytes_ + kLines * 32)))) {}
-
-  NEARMEAN_INLINE int64_t advance() {
-    if (next_ == end_) return INT32_MAX;
-    const char* start = values_ + *next_ * stride_ + offset_;
-    NEARMEAN_UNROLL
-    for (int line = 0; line < kLines; ++line) __builtin_prefetch(start + 64 * line, 0, 2);
-    offset_ += 64 * kLines;
-    if (offset_ >= bytes_) {
-      offset_ = 0;
-      ++next_;
-    }
-    return terms_;
-  }
-
- private:
-  static constexpr int kLines = 8;
-
-  const char* values_;
-  int64_t stride_;
-  int64_t bytes_;
-  const int32_t* next_;
-  const int32_t* end_;
-  int64_t terms_;
-  int64_t offset_ = 0;
-};
-
 template <Form F, int Items>
 NEARMEAN_INLINE void sweep_tile(const ScreenView& screen, const float* panel, int64_t first,
                                 float* costs, PanelFetcher& fetcher) {
@@ -77,10 +36,11 @@ NEARMEAN_INLINE bool can_screen(const ScreenView& screen, const Rows& rows) {
 
 // For a row that the screen cannot take. Its bounds prove nothing, so it comes back every pass.
 NEARMEAN_OUTLINE bool assign_unscreened(const ScreenView& screen, const Rows& rows, int row,
-                                        Assignment& out) {
+                                        const Assignment& out) {
+  stage_values(screen.geometry, rows, row);
   const int label = nearest(screen.geometry, rows, row, screen.centers);
   if (label < 0) return false;
-  set_label(out, row, label);
+  out.labels[row] = label;
   if (out.upper != nullptr) {
     out.upper[row] = kInfinity;
     for (int group = 0; group < out.groups; ++group) out.lower[group * out.stride + row] = 0;
@@ -143,6 +103,7 @@ struct SweptRows {
   NEARMEAN_OUTLINE Settled settle(int lane, float upper) const {
     const float reach = F == Form::absolute ? upper : upper * upper;
     const float limit = reach * (1 + 4 * interval.margin) - interval.below[lane];
+    stage_values(screen.geometry, rows, index[lane]);
     Nearest winner;
     float least_other = kInfinity;
     for (int position = 0; position < screen.centers.count; ++position) {
@@ -164,10 +125,7 @@ struct SweptRows {
   NEARMEAN_INLINE void scatter(T* to, Vec<T> values) const {
     if (index[kLanes - 1] - index[0] == kLanes - 1 && count == kLanes)
       return store(to + index[0], values);
-    NEARMEAN_UNROLL
-    for (int lane = 0; lane < kLanes; ++lane) {
-      if (lane < count) to[index[lane]] = values[lane];
-    }
+    simd::scatter(to, index, values);
   }
 
   NEARMEAN_OUTLINE void write_group_bounds(Ints positions, Floats least_bound,
@@ -184,7 +142,7 @@ struct SweptRows {
     }
   }
 
-  NEARMEAN_INLINE bool finish(Floats norms, Assignment& out) const {
+  NEARMEAN_INLINE bool finish(Floats norms, const Assignment& out) const {
     const uint32_t present = first_bits(count);
     const uint32_t outside = ~lane_bits(norms < kLargestNorm) & present;
     const TopTwo top = find_top_two(costs, screen.centers.count);
@@ -213,12 +171,7 @@ struct SweptRows {
     Ints labels = positions;
     for (int lane = 0; screen.reordered && lane < count; ++lane)
       labels[lane] = screen.center_at[positions[lane]];
-    if (out.moves == nullptr) {
-      scatter(out.labels, labels);
-    } else {
-      for_each_bit(lane_bits(labels != gather(out.labels, index)) & present,
-                   [&](int lane) NEARMEAN_LAMBDA { set_label(out, index[lane], labels[lane]); });
-    }
+    scatter(out.labels, labels);
     return true;
   }
 
@@ -226,21 +179,22 @@ struct SweptRows {
   NEARMEAN_OUTLINE Settled unscreened(int lane) const {
     for (int64_t position = 0; position < screen.centers.count; ++position)
       costs[position * kPanel + lane] = -kInfinity;
+    stage_values(screen.geometry, rows, index[lane]);
     const int center = nearest(screen.geometry, rows, index[lane], screen.centers);
     return {center < 0 ? -1 : screen.position_of[center], kInfinity, 0};
   }
 };
 
 template <Form F>
-NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows, Assignment& out,
-                                      float* scratch) {
+NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows,
+                                      const Assignment& out, float* scratch) {
   Panel panel{scratch};
   float* const costs = scratch + padded_width(screen.geometry) * kPanel;
   for (int i = 0; i < 2 * kGridColumns; ++i) {
     store(costs + int64_t{screen.centers.count} * kPanel + i * kLanes, splat(kInfinity));
   }
   // A quarter of a later panel at each stage, since a burst of prefetches would stall.
-  const RowFetcher fetcher(rows, screen.geometry.dims);
+  const RowFetcher fetcher(screen, rows);
   const auto fetch_ahead = [&](int first, int quarter) NEARMEAN_LAMBDA {
     fetcher.fetch(first + 2 * kPanel + quarter * (kPanel / 4), kPanel / 4);
   };
@@ -265,7 +219,7 @@ NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows
   return true;
 }
 
-bool assign(const ScreenView& screen, const Rows& rows, Assignment& out, float* scratch) {
+bool assign(const ScreenView& screen, const Rows& rows, const Assignment& out, float* scratch) {
   constexpr int kFewestRows = 3;  // fewer leave too many lanes empty; bounds repay the waste
   if (can_screen(screen, rows) && (rows.count >= kFewestRows || out.upper != nullptr)) {
     return with_form(screen.frame.form, [&](auto tag) {

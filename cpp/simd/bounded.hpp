@@ -3,6 +3,7 @@
 #pragma once
 
 #include "simd/assign.hpp"
+#include "simd/lines.hpp"
 
 namespace nearmean::simd {
 namespace {
@@ -15,9 +16,10 @@ NEARMEAN_INLINE Floats loosened(Floats lower, Floats drift) {
   return greater((lower - drift) * kShrink, Floats{});
 }
 
-int stale_rows(const Drift& drift, int count, Assignment& block, int32_t* stale) {
+int stale_rows(const Drift& drift, int count, const Assignment& block, int32_t* stale) {
   const Assignment bounds = block;
   constexpr int kVectors = 4;  // each group's bounds are read a few cache lines at a time
+  const int64_t next_block = int64_t{bounds.groups + 1} * bounds.stride;
   int size = 0;
   for (int start = 0; start < count; start += kVectors * kLanes) {
     const int vectors = lesser(kVectors, (count - start + kLanes - 1) / kLanes);
@@ -41,8 +43,13 @@ int stale_rows(const Drift& drift, int count, Assignment& block, int32_t* stale)
     for (int v = 0; v < kVectors; ++v) {
       if (v == vectors) break;
       const int first = start + v * kLanes;
+      __builtin_prefetch(bounds.labels + first + count);
+      __builtin_prefetch(bounds.upper + first + next_block);
+      __builtin_prefetch(bounds.lower + first + next_block);
       Floats seen[4];
-      gather_quads(&drift.by_cluster->own, bounds.labels + first, seen);
+      const int32_t* labels = bounds.labels + first;
+      transpose_quads([&](int lane) NEARMEAN_LAMBDA { return drift.by_cluster + labels[lane]; },
+                      seen);
       const auto [own, rivals, neighbours, reach] = seen;
       const Floats upper = (load(bounds.upper + first) + own) * kGrow;
       store(bounds.upper + first, upper);
@@ -63,23 +70,25 @@ int stale_rows(const Drift& drift, int count, Assignment& block, int32_t* stale)
 template <Form F>
 class GroupSearch {
  public:
-  GroupSearch(const ScreenView& screen, const Rows& rows, Assignment& out, float* scratch)
+  GroupSearch(const ScreenView& screen, const Rows& rows, const Assignment& out, float* scratch)
       : screen_(screen),
         rows_(rows),
         out_(out),
-        width_(padded_width(screen.geometry)),
-        span_(rows.index[rows.count - 1] + 1) {
+        width_(packed_width(screen.geometry, screen.frame)),
+        span_(rows.index[rows.count - 1] + 1),
+        packed_(rows.packed) {
     const int64_t size = out.stride + kMaxPanel;
     norm_ = scratch;
     best_ = scratch + size;
     limit_ = scratch + 2 * size;
     position_ = reinterpret_cast<int32_t*>(scratch + 3 * size);
-    slot_ = position_ + size;
-    list_ = slot_ + size;
+    list_ = position_ + size;
     starts_ = list_ + size;
-    own_costs_ = reinterpret_cast<double*>(scratch + 8 * size);
-    packed_ = scratch + 10 * size;
-    costs_ = packed_ + width_ * size;
+    costs_ = scratch + 6 * size;
+    if (packed_ != nullptr) return;
+    float* const room = costs_ + int64_t{out.group_size} * kMaxLanes;
+    pack_block(screen, rows, room, room + (size * width_ + kMaxLanes) / kMaxLanes * kMaxLanes);
+    packed_ = room;
   }
 
   bool run() {
@@ -101,37 +110,43 @@ class GroupSearch {
   float& lower(int group, int row) const { return out_.lower[group * out_.stride + row]; }
   Interval<F> interval(int row) const { return {screen_.frame, splat(norm_[row])}; }
 
-  // Measures each row against its own centre, and packs it. Only these rows get a limit.
+  const float* packed(int row) const { return packed_ + row * width_; }
+
+  // Measures each row against its own centre. Only these rows get a limit.
   bool tighten() {
-    for (int first = 0; first < span_; first += kLanes) store(limit_ + first, splat(-1.0F));
+    Rows packed_rows = rows_;
+    packed_rows.packed = packed_;
+    const RowFetcher fetcher(screen_, packed_rows);
+    fetcher.begin();
+    for (int first = 0; first < span_; first += kLanes) store(best_ + first, splat(-kInfinity));
     for (int first = 0; first < rows_.count; first += kLanes) {
-      Rows some = rows_;
-      some.index += first;
-      some.count = lesser(kLanes, rows_.count - first);
-      const Floats norms = pack_rows(screen_.geometry, screen_.frame, rows_, first, some.count,
-                                     packed_ + first * width_, width_);
-      own_costs(screen_, some, out_.labels, own_costs_);
-      for (int i = 0; i < some.count; ++i) {
-        const int row = some.index[i];
-        if (norms[i] < kLargestNorm && own_costs_[row] < __builtin_inf())
-          enter(row, first + i, norms[i]);
-        else if (!assign_unscreened(screen_, rows_, row, out_))
-          return false;
+      const int count = lesser(kLanes, rows_.count - first);
+      int32_t index[kLanes];
+      LineCosts<F> lines(screen_);
+      for (int i = 0; i < count; ++i) {
+        const int row = index[i] = rows_.index[first + i];
+        position_[row] = screen_.position_of[out_.labels[row]];
+        norm_[row] = packed(row)[width_ - 1];
+        lines.set(i, packed(row), fetcher.ahead_of<float>(first + i), position_[row]);
       }
+      for (int i = count; i < kLanes; ++i) index[i] = index[0];
+      scatter(best_, index, lines.costs(count));
+    }
+    for (int first = 0; first < span_; first += kLanes) {
+      const Floats norms = load(norm_ + first);
+      const Floats best = load(best_ + first);
+      const Ints listed = best != -kInfinity;
+      const Ints searched = listed & (norms < kLargestNorm);
+      store(limit_ + first,
+            searched ? Interval<F>(screen_.frame, norms).upper(best) : splat(-1.0F));
+      starts_[vectors_] = first;
+      vectors_ += static_cast<int>(lane_bits(searched) != 0);
+    }
+    for (int i = 0; i < rows_.count; ++i) {
+      const int row = rows_.index[i];
+      if (limit_[row] < 0 && !assign_unscreened(screen_, rows_, row, out_)) return false;
     }
     return true;
-  }
-
-  NEARMEAN_INLINE void enter(int row, int slot, float norm) {
-    const auto framed_cost = static_cast<float>(own_costs_[row] * screen_.frame.cost_unit);
-    norm_[row] = norm;
-    slot_[row] = slot;
-    position_[row] = screen_.position_of[out_.labels[row]];
-    best_[row] = is_product(F) ? framed_cost - norm : framed_cost;
-    limit_[row] = exact_radius(screen_.frame, own_costs_[row], true);
-    const int first = row / kLanes * kLanes;
-    starts_[vectors_] = first;
-    vectors_ += static_cast<int>(vectors_ == 0 || starts_[vectors_ - 1] != first);
   }
 
   int list_failures(int group) const {
@@ -156,7 +171,7 @@ class GroupSearch {
                                Floats* least) const {
     const float* items[Items];
     NEARMEAN_UNROLL
-    for (int i = 0; i < Items; ++i) items[i] = packed_ + slot_[list[i]] * width_;
+    for (int i = 0; i < Items; ++i) items[i] = packed(list[i]);
     const int64_t group_size = out_.group_size;
     for (int first = start; first < stop; first += kLanes) {
       Floats costs[Items][1];
@@ -198,10 +213,7 @@ class GroupSearch {
           least + offset, [](Floats a, Floats b) NEARMEAN_LAMBDA { return lesser(a, b); });
       const Floats bound = Interval<F>(screen_.frame, gather(norm_, lanes)).lower(nearest_rival);
       const uint32_t better = lane_bits(nearest_rival < gather(best_, lanes));
-      float* const bounds = &lower(group, 0);
-      // Backwards, so that the last row's own bound overwrites those of the padding.
-      NEARMEAN_UNROLL
-      for (int lane = kLanes - 1; lane >= 0; --lane) bounds[lanes[lane]] = bound[lane];
+      scatter(&lower(group, 0), lanes, bound);
       for_each_bit(better & first_bits(count - offset), [&](int lane) {
         adopt(group, lanes[lane], costs_ + int64_t{offset + lane} * out_.group_size, stop - start);
       });
@@ -226,31 +238,45 @@ class GroupSearch {
     limit_[row] = interval(row).upper(splat(best))[0];
   }
 
-  // A bound that still fails is a near tie. Its group is scored exactly, and gets an exact bound.
+  // A bound that still fails is a near tie. Only the centres in it are scored exactly.
   NEARMEAN_OUTLINE void settle(int row) {
+    stage_values(screen_.geometry, rows_, row);
     const auto cost_at = [&](int position) {
       return exact_cost(screen_.geometry, rows_, row, screen_.centers, screen_.center_at[position]);
     };
-    const int own = position_[row];
-    double best = cost_at(own);
+    double best = cost_at(position_[row]);
+    const auto challenge = [&](int position) {
+      int loser = position;
+      double cost = cost_at(position);
+      if (cost < best ||
+          (cost == best && screen_.center_at[position] < screen_.center_at[position_[row]])) {
+        loser = position_[row];
+        position_[row] = position;
+        const double beaten = best;
+        best = cost;
+        cost = beaten;
+      }
+      float& bound = lower(loser / out_.group_size, row);
+      bound = lesser(bound, exact_radius(screen_.frame, cost, false));
+    };
     for (int group = 0; group < out_.groups; ++group) {
-      if (lower(group, row) > exact_radius(screen_.frame, best, true)) continue;
+      const float limit = exact_radius(screen_.frame, best, true);
+      if (lower(group, row) > limit) continue;
+      const int start = group * out_.group_size;
+      const int stop = lesser(start + out_.group_size, screen_.centers.count);
+      const int own = position_[row];
+      const int32_t pair[] = {row, row};
+      Floats least[] = {splat(kInfinity), splat(kInfinity)};
+      measure<2>(start, stop, pair, costs_, least);
       lower(group, row) = kInfinity;
-      const int stop = lesser((group + 1) * out_.group_size, screen_.centers.count);
-      for (int position = group * out_.group_size; position < stop; ++position) {
-        if (position == position_[row]) continue;
-        int loser = position;
-        double cost = cost_at(position);
-        if (cost < best ||
-            (cost == best && screen_.center_at[position] < screen_.center_at[position_[row]])) {
-          loser = position_[row];
-          position_[row] = position;
-          const double beaten = best;
-          best = cost;
-          cost = beaten;
+      for (int first = start; first < stop; first += kLanes) {
+        const Floats bounds = interval(row).lower(load(costs_ + first - start));
+        for (int lane = 0; lane < lesser(kLanes, stop - first); ++lane) {
+          if (bounds[lane] > limit)
+            lower(group, row) = lesser(lower(group, row), bounds[lane]);
+          else if (first + lane != own)
+            challenge(first + lane);
         }
-        float& bound = lower(loser / out_.group_size, row);
-        bound = lesser(bound, exact_radius(screen_.frame, cost, false));
       }
     }
     limit_[row] = exact_radius(screen_.frame, best, true);
@@ -269,31 +295,29 @@ class GroupSearch {
       const int row = rows_.index[i];
       if (limit_[row] < 0) continue;
       out_.upper[row] = limit_[row];
-      set_label(out_, row, screen_.center_at[position_[row]]);
+      out_.labels[row] = screen_.center_at[position_[row]];
     }
   }
 
   const ScreenView& screen_;
   const Rows& rows_;
-  Assignment& out_;
+  const Assignment& out_;
   const int64_t width_;
   const int span_;
   // By row:
-  double* own_costs_;
+  const float* packed_;
   float* norm_;
   float* best_;   // screened cost at the nearest centre so far
   float* limit_;  // its upper bound; negative for rows that are not searched
   int32_t* position_;
-  int32_t* slot_;  // where the row is in packed_
 
   int32_t* starts_;  // of the vectors that hold searched rows
   int vectors_ = 0;
   int32_t* list_;
-  float* packed_;
   float* costs_;  // of the chunk in hand, as [row][centre of the group]
 };
 
-bool reassign(const ScreenView& screen, const Rows& rows, Assignment& out, float* scratch) {
+bool reassign(const ScreenView& screen, const Rows& rows, const Assignment& out, float* scratch) {
   if (!can_screen(screen, rows) || rows.count == 0) return assign(screen, rows, out, scratch);
   return with_form(screen.frame.form, [&](auto tag) {
     return GroupSearch<decltype(tag)::kForm>(screen, rows, out, scratch).run();

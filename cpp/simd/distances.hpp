@@ -22,6 +22,8 @@ class DistanceTiles {
             pack_rows(targets.geometry, targets.frame, rows, row, lesser(kWidth, rows.count - row),
                       packed_ + row * width_, width_));
     }
+    for (int row = 0; row < rows.count; ++row)
+      copy_words(targets.geometry, rows, row, packed_ + row * width_ + targets.frame.slots);
   }
 
   template <typename Out>

@@ -123,34 +123,14 @@ NEARMEAN_OUTLINE double exact_cost(const Geometry& geometry, const Rows& rows, i
                          [=](const auto& cost) NEARMEAN_LAMBDA { return cost(row, center); });
 }
 
-// Rows picked by bounds are scattered, so the processor cannot guess which one comes next.
-class RowFetcher {
- public:
-  NEARMEAN_INLINE RowFetcher(const Rows& rows, int dims)
-      : values_(static_cast<const char*>(rows.values)),
-        index_(rows.index),
-        stride_(rows.stride * (rows.single ? 4 : 8)),
-        last_byte_(lesser(dims * (rows.single ? 4 : 8), kMostBytes) - 1),
-        count_(last_byte_ < 31 ? 0 : rows.count) {}
-
-  NEARMEAN_INLINE void fetch(int first, int count = 1) const {
-    for (int i = first; i < lesser(first + count, count_); ++i) {
-      const char* start = values_ + index_[i] * stride_;
-      for (int offset = 0; offset < last_byte_; offset += 64) __builtin_prefetch(start + offset);
-      __builtin_prefetch(start + last_byte_);
-    }
-  }
-
-  static constexpr int kMostBytes = 256;  // by then the processor follows the row itself
-
- private:
-  const char* values_;
-  const int32_t* index_;
-  int64_t stride_;
-  int last_byte_;
-  int count_;
-};
-constexpr int kPrefetchRows = 8;
+// Call before a packed row is scored exactly.
+NEARMEAN_INLINE void stage_values(const Geometry& geometry, const Rows& rows, int row) {
+  if (rows.stager.call != nullptr) return rows.stager.call(rows.stager.context, row);
+  const int64_t size = rows.single ? 4 : 8;
+  const char* values = static_cast<const char*>(rows.values) + row * rows.stride * size;
+  for (int64_t byte = 0; byte < geometry.dims * size + 63; byte += 64)
+    __builtin_prefetch(values + byte);
+}
 
 [[maybe_unused]] void own_costs(const ScreenView& screen, const Rows& rows, const int32_t* labels,
                                 double* costs) {
@@ -166,14 +146,6 @@ void row_costs(const Geometry& geometry, const Rows& rows, int row, const Center
   with_exact_cost(geometry, rows, centers, [&](const auto& cost) {
     for (int center = 0; center < centers.count; ++center) costs[center] = cost(row, center);
   });
-}
-
-NEARMEAN_INLINE void set_label(Assignment& out, int row, int label) {
-  if (out.moves != nullptr) {
-    out.moves[out.moved] = {row, out.labels[row]};
-    out.moved += static_cast<int>(out.labels[row] != label);
-  }
-  out.labels[row] = label;
 }
 
 // The nearest of the centres offered, in any order. The lowest index wins a tie.

@@ -37,6 +37,7 @@ constexpr Kernels make_table() {
 #else
   table.own_costs = either<own_costs, own_costs_sparse>;
   table.assign = either<assign, assign_sparse>;
+  table.pack = pack_block;
   table.stale_rows = stale_rows;
   table.reassign = reassign;
   table.improvements = either<improvements, improvements_sparse>;

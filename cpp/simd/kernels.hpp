@@ -34,6 +34,12 @@ struct Span {
   int size;
 };
 
+// Brings in the values of a row that was given only in its packed form.
+struct Stager {
+  void (*call)(const void* context, int row);
+  const void* context;
+};
+
 // Rows index[0..count) of a block. Every per-row array beside it is indexed by index[i] too.
 struct Rows {
   const void* values;
@@ -45,6 +51,9 @@ struct Rows {
   // If the rows are sparse: where each one's doubles and rising columns lie.
   const Span* spans = nullptr;
   const int32_t* columns = nullptr;
+  // If the rows are already in the frame, as `pack` writes them.
+  const float* packed = nullptr;
+  Stager stager = {};
 };
 
 struct CenterView {
@@ -99,17 +108,13 @@ struct ScreenView {
   bool usable;    // false: some centre is outside the frame, so every row is scored exactly
   bool lossless;  // screened costs are counts, and the bias breaks ties as the rule does
   bool reordered;
+  const float* lines;   // [position][feature]
   const float* tiles;   // [position / kTileItems][feature][position % kTileItems]
   const float* panels;  // [position / lanes][feature][position % lanes]
   const float* bias;    // by position: the centre's share of the cost; infinite for padding
   const int32_t* center_at;
   const int32_t* position_of;
-  SparseCenters sparse;  // instead of tiles and panels, for sparse rows
-};
-
-struct Move {
-  int32_t row;
-  int32_t from;
+  SparseCenters sparse;  // instead of lines, tiles and panels, for sparse rows
 };
 
 // What is known of each row of a block. Bounds are radii in the frame: the square root of a
@@ -121,8 +126,6 @@ struct Assignment {
   int stride;
   int groups;
   int group_size;
-  Move* moves;  // null: the old labels mean nothing
-  int moved;
 };
 
 // How far the centres have moved since the bounds were set, as the rows of one cluster see it.
@@ -195,12 +198,14 @@ struct Kernels {
   void (*row_costs)(const Geometry&, const Rows&, int row, const CenterView&, double* costs);
   int (*nearest)(const Geometry&, const Rows&, int row, const CenterView&);  // -1: no finite cost
 
+  // Writes rows in the frame, `packed_width` apart: slots, words, then the norm.
+  void (*pack)(const ScreenView&, const Rows&, float* packed, float* scratch);
   // Labels rows against all centres.
-  bool (*assign)(const ScreenView&, const Rows&, Assignment&, float* scratch);
+  bool (*assign)(const ScreenView&, const Rows&, const Assignment&, float* scratch);
   // Loosens the bounds of `count` rows, and lists those that no longer prove their label.
-  int (*stale_rows)(const Drift&, int count, Assignment&, int32_t* stale);
+  int (*stale_rows)(const Drift&, int count, const Assignment&, int32_t* stale);
   // Labels rows against only the groups that their bounds cannot rule out.
-  bool (*reassign)(const ScreenView&, const Rows&, Assignment&, float* scratch);
+  bool (*reassign)(const ScreenView&, const Rows&, const Assignment&, float* scratch);
   // Lists the pairs whose exact cost is below the row's present cost.
   int (*improvements)(const ScreenView&, const Rows&, const double* costs, Improvement*,
                       float* scratch);
@@ -227,12 +232,18 @@ static constexpr int64_t padded_width(const Geometry& geometry) {
   return ((geometry.dims + geometry.words + 2 * kMaxLanes) / kMaxLanes | 1) * int64_t{kMaxLanes};
 }
 
-// Floats of scratch for `assign` and `improvements`, for `reassign`, and doubles for `distances`.
+// Kernels may touch one vector past the last packed row.
+static constexpr int64_t packed_width(const Geometry& geometry, const FrameView& frame) {
+  return int64_t{frame.slots} + geometry.words + 1;
+}
+
+// Floats of scratch for `pack`, `assign` and `improvements`, for `reassign`, and doubles for
+// `distances`.
 static constexpr int64_t assign_scratch(const Geometry& geometry, int centers) {
   return (padded_width(geometry) + centers + 2 * kTileItems) * kMaxPanel;
 }
 static constexpr int64_t reassign_scratch(const Geometry& geometry, int rows, int group_size) {
-  return (padded_width(geometry) + 10) * (rows + kMaxPanel) + int64_t{group_size} * kMaxLanes;
+  return (padded_width(geometry) + 10) * (rows + 2 * kMaxPanel) + int64_t{group_size} * kMaxLanes;
 }
 static constexpr int64_t distances_scratch(const Geometry& geometry, int rows) {
   return (padded_width(geometry) + 1) * (rows + kMaxLanes);

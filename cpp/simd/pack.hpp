@@ -2,12 +2,11 @@
 #pragma once
 
 #include "simd/exact.hpp"
+#include "simd/fetch.hpp"
 #include "simd/transpose.hpp"
 
 namespace nearmean::simd {
 namespace {
-
-constexpr int kPanel = 2 * kLanes;
 
 // One vector of a row in the frame, from feature j. Unless it is Whole, only `count` are read.
 template <typename Out, bool Whole, typename In>
@@ -26,6 +25,20 @@ NEARMEAN_INLINE Vec<Out> framed(const FrameView& frame, const In* row, int j, in
     if constexpr (!Whole) store(part, load_first(row + j, count));
     return (load_doubles(Whole ? row + j : part) - load(frame.shift + j)) * load(frame.gain + j);
   }
+}
+
+// Feature j of some rows, in the frame. For a few features, this beats a transposition.
+constexpr int kMostGathered = 4;
+template <typename In>
+NEARMEAN_INLINE Floats framed_lanes(const FrameView& frame, const In* const* rows, int j) {
+  const auto lanes = [=](int first) NEARMEAN_LAMBDA {
+    return vector_of<In>([=](int lane) NEARMEAN_LAMBDA { return rows[first + lane][j]; });
+  };
+  if constexpr (sizeof(In) == 4)
+    return (lanes(0) - frame.shift32[j]) * frame.gain32[j];
+  else
+    return narrow((lanes(0) - frame.shift[j]) * frame.gain[j],
+                  (lanes(kLanes / 2) - frame.shift[j]) * frame.gain[j]);
 }
 
 template <typename V>
@@ -57,13 +70,6 @@ NEARMEAN_INLINE void round_lanes(int64_t dims, Floats norms, float* panel) {
   store(panel + pairs * kPanel, step);
 }
 
-NEARMEAN_INLINE void round_row(int dims, float step, float per_step, float* row) {
-  const int pairs = (dims + 1) / 2;
-  for (int j = 0; j < pairs; j += kLanes)
-    store(row + j, pair_up(load(row + j), load(row + j + pairs), splat(per_step)));
-  row[pairs] = step;
-}
-
 template <typename In>
 NEARMEAN_INLINE Floats pack_lanes(const ScreenView& screen, const Rows& rows, const int32_t* index,
                                   float* panel) {
@@ -90,24 +96,42 @@ NEARMEAN_INLINE Floats pack_lanes(const ScreenView& screen, const Rows& rows, co
     for (int i = 0; i < kLanes; ++i) block[i] = framed<float, true>(frame, source[i], j, kLanes);
     emit(j, kLanes);
   }
-  if (j < dims) {
+  if (dims - j > kMostGathered) {
     NEARMEAN_UNROLL
     for (int i = 0; i < kLanes; ++i) block[i] = framed<float, false>(frame, source[i], j, dims - j);
     emit(j, dims - j);
+    j = dims;
+  }
+  for (; j < dims; ++j) {
+    const Floats feature = framed_lanes(frame, source, j);
+    store(panel + int64_t{j} * kPanel, feature);
+    norms[0] = add_to_norm(absolute, feature, norms[0]);
   }
   return norms[0] + norms[1];
 }
 
-NEARMEAN_INLINE void pack_word_lanes(const Geometry& geometry, const Rows& rows,
-                                     const int32_t* index, float* panel) {
-  for (int w = 0; w < geometry.words; w += kLanes) {
-    const int count = lesser(kLanes, geometry.words - w);
-    Floats block[kLanes];
-    for (int i = 0; i < kLanes; ++i) {
-      block[i] = (Floats)load_first(rows.words + int64_t{index[i]} * geometry.words + w, count);
+// Copies the words of some rows into lanes. If the rows are `padded`, more may be read.
+template <bool Padded, typename Word>
+NEARMEAN_INLINE void copy_lanes(const Word* rows, int64_t width, const int32_t* index,
+                                float* panel) {
+  const Word* source[kLanes];
+  for (int lane = 0; lane < kLanes; ++lane) source[lane] = rows + index[lane] * width;
+  for (int64_t w = 0; w < width; w += kLanes) {
+    const auto count = static_cast<int>(lesser<int64_t>(kLanes, width - w));
+    if (Padded && count <= 4) {
+      Floats fields[4];
+      transpose_quads([&](int lane) NEARMEAN_LAMBDA { return source[lane] + w; }, fields);
+      NEARMEAN_UNROLL
+      for (int i = 0; i < 4; ++i) store(panel + (w + i) * kPanel, fields[i]);
+      break;
     }
+    Floats block[kLanes];
+    NEARMEAN_UNROLL
+    for (int i = 0; i < kLanes; ++i)
+      block[i] = (Floats)(Padded ? load(source[i] + w) : load_first(source[i] + w, count));
     transpose(block);
-    for (int i = 0; i < count; ++i) store(panel + int64_t{w + i} * kPanel, block[i]);
+    NEARMEAN_UNROLL
+    for (int i = 0; i < kLanes; ++i) store(panel + (w + i) * kPanel, block[i]);
   }
 }
 
@@ -128,23 +152,33 @@ struct Panel {
     for (int half = 0; half < 2; ++half) {
       const int32_t* lanes = index + half * kLanes;
       float* out = values + half * kLanes;
+      if (rows.packed != nullptr) {
+        const int64_t width = packed_width(screen.geometry, screen.frame);
+        copy_lanes<true>(rows.packed, width, lanes, out);
+        norms[half] = load(out + (width - 1) * kPanel);
+        continue;
+      }
       norms[half] = rows.single ? pack_lanes<float>(screen, rows, lanes, out)
                                 : pack_lanes<double>(screen, rows, lanes, out);
       if (screen.frame.form == Form::integer) round_lanes(screen.geometry.dims, norms[half], out);
-      pack_word_lanes(screen.geometry, rows, lanes, out + int64_t{screen.frame.slots} * kPanel);
+      if (screen.geometry.words == 0) continue;
+      copy_lanes<false>(rows.words, screen.geometry.words, lanes,
+                        out + int64_t{screen.frame.slots} * kPanel);
     }
   }
 };
 
 template <typename Out, typename In>
 NEARMEAN_INLINE Vec<Out> pack_values(const Geometry& geometry, const FrameView frame, const In* row,
-                                     Out* out) {
+                                     const In* ahead, Out* out) {
   constexpr int kWidth = kLanesOf<Out>;
   const int dims = geometry.dims;
   const bool absolute = geometry.absolute;
   Vec<Out> norm{};
   Vec<Out> other_norm{};
   const auto emit = [&](int j, Vec<Out> value) NEARMEAN_LAMBDA {
+    __builtin_prefetch(ahead + j);
+    if (sizeof(In) * kWidth > 64) __builtin_prefetch(ahead + j + kWidth / 2);
     store(out + j, value);
     const Vec<Out> sum = add_to_norm(absolute, value, other_norm);  // alternate, to hide latency
     other_norm = norm;
@@ -159,41 +193,68 @@ NEARMEAN_INLINE Vec<Out> pack_values(const Geometry& geometry, const FrameView f
   return norm + other_norm;
 }
 
-// Writes rows first..first + count, `width` apart: their values, then their words. Returns their
-// norms. The count is at most one vector's lanes.
+// Writes the values of rows first..first + count, `width` apart, and returns their norms. The count
+// is at most one vector's lanes.
 template <typename Out>
 NEARMEAN_OUTLINE Vec<Out> pack_rows(const Geometry& geometry, const FrameView& frame,
                                     const Rows& rows, int first, int count, Out* out,
                                     int64_t width) {
   const RowFetcher fetcher(rows, geometry.dims);
+  if (first == 0) fetcher.begin();
   Vec<Out> parts[kLanesOf<Out>] = {};
   for (int i = 0; i < count; ++i) {
-    fetcher.fetch(first + i + kPrefetchRows);
     const int row = rows.index[first + i];
-    parts[i] = rows.single
-                   ? pack_values(geometry, frame, row_values<float>(rows, row), out + i * width)
-                   : pack_values(geometry, frame, row_values<double>(rows, row), out + i * width);
+    parts[i] = rows.single ? pack_values(geometry, frame, row_values<float>(rows, row),
+                                         fetcher.ahead_of<float>(first + i), out + i * width)
+                           : pack_values(geometry, frame, row_values<double>(rows, row),
+                                         fetcher.ahead_of<double>(first + i), out + i * width);
   }
   Vec<Out> norms{};
   if constexpr (sizeof(Out) == 4) {
     norms = reduce_each(parts, [](Floats a, Floats b) NEARMEAN_LAMBDA { return a + b; });
-    if (frame.form == Form::integer) {
-      const Floats steps = integer_step(norms);
-      const Floats per_step = 1 / steps;
-      for (int i = 0; i < count; ++i)
-        round_row(geometry.dims, steps[i], per_step[i], out + i * width);
-    }
   } else {
     for (int i = 0; i < count; ++i) {
       for (int lane = 0; lane < kLanesOf<Out>; ++lane) norms[i] += parts[i][lane];
     }
   }
-  for (int i = 0; i < count && geometry.words > 0; ++i) {
-    __builtin_memcpy(out + i * width + frame.slots,
-                     rows.words + int64_t{rows.index[first + i]} * geometry.words,
-                     sizeof(uint32_t) * geometry.words);
-  }
   return norms;
+}
+
+template <typename Out>
+NEARMEAN_INLINE void copy_words(const Geometry& geometry, const Rows& rows, int row, Out* out) {
+  if (geometry.words == 0) return;
+  __builtin_memcpy(out, rows.words + int64_t{row} * geometry.words,
+                   sizeof(uint32_t) * geometry.words);
+}
+
+// Each row spills into the place of the next, so they are written in order.
+[[maybe_unused]] void pack_block(const ScreenView& screen, const Rows& rows, float* packed,
+                                 float* scratch) {
+  const Geometry& geometry = screen.geometry;
+  const int64_t width = packed_width(geometry, screen.frame);
+  const int64_t scratch_width = padded_width(geometry);
+  const bool integer = screen.frame.form == Form::integer;
+  const int pairs = (geometry.dims + 1) / 2;
+  for (int first = 0; first < rows.count; first += kLanes) {
+    const int count = lesser(kLanes, rows.count - first);
+    const Floats norms =
+        pack_rows(geometry, screen.frame, rows, first, count, scratch, scratch_width);
+    const Floats steps = integer_step(norms);
+    const Floats per_step = 1 / steps;
+    for (int i = 0; i < count; ++i) {
+      const float* from = scratch + i * scratch_width;
+      float* const to = packed + rows.index[first + i] * width;
+      if (integer) {
+        for (int j = 0; j < pairs; j += kLanes)
+          store(to + j, pair_up(load(from + j), load(from + j + pairs), splat(per_step[i])));
+        to[pairs] = steps[i];
+      } else {
+        for (int j = 0; j < geometry.dims; j += kLanes) store(to + j, load(from + j));
+      }
+      copy_words(geometry, rows, rows.index[first + i], to + screen.frame.slots);
+      to[width - 1] = norms[i];
+    }
+  }
 }
 
 }  // namespace

@@ -109,7 +109,8 @@ class SparseRow {
 };
 
 // Bounds are kept for one group.
-bool assign_sparse(const ScreenView& screen, const Rows& rows, Assignment& out, float* scratch) {
+bool assign_sparse(const ScreenView& screen, const Rows& rows, const Assignment& out,
+                   float* scratch) {
   auto* const costs = reinterpret_cast<double*>(scratch);
   const int count = screen.centers.count;
   for (int i = 0; i < rows.count; ++i) {
@@ -141,7 +142,7 @@ bool assign_sparse(const ScreenView& screen, const Rows& rows, Assignment& out, 
       lower = lesser(lower, winner.second);
     }
     if (label < 0) return false;
-    set_label(out, row, label);
+    out.labels[row] = label;
     if (out.upper == nullptr) continue;
     out.upper[row] = exact_radius(screen.frame, upper, true);
     out.lower[row] = exact_radius(screen.frame, lower, false);

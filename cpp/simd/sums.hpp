@@ -2,6 +2,7 @@
 #pragma once
 
 #include "simd/exact.hpp"
+#include "simd/fetch.hpp"
 
 namespace nearmean::simd {
 namespace {
@@ -19,9 +20,9 @@ void accumulate_as(const Geometry& geometry, const Rows& rows, const Term* terms
   const int dims = geometry.dims;
   const double* factors = geometry.factors;
   const RowFetcher fetcher(rows, dims);
-  fetcher.fetch(0, 2 * kPrefetchRows);
+  fetcher.begin();
   for (int i = 0; i < rows.count; ++i) {
-    fetcher.fetch(i + 2 * kPrefetchRows);
+    const In* ahead = fetcher.ahead_of<In>(i);
     const In* x = row_values<In>(rows, rows.index[i]);
     const double weight = terms[i].weight;
     const double* anchor = anchors + int64_t{terms[i].cluster} * dims;
@@ -29,6 +30,7 @@ void accumulate_as(const Geometry& geometry, const Rows& rows, const Term* terms
     const double squares = ordered_sum(
         dims,
         [=](int j) NEARMEAN_LAMBDA {
+          __builtin_prefetch(ahead + j);
           Doubles offset = load_doubles(x + j) - load(anchor + j);
           store(sums + j, load(sums + j) + offset * weight);
           if (Scaled) offset *= load(factors + j);

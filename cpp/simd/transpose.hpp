@@ -41,11 +41,13 @@ NEARMEAN_INLINE void transpose(Floats* block) {
   }
 }
 
-// fields[f][lane] is table[4 * index[lane] + f].
-NEARMEAN_INLINE void gather_quads(const float* table, const int32_t* index, Floats (&fields)[4]) {
+// fields[f][lane] is address(lane)[f].
+template <typename Address>
+NEARMEAN_INLINE void transpose_quads(Address address, Floats (&fields)[4]) {
   Floats quads[4];
   NEARMEAN_UNROLL
-  for (int i = 0; i < 4; ++i) quads[i] = load_quads(table, index + i);
+  for (int i = 0; i < 4; ++i)
+    quads[i] = load_quads([=](int lane) NEARMEAN_LAMBDA { return address(lane + i); });
   const Floats even[2] = {unzip<0, 0>(quads[0], quads[1]), unzip<0, 0>(quads[2], quads[3])};
   const Floats odd[2] = {unzip<0, 1>(quads[0], quads[1]), unzip<0, 1>(quads[2], quads[3])};
   fields[0] = unzip<1, 0>(even[0], even[1]);

@@ -60,6 +60,7 @@ using Words = Vec<uint32_t>;
 template <typename T>
 constexpr int kLanesOf = NEARMEAN_BYTES / static_cast<int>(sizeof(T));
 constexpr int kLanes = kLanesOf<float>;
+constexpr int kPanel = 2 * kLanes;  // rows that meet the centres together
 constexpr float kInfinity = __builtin_inff();
 
 template <typename T>
@@ -125,17 +126,34 @@ NEARMEAN_INLINE Vec<T> load_first(const T* from, int count) {
 #endif
 }
 
-template <typename T>
-NEARMEAN_INLINE Vec<T> gather(const T* table, const int32_t* index) {
-  Vec<T> vector{};
-  NEARMEAN_UNROLL
-  for (int lane = 0; lane < kLanesOf<T>; ++lane) vector[lane] = table[index[lane]];
-  return vector;
+template <typename T, int... Lane, typename Element>
+NEARMEAN_INLINE Vec<T> vector_of(Element element) {
+  if constexpr (sizeof...(Lane) < kLanesOf<T>)
+    return vector_of<T, Lane..., sizeof...(Lane)>(element);
+  else
+    return Vec<T>{element(Lane)...};
 }
 
-// Each 128 bits q are the four floats at table[4 * index[4 * q]].
-NEARMEAN_INLINE Floats load_quads(const float* table, const int32_t* index) {
-  const auto quad = [=](int lane) NEARMEAN_LAMBDA { return table + 4 * int64_t{index[lane]}; };
+template <typename T>
+NEARMEAN_INLINE Vec<T> gather(const T* table, const int32_t* index) {
+  return vector_of<T>([=](int lane) NEARMEAN_LAMBDA { return table[index[lane]]; });
+}
+
+// Backwards, so that the first lane with an index wins over any that repeat it as padding.
+template <typename T>
+NEARMEAN_INLINE void scatter(T* table, const int32_t* index, Vec<T> values) {
+  T lanes[kLanesOf<T>];
+  store(lanes, values);
+  __asm__("" : "+m"(lanes));  // loads are cheaper than the shuffles that GCC would use
+  NEARMEAN_UNROLL
+  for (int lane = kLanesOf<T> - 1; lane >= 0; --lane) table[index[lane]] = lanes[lane];
+}
+
+// The 128 bits that start at each lane are the four words at address(lane).
+template <typename Address>
+NEARMEAN_INLINE Floats load_quads(Address address) {
+  const auto quad = [=](int lane)
+                        NEARMEAN_LAMBDA { return reinterpret_cast<const float*>(address(lane)); };
 #if NEARMEAN_X86_BYTES == 64
   return _mm512_insertf32x8(_mm512_castps256_ps512(_mm256_loadu2_m128(quad(4), quad(0))),
                             _mm256_loadu2_m128(quad(12), quad(8)), 1);
