@@ -3,20 +3,15 @@
 import warnings
 
 import numpy as np
-import sklearn.cluster
 import sklearn.metrics
 from kneed import KneeLocator
 
 import nearmean
 from harness import Report, data_folder, duration, race, speed_up, times
+from peers import best_silhouette
 from workloads import categories, mixture
 
 METHODS = ["auto", "elbow", "gap", "silhouette", "ratio", "calinski_harabasz", "davies_bouldin"]
-
-
-def scikit_learn_sweep(X: np.ndarray) -> int:
-    fits = (sklearn.cluster.KMeans(k, random_state=0).fit_predict(X) for k in range(2, 31))
-    return 2 + int(np.argmax([sklearn.metrics.silhouette_score(X, labels) for labels in fits]))
 
 
 def speed() -> None:
@@ -55,7 +50,7 @@ def speed() -> None:
             "nearmean": lambda _: nearmean.choose_k(
                 X[:20_000], range(2, 31), "silhouette", random_state=0, verbose=0
             ),
-            "scikit-learn": lambda _: scikit_learn_sweep(X[:20_000]),
+            "scikit-learn": lambda _: best_silhouette(X[:20_000], range(2, 31)),
         }
     )
     report.add(

@@ -9,7 +9,6 @@ import faiss
 import numpy as np
 import sklearn.cluster
 import sklearn.datasets
-import sklearnex.cluster
 import superkmeans
 
 import nearmean
@@ -17,10 +16,10 @@ from best_of_ten import scikit_learn_costs
 from chart import draw_headline
 from harness import Report, Timed, cost_of, duration, excess, race, speed_up, times
 from nearmean import reference
+from peers import SCIKITS, faiss_fit, flat_index
 from workloads import WORKLOADS, Workload, mixture
 
 ITERATIONS = 25
-SCIKITS = {"scikit-learn": sklearn.cluster.KMeans, "intelex": sklearnex.cluster.KMeans}
 EXACT = [*SCIKITS, "faiss"]
 VERSIONS = ["scikit-learn", "scikit-learn-intelex", "faiss-cpu", "superkmeans"]
 
@@ -31,19 +30,13 @@ def starting_centers(X: np.ndarray, k: int) -> np.ndarray:
     return drawn[np.sort(np.unique(drawn, axis=0, return_index=True)[1])[:k]]
 
 
-def faiss_fit(X: np.ndarray, start: np.ndarray) -> np.ndarray:
-    kmeans = faiss.Kmeans(X.shape[1], len(start), niter=ITERATIONS, max_points_per_centroid=len(X))
-    kmeans.train(X.astype(np.float32, copy=False), init_centroids=start.astype(np.float32))
-    return kmeans.centroids
-
-
-def superkmeans_fit(X: np.ndarray, k: int) -> np.ndarray:
+def superkmeans_fit(X: np.ndarray, k: int, mode: str) -> np.ndarray:
     options = {
         "sampling_fraction": 1.0,
         "max_points_per_cluster": len(X),
         "early_termination": False,
     }
-    return superkmeans.SuperKMeans(k, X.shape[1], False, "f32", ITERATIONS, **options).train(X)
+    return superkmeans.SuperKMeans(k, X.shape[1], False, mode, ITERATIONS, **options).train(X)
 
 
 def iterators(X: np.ndarray, start: np.ndarray) -> dict[str, Callable[[int], np.ndarray]]:
@@ -58,7 +51,7 @@ def iterators(X: np.ndarray, start: np.ndarray) -> dict[str, Callable[[int], np.
         "nearmean": fit(nearmean.KMeans),
         "nearmean, 1 thread": fit(nearmean.KMeans, n_threads=1),
         **{name: fit(make) for name, make in SCIKITS.items()},
-        "faiss": lambda _: faiss_fit(X, start),
+        "faiss": lambda _: faiss_fit(X, start, ITERATIONS),
     }
 
 
@@ -103,20 +96,30 @@ def iterations(workloads: list[Workload]) -> None:
 
 
 def approximate(workloads: list[Workload]) -> None:
-    header = ["workload", "nearmean", "superkmeans", "speed-up", "its cost, against nearmean"]
+    header = [
+        "workload",
+        "nearmean",
+        "mode",
+        "superkmeans",
+        "speed-up",
+        "its cost, against nearmean",
+    ]
     report = Report("superkmeans", header, VERSIONS[3:])
     for name, make, k in workloads:
         X = make()
         if X.shape[1] < 128:
             continue
-        ours = iterators(X, starting_centers(X, k))["nearmean"]
+        modes = {
+            mode: lambda _, X=X, k=k, m=mode: superkmeans_fit(X, k, m) for mode in ("f32", "rabitq")
+        }
         timed = race(
-            {"nearmean": ours, "superkmeans": lambda _, X=X, k=k: superkmeans_fit(X, k)}, budget=1
+            {"nearmean": iterators(X, starting_centers(X, k))["nearmean"]} | modes, budget=3
         )
-        costs = [cost_of(X, each.results[0]) for each in timed.values()]
-        report.add(
-            name, *cells(timed, list(timed)), times(speed_up(timed)), excess(costs[1], costs[0])
-        )
+        costs = {rival: cost_of(X, each.results[0]) for rival, each in timed.items()}
+        for mode in modes:
+            ours, theirs = cells(timed, ["nearmean", mode])
+            ratio = times(speed_up(timed, peers=[mode]))
+            report.add(name, ours, mode, theirs, ratio, excess(costs[mode], costs["nearmean"]))
     report.publish()
 
 
@@ -183,8 +186,7 @@ def predictions(workloads: list[Workload]) -> None:
             peer: fit(k, init=start, n_init=1, max_iter=1).fit(X)
             for peer, fit in {"nearmean": nearmean.KMeans, **SCIKITS}.items()
         }
-        index = faiss.IndexFlatL2(X.shape[1])
-        index.add(fitted["nearmean"].cluster_centers_.astype(np.float32))
+        index = flat_index(fitted["nearmean"].cluster_centers_)
         rivals = {peer: lambda _, each=each, X=X: each.predict(X) for peer, each in fitted.items()}
         timed = race(rivals | {"faiss": lambda _, index=index, X=X: index.search(X, 1)}, budget=1)
         ratios[name] = speed_up(timed)

@@ -5,22 +5,18 @@ from statistics import mean
 
 import numpy as np
 import tslearn.clustering
-from sklearn.cluster import SpectralClustering
 from sklearn.datasets import make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score
 
 import nearmean
 from harness import Report, data_folder, duration, race, speed_up, times
 from nearmean import reference
+from peers import spectral
 
 SHAPES = [
     "jain", "atom", "lsun", "ring", "aggregation", "spiral", "flame", "pathbased", "compound", "ring_noisy",
     "parabolic", "wingnut", "twodiamonds", "hepta",
 ]  # fmt: skip
-
-
-def spectral(X: np.ndarray, k: int, seed: int) -> np.ndarray:
-    return SpectralClustering(k, affinity="nearest_neighbors", random_state=seed).fit_predict(X)
 
 
 def speed() -> None:

@@ -4,51 +4,20 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
-import faiss
 import numpy as np
 import onnxruntime
 import sklearnex.cluster
 from onnx import TensorProto, helper, numpy_helper
 
 import nearmean
-from harness import ROOT, Report, duration, race, speed_up, times
+from c_library import BUILD, latency_program, library
+from harness import Report, duration, race, speed_up, times
+from peers import flat_index
 from workloads import customers, mixture
 
-BUILD = ROOT / "build" / "scoring"
 CALLS = 16  # in a sample, as in latency.c
-
-
-def build_c() -> Path:
-    for command in (
-        [
-            "cmake",
-            "-S",
-            ROOT,
-            "-B",
-            BUILD,
-            "-DNEARMEAN_FIT=OFF",
-            f"-DCMAKE_INSTALL_PREFIX={BUILD}",
-            "-DCMAKE_INSTALL_LIBDIR=lib",
-        ],
-        ["cmake", "--build", BUILD, "--parallel", "2"],
-        ["cmake", "--install", BUILD, "--strip"],
-        [
-            "cc",
-            "-O2",
-            ROOT / "bench/latency.c",
-            f"-I{BUILD}/include",
-            f"-L{BUILD}/lib",
-            f"-Wl,-rpath,{BUILD}/lib",
-            "-lnearmean",
-            "-o",
-            BUILD / "latency",
-        ],
-    ):
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return BUILD / "latency"
 
 
 def percentiles(call: Callable[[Any], object], rows: Sequence[Any]) -> tuple[float, float]:
@@ -63,14 +32,8 @@ def percentiles(call: Callable[[Any], object], rows: Sequence[Any]) -> tuple[flo
     return tuple(np.percentile(samples, [50, 99]))
 
 
-def flat_index(centers: np.ndarray) -> Any:
-    index = faiss.IndexFlatL2(centers.shape[1])
-    index.add(centers)
-    return index
-
-
 def one_row() -> None:
-    program = build_c()
+    program = latency_program()
     report = Report(
         "one-row", ["model", "call", "median", "99th percentile", "over faiss"], ["faiss-cpu"]
     )
@@ -184,7 +147,7 @@ def start_up() -> None:
         ["importing NumPy", "importing, loading and scoring", "ratio", "the stripped C library"],
         ["numpy"],
     )
-    size = (BUILD / "lib/libnearmean.so").stat().st_size
+    size = library().stat().st_size
     report.add(
         *(duration(each.seconds) for each in timed.values()),
         f"{1 / speed_up(timed):.2f}",

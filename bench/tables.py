@@ -1,7 +1,5 @@
 """KModes, KPrototypes, KMedians and pairwise_distances beside their peers."""
 
-import contextlib
-import io
 import json
 from statistics import mean
 from typing import Any
@@ -13,13 +11,12 @@ import numpy as np
 import pandas as pd
 import sklearn.metrics
 from FasterKModes import FasterKModes, FasterKPrototypes
-from pyclustering.cluster.kmedians import kmedians
-from pyclustering.utils.metric import distance_metric, type_metric
 from scipy.spatial.distance import cdist
 
 import nearmean
-from harness import THREADS, Report, Timed, data_folder, duration, race, speed_up, times
+from harness import Report, Timed, data_folder, duration, race, speed_up, times
 from nearmean import reference
+from peers import faster_fit, medians_fit
 from workloads import categories, mixture
 
 
@@ -42,13 +39,6 @@ def add_rows(report: Report, work: str, timed: dict[str, Timed], cost: Any) -> N
         work = ""
 
 
-def faster(make: Any, X: np.ndarray, *arguments: Any, **options: Any) -> np.ndarray:
-    with contextlib.redirect_stdout(io.StringIO()):
-        estimator = make(n_init=1, n_jobs=THREADS, print_log=False, **options)
-        estimator.fit(X, *arguments)
-        return estimator.predict(X)
-
-
 def modes(report: Report) -> None:
     codes = categories(100_000, 32, 24)
     frame, narrow = pd.DataFrame(codes), codes.astype(np.uint8)
@@ -60,7 +50,9 @@ def modes(report: Report) -> None:
         "kluster-fudge": lambda seed: kluster_fudge.KModes(
             16, n_init=1, random_state=seed
         ).fit_predict(frame),
-        "fasterkmodes": lambda seed: faster(FasterKModes, narrow, n_clusters=16, random_state=seed),
+        "fasterkmodes": lambda seed: faster_fit(
+            FasterKModes, narrow, n_clusters=16, random_state=seed
+        ),
         "kmodes": lambda seed: kmodes.kmodes.KModes(16, n_init=1, random_state=seed).fit_predict(
             frame
         ),
@@ -89,7 +81,7 @@ def prototypes(report: Report) -> None:
         'nearmean, `refine="none"`': lambda seed: nearmean.KPrototypes(
             8, refine="none", random_state=seed
         ).fit_predict(frame),
-        "fasterkmodes, already encoded": lambda seed: faster(
+        "fasterkmodes, already encoded": lambda seed: faster_fit(
             FasterKPrototypes,
             encoded.astype(np.float32, order="C"),
             listed,
@@ -112,14 +104,11 @@ def prototypes(report: Report) -> None:
 
 def medians(report: Report) -> None:
     X = mixture(100_000, 16, 30, np.float64)
-    manhattan = distance_metric(type_metric.MANHATTAN)
     rivals = {
         "nearmean": lambda _: (
             nearmean.KMedians(16, init=X[:16], max_iter=10, tol=0).fit(X).cluster_centers_
         ),
-        "pyclustering": lambda _: (
-            kmedians(X, X[:16], tolerance=0, itermax=10, metric=manhattan).process().get_medians()
-        ),
+        "pyclustering": lambda _: medians_fit(X, X[:16], 10),
     }
     add_rows(
         report,
