@@ -49,7 +49,8 @@ void write_distances(const Source& source, const Centers& centers, DistanceMatri
   Crew crew(execution, work);
 
   // With many targets, a task takes a share of them, so that a few rows still make many tasks.
-  const int block_rows = std::min(source.block_rows(1), centers.count > 64 ? 128 : kMostBlockRows);
+  const int block_rows =
+      std::min(source.scoring_rows(1), centers.count > 64 ? 128 : kMostBlockRows);
   const int64_t share =
       sharpen ? centers.count : round_up(1 + (1 << 19) / (layout.width() + 32), simd::kMaxPanel);
   const int64_t shares = ceil_div(centers.count, share);
@@ -98,7 +99,9 @@ Targets::Targets(const Layout& layout, const Centers& centers, DistanceOptions o
   const bool single = counts || (options.single && (options.summed || frame.shift32 != nullptr) &&
                                  std::abs(std::ilogb(frame.cost_unit)) < 100 &&
                                  std::abs(std::ilogb(options.scale / frame.cost_unit)) < 100);
-  tiled_ = layout.geometry.words == 0 || counts || (single && options.summed);
+  // A few targets would leave most lanes empty.
+  const bool few = centers.count <= (single ? 3 : 4) && !options.summed;
+  tiled_ = !few && (layout.geometry.words == 0 || counts || (single && options.summed));
   // The share of a row's norm below which a cost may have lost more than a few digits.
   const double trusted = frame.form == simd::Form::dot       ? (single ? 0x1p-4 : 0x1p-10)
                          : frame.form == simd::Form::squares ? (single ? 0x1p-11 : 0x1p-24)
@@ -148,12 +151,17 @@ void Targets::pack() {
   view_.bias = bias;
 }
 
+double Targets::response_to(double cost) const {
+  const double scaled = cost * view_.scale;
+  if (view_.response == simd::Response::root) return std::sqrt(scaled);
+  return view_.response == simd::Response::decay ? std::exp(-scaled) : scaled;
+}
+
 double Targets::exact_distance(const simd::Rows& rows, int row, int target) const {
   double cost = 0;
   const simd::CenterView one{centers_.values_of(target), centers_.words_of(target), 1};
   layout_.kernels.row_costs(layout_.geometry, rows, row, one, &cost);
-  return view_.response == simd::Response::root ? std::sqrt(cost * view_.scale)
-                                                : cost * view_.scale;
+  return response_to(cost);
 }
 
 void Targets::write(const Block& block, const simd::Rows& rows, int first, int last,
@@ -167,19 +175,23 @@ void Targets::write(const Block& block, const simd::Rows& rows, int first, int l
     }
     return;
   }
+  const simd::CenterView some{centers_.values_of(first), centers_.words_of(first), last - first};
+  auto* const costs =
+      reinterpret_cast<double*>(block.workspace.scratch.reserve(int64_t{2} * some.count));
   with_entries(out, [&](auto* entries) {
     for (int row = 0; row < rows.count; ++row) {
-      for (int target = first; target < last; ++target) {
-        const double distance = exact_distance(rows, row, target);
-        if (!std::isfinite(distance)) block.source.reject();
-        entries[row * stride + target] = static_cast<std::decay_t<decltype(*entries)>>(distance);
+      layout_.kernels.row_costs(layout_.geometry, rows, row, some, costs);
+      for (int i = 0; i < some.count; ++i) {
+        if (!std::isfinite(costs[i])) block.source.reject();
+        entries[row * stride + first + i] =
+            static_cast<std::decay_t<decltype(*entries)>>(response_to(costs[i]));
       }
     }
   });
 }
 
 void Targets::sharpen_nearest(const simd::Rows& rows, DistanceMatrix out) const {
-  if (layout_.geometry.words > 0) return;  // already exact
+  if (layout_.geometry.words > 0 || !tiled_) return;  // already exact
   with_entries(out, [&](auto* entries) {
     using T = std::decay_t<decltype(*entries)>;
     const int count = centers_.count;

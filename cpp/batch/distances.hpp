@@ -40,6 +40,7 @@ class Targets {
  private:
   template <typename T>
   void pack();
+  [[nodiscard]] double response_to(double cost) const;
   [[nodiscard]] double exact_distance(const simd::Rows& rows, int row, int target) const;
 
   const Layout& layout_;

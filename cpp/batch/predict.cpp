@@ -8,7 +8,7 @@ void label_rows(Crew& crew, const Source& source, const simd::ScreenView& screen
                 double* costs) {
   const Layout& layout = source.layout();
   const int k = screen.centers.count;
-  for_each_block(crew, source, source.block_rows(k), source.row_work(k), [&](const Block& block) {
+  for_each_block(crew, source, source.scoring_rows(k), source.row_work(k), [&](const Block& block) {
     const simd::Rows rows = block.read();
     int32_t unwanted[kMostBlockRows];
     simd::Assignment out{};
@@ -24,26 +24,27 @@ void score_by_kernel(Crew& crew, const Source& source, const Model& model, int32
                      double* costs, DistanceMatrix distances) {
   const KernelScorer& scorer = model.state().kernel.value();
   const int64_t k = model.centers().count;
-  const auto block_rows =
-      static_cast<int>(std::clamp(2e5 / scorer.row_work(), 1.0, 1.0 * source.block_rows(1)));
-  for_each_block(crew, source, block_rows, scorer.row_work(), [&](const Block& block) {
-    const simd::Rows rows = block.read();
-    Centers point(source.layout().geometry, 1);
-    std::vector<double> found(static_cast<size_t>(k));
-    for (int i = 0; i < block.count; ++i) {
-      const int64_t row = block.first + i;
-      point.set(0, rows, i);
-      const KernelScorer::Scored scored = scorer.score(point.values.data(), found.data());
-      if (scored.label < 0) source.reject();
-      if (labels != nullptr) labels[row] = scored.label;
-      if (costs != nullptr) costs[row] = scored.cost;
-      if (distances.data == nullptr) continue;
-      if (distances.single)
-        std::copy(found.begin(), found.end(), static_cast<float*>(distances.data) + row * k);
-      else
-        std::copy(found.begin(), found.end(), static_cast<double*>(distances.data) + row * k);
-    }
-  });
+  for_each_block(crew, source, rows_at_once(scorer.row_work()), scorer.row_work(),
+                 [&](const Block& block) {
+                   const simd::Rows rows = block.read();
+                   Centers points(source.layout().geometry, block.count);
+                   for (int i = 0; i < block.count; ++i) points.set(i, rows, i);
+                   std::vector<double> found(static_cast<size_t>(block.count * k));
+                   KernelScorer::Scored scored[simd::kSupportRows];
+                   scorer.score(points.values.data(), block.count, found.data(), scored);
+                   for (int i = 0; i < block.count; ++i) {
+                     if (scored[i].label < 0) source.reject();
+                     if (labels != nullptr) labels[block.first + i] = scored[i].label;
+                     if (costs != nullptr) costs[block.first + i] = scored[i].cost;
+                   }
+                   if (distances.data == nullptr) return;
+                   if (distances.single)
+                     std::copy(found.begin(), found.end(),
+                               static_cast<float*>(distances.data) + block.first * k);
+                   else
+                     std::copy(found.begin(), found.end(),
+                               static_cast<double*>(distances.data) + block.first * k);
+                 });
 }
 
 void predict(const Model& model, const Table& table, int32_t* labels, double* costs,

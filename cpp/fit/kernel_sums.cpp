@@ -81,13 +81,14 @@ const double* KernelRows::point(int64_t row, Workspace& workspace) const {
 void KernelRows::add_sums(const std::vector<Support::Term>& terms, int groups, double* table) {
   const Support support(kernel, dims_, points_.data(), terms, groups);
   const double row_work = support.row_work();
-  const auto block_rows = static_cast<int>(std::clamp(2e5 / (row_work + 1), 1.0, 256.0));
+  // A precomputed kernel's rows are read one at a time.
+  const int block_rows = kernel.kind == KernelKind::precomputed ? 1 : rows_at_once(row_work);
   for_each_block(crew, data.source, block_rows, row_work, [&](const Block& block) {
-    std::vector<double> sums(static_cast<size_t>(groups));
-    for (int64_t row = block.first; row < block.first + block.count; ++row) {
-      support.sum(point(row, block.workspace), sums.data());
-      for (int group = 0; group < groups; ++group) table[row * groups + group] += sums[group];
-    }
+    std::vector<double> sums(static_cast<size_t>(block.count) * static_cast<size_t>(groups));
+    double least[simd::kSupportRows];
+    support.sum(point(block.first, block.workspace), block.count, sums.data(), least);
+    double* const out = table + block.first * groups;
+    std::transform(sums.begin(), sums.end(), out, out, std::plus());
   });
 }
 

@@ -1,5 +1,5 @@
-// Rows that would be converted on every pass, kept as the screen's 16-bit integers. Only blocks
-// that bounds fail to spare are kept, and rows that can be read in place never are.
+// Rows kept as the screen's 16-bit integers, so that they are not rounded again on every pass. Only
+// blocks that bounds fail to spare are kept. Rows that are read in place are kept only if few.
 #pragma once
 
 #include <vector>

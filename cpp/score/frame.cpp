@@ -20,17 +20,34 @@ float to_single(double value) {
   return static_cast<float>(std::clamp<double>(value, -FLT_MAX, FLT_MAX));
 }
 
-// A median, because one outlier would drag a mean away from all the other rows.
-double middle(const Centers& points, int dim) {
-  double sample[kMedianPoints];
-  int size = 0;
+// Medians, because one outlier would drag a mean away from all the other rows. Many features are
+// sorted side by side, which needs no branch.
+void write_middles(const Centers& points, double* out) {
+  constexpr int kFeatures = 32;
   const int wanted = std::min(points.count, kMedianPoints);
-  for (int i = 0; i < wanted; ++i) {
-    const double value = points.values_of(int64_t{i} * points.count / wanted)[dim];
-    if (std::isfinite(value)) sample[size++] = value;
+  for (int first = 0; first < points.dims; first += kFeatures) {
+    const int count = std::min(kFeatures, points.dims - first);
+    double lowest[kMedianPoints / 2 + 1][kFeatures];
+    double finite[kFeatures] = {};
+    for (int i = 0; i < wanted; ++i) {
+      const double* values = points.values_of(int64_t{i} * points.count / wanted) + first;
+      double rising[kFeatures];
+      for (int j = 0; j < count; ++j) {
+        rising[j] = std::abs(values[j]) < HUGE_VAL ? values[j] : HUGE_VAL;
+        finite[j] += rising[j] < HUGE_VAL ? 1 : 0;
+      }
+      for (int rank = 0; rank < std::min(i, wanted / 2 + 1); ++rank) {
+        for (int j = 0; j < count; ++j) {
+          const double kept = lowest[rank][j];
+          lowest[rank][j] = kept < rising[j] ? kept : rising[j];
+          rising[j] = kept > rising[j] ? kept : rising[j];
+        }
+      }
+      if (i <= wanted / 2) std::copy_n(rising, count, lowest[i]);
+    }
+    for (int j = 0; j < count; ++j)
+      out[first + j] = finite[j] == 0 ? 0 : lowest[static_cast<int>(finite[j]) / 2][j];
   }
-  std::nth_element(sample, sample + size / 2, sample + size);
-  return size == 0 ? 0 : sample[size / 2];
 }
 
 // The error of integers grows with the number of features.
@@ -42,7 +59,8 @@ simd::Form choose_form(const Layout& layout, int screened) {
   const int dims = layout.geometry.dims;
   if (layout.geometry.absolute) return simd::Form::absolute;
   if (dims <= kMostDirectDims) return simd::Form::squares;
-  const bool repaid = dims >= 24 && screened >= 24;  // rounding each row takes time too
+  // Rounding each row takes time too, and so does widening each sum.
+  const bool repaid = dims >= 12 && screened >= 24 && int64_t{screened} * (dims - 8) >= 384;
   return repaid && takes_integers(layout) ? simd::Form::integer : simd::Form::dot;
 }
 
@@ -57,7 +75,7 @@ Frame::Frame(const Layout& layout, const Centers& points, int screened)
   shift32_.resize(padded);
   gain32_.resize(padded);
 
-  for (int j = 0; j < geometry.dims; ++j) shift_[j] = middle(points, j);
+  write_middles(points, shift_.data());
   double span = 0;
   for (int i = 0; i < points.count; ++i) {
     for (int j = 0; j < geometry.dims; ++j) {

@@ -70,17 +70,19 @@ Support::Support(const Kernel& kernel, int dims, const double* points,
            groups, starts_.data(), panels,          weights_.data()};
 }
 
-double Support::sum(const double* row, double* sums, double shift) const {
-  if (!precomputed_) return kernels_.sum_similarities(view_, row, shift, sums);
-  for (int group = 0; group < view_.groups; ++group) {
-    double totals[4] = {};
-    for (int64_t slot = starts_[group]; slot < starts_[group + 1]; slot += 4) {
-      for (int lane = 0; lane < 4; ++lane)
-        totals[lane] += weights_[slot + lane] * row[rows_[slot + lane]];
+void Support::sum(const double* rows, int count, double* sums, double* least, double shift) const {
+  if (!precomputed_) return kernels_.sum_similarities(view_, rows, count, shift, sums, least);
+  std::fill_n(least, count, 0.0);
+  for (; count > 0; --count, rows += view_.dims) {
+    for (int group = 0; group < view_.groups; ++group) {
+      double totals[4] = {};
+      for (int64_t slot = starts_[group]; slot < starts_[group + 1]; slot += 4) {
+        for (int lane = 0; lane < 4; ++lane)
+          totals[lane] += weights_[slot + lane] * rows[rows_[slot + lane]];
+      }
+      *sums++ = (totals[0] + totals[1]) + (totals[2] + totals[3]);
     }
-    sums[group] = (totals[0] + totals[1]) + (totals[2] + totals[3]);
   }
-  return 0;
 }
 
 void Support::list(const double* row, double* out) const {
@@ -119,12 +121,20 @@ KernelScorer::KernelScorer(const Layout& layout, const KernelCenters& centers, i
       support_(centers.kernel, layout.geometry.dims, centers.points.data(),
                checked_terms(layout, centers, clusters), clusters) {}
 
-KernelScorer::Scored KernelScorer::score(double* row, double* distances) const {
+void KernelScorer::score(double* rows, int count, double* distances, Scored* scored) const {
+  const int64_t dims = layout_.geometry.dims;
+  for (int i = 0; i < count; ++i) scale_for_kernel(layout_, rows + i * dims);
+  double least[simd::kSupportRows];
+  support_.sum(rows, count, distances, least);
+  for (int64_t i = 0; i < count; ++i)
+    scored[i] = finish(rows + i * dims, least[i], distances + i * clusters_);
+}
+
+KernelScorer::Scored KernelScorer::finish(const double* row, double least_distance,
+                                          double* distances) const {
   const Kernel& kernel = centers_.kernel;
   const int dims = layout_.geometry.dims;
-  scale_for_kernel(layout_, row);
   if (!all_finite(row, static_cast<size_t>(dims))) return {-1, 0};
-  const double least_distance = support_.sum(row, distances);
   double total = 1;
   double degree = 1;
   if (kernel.normalize) {
@@ -133,7 +143,7 @@ KernelScorer::Scored KernelScorer::score(double* row, double* distances) const {
     degree = std::max(total, centers_.least_degree);
     if (total < 1e-200 && kernel.kind < KernelKind::polynomial) {
       if (least_distance == HUGE_VAL) return {-1, 0};
-      support_.sum(row, distances, least_distance);
+      support_.sum(row, 1, distances, &least_distance, least_distance);
       total = std::accumulate(distances, distances + clusters_, 0.0);
     }
     if (!(total > 0)) total = degree;

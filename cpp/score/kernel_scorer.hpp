@@ -18,9 +18,9 @@ class Support {
   Support(const Kernel& kernel, int dims, const double* points, const std::vector<Term>& terms,
           int groups);
 
-  // Writes each group's weighted sum of the kernel with the row. For kernels of a distance, it is
-  // first lessened by `shift`, and the least distance is returned.
-  double sum(const double* row, double* sums, double shift = 0) const;
+  // For up to kSupportRows rows, writes each group's weighted sum of the kernel. For kernels of a
+  // distance, it is first lessened by `shift`, and each row's least distance is written too.
+  void sum(const double* rows, int count, double* sums, double* least, double shift = 0) const;
   // Writes the kernel with each term, if there is one group. `out` has room for whole panels.
   void list(const double* row, double* out) const;
 
@@ -38,6 +38,11 @@ class Support {
   Buffer<double> panels_;
   simd::SupportView view_;
 };
+
+// Rows that meet a support together: fewer if each is so slow that Ctrl-C would have to wait.
+inline int rows_at_once(double row_work) {
+  return static_cast<int>(std::clamp(2e7 / (row_work + 1), 1.0, 1.0 * simd::kSupportRows));
+}
 
 // Takes a row from the user's units to those of the kernel, in place.
 void scale_for_kernel(const Layout& layout, double* row);
@@ -62,12 +67,15 @@ class KernelScorer {
     int32_t label;  // -1: no finite cost
     double cost;    // the squared distance, times the row's degree if normalised
   };
-  // Scales the row in place. Leaves the distances to the centres in `distances`.
-  Scored score(double* row, double* distances) const;
+  // Scales up to kSupportRows rows in place. Leaves their distances to the centres in `distances`.
+  void score(double* rows, int count, double* distances, Scored* scored) const;
 
   [[nodiscard]] double row_work() const { return support_.row_work(); }
 
  private:
+  // Turns the sums of a scaled row into its distances.
+  Scored finish(const double* row, double least_distance, double* distances) const;
+
   const Layout& layout_;
   const KernelCenters& centers_;
   const int clusters_;

@@ -31,7 +31,7 @@ class RowRoom {
 inline int32_t score_prepared(const Scorer& scorer, const simd::Rows& row, double* distances) {
   const Layout& layout = scorer.layout;
   const simd::CenterView& centers = scorer.view.centers;
-  if (distances == nullptr) return layout.kernels.nearest(layout.geometry, row, 0, centers);
+  if (distances == nullptr) return layout.kernels.label_one(scorer.view, row, 0);
   layout.kernels.row_costs(layout.geometry, row, 0, centers, distances);
   double* const end = distances + centers.count;
   if (!std::all_of(distances, end, [](double cost) { return std::isfinite(cost); })) return -1;
@@ -71,9 +71,13 @@ RowFault score_cells(const Model::State& state, Cell cell, int32_t& label,
                          static_cast<uint32_t>(code < 0 ? layout.fields[i].cardinality : code));
   }
   if (layout.prepares_rows()) layout.prepare(values);
-  label = state.kernel
-              ? state.kernel->score(values, distances == nullptr ? values + dims : distances).label
-              : score_prepared(scorer, {values, dims, false, words, nullptr, 1}, distances);
+  if (state.kernel) {
+    KernelScorer::Scored scored{};
+    state.kernel->score(values, 1, distances == nullptr ? values + dims : distances, &scored);
+    label = scored.label;
+  } else {
+    label = score_prepared(scorer, {values, dims, false, words, nullptr, 1}, distances);
+  }
   if (label >= 0) return {};
   Extreme largest;
   const RowFault fault = find_fault(

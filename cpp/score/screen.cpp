@@ -45,7 +45,7 @@ Screen::Screen(const Layout& layout, const Frame& frame, const Centers& centers,
   };
   allocate(lines_, 1);
   allocate(tiles_, simd::kTileItems);
-  if (grouped_) allocate(panels_, layout.kernels.lanes);
+  if (has_panels()) allocate(panels_, layout.kernels.lanes);
   for (int position = 0; position < centers.count; ++position) {
     position_of_[center_at_[position]] = position;
     update(center_at_[position]);
@@ -62,7 +62,7 @@ void Screen::update(int center) {
     for (int64_t j = 0; j < width_; ++j) __builtin_memcpy(out + j * step, line + j, sizeof(float));
   };
   interleave(tiles_, simd::kTileItems);
-  if (grouped_) interleave(panels_, layout_.kernels.lanes);
+  if (has_panels()) interleave(panels_, layout_.kernels.lanes);
   in_frame_[center] = static_cast<char>(norm < simd::kLargestNorm);
   const bool product =
       frame_view_.form == simd::Form::dot || frame_view_.form == simd::Form::integer;

@@ -26,6 +26,8 @@ class Screen {
   [[nodiscard]] simd::ScreenView view() const;
 
  private:
+  [[nodiscard]] bool has_panels() const { return grouped_ || width_ <= simd::kMostPanelWidth; }
+
   const Layout& layout_;
   const Frame& frame_;
   const Centers& centers_;

@@ -18,16 +18,14 @@ constexpr std::array<int32_t, kMostBlockRows> count_up() {
   return numbers;
 }
 
-template <typename T>
-void stage(const Layout& layout, const Table& table, int64_t first, const int32_t* index, int count,
-           T* out) {
-  const int64_t dims = layout.geometry.dims;
-  convert_strips(
-      table.numbers.data(), 0, layout.geometry.dims, count, [=](int i) { return first + index[i]; },
-      [=](int i) { return out + index[i] * dims; }, 1);
-  for (int i = 0; i < count && layout.prepares_rows(); ++i) {
-    if (i == 0 || index[i] != index[i - 1]) layout.prepare(out + index[i] * dims);
+// The address of each column, if all are unbroken runs of this type.
+std::vector<const void*> unbroken_columns(const Table& table, Dtype type) {
+  std::vector<const void*> columns;
+  for (const Strip& strip : table.numbers) {
+    if (strip.type != type || strip.row_stride != size_of(type)) return {};
+    for (int j = 0; j < strip.columns; ++j) columns.push_back(address_of(strip, 0, j));
   }
+  return columns;
 }
 
 }  // namespace
@@ -65,8 +63,13 @@ Source::Source(const Layout& layout, const Table& table, const char* name)
   }
   single_ = single_ && !layout.cosine();
 
-  if (table.numbers.size() != 1 || layout.prepares_rows()) return;
-  const Strip& strip = table.numbers[0];
+  if (table.numbers.size() == 1 && !layout.prepares_rows()) find_rows_in_place();
+  if (!numbers_in_place() && rows_ >= simd::kMaxLanes && layout.geometry.dims > 2)
+    columns_ = unbroken_columns(table, single_ ? Dtype::f32 : Dtype::f64);
+}
+
+void Source::find_rows_in_place() {
+  const Strip& strip = table_->numbers[0];
   const int64_t size = size_of(strip.type);
   if ((strip.type == Dtype::f32 || strip.type == Dtype::f64) &&
       (strip.column_stride == size || strip.columns == 1) && strip.row_stride % size == 0 &&
@@ -101,6 +104,14 @@ int Source::block_rows(int centers) const {
   return size;
 }
 
+int Source::scoring_rows(int centers) const {
+  constexpr int64_t kStagedBytes = 256 << 10;
+  int size = block_rows(centers);
+  while (!numbers_in_place() && size > 2 * simd::kMaxPanel && size * number_bytes() > kStagedBytes)
+    size /= 2;
+  return size;
+}
+
 simd::Rows Source::make_room(int64_t first, const int32_t* index, int count,
                              Staging& staging) const {
   const simd::Geometry& geometry = layout_->geometry;
@@ -110,11 +121,28 @@ simd::Rows Source::make_room(int64_t first, const int32_t* index, int count,
     rows.values = values_ + first * stride_;
     rows.stride = stride_ / (single_ ? 4 : 8);
   } else {
-    rows.values = staging.values.reserve(span * geometry.dims);
+    rows.values = staging.values.reserve(span * geometry.dims + simd::kMaxLanes);
   }
   rows.words = stored_words_ ? stored_words_->data() + first * geometry.words
                              : staging.words.reserve(span * geometry.words);
   return rows;
+}
+
+template <typename T>
+void Source::stage(int64_t first, const int32_t* index, int count, T* out) const {
+  const int dims = layout_->geometry.dims;
+  const auto row = [=](int i) { return out + int64_t{index[i]} * dims; };
+  const int span = index[count - 1] + 1 - index[0];
+  // Rows this close share the lines of their columns, so those between them come almost free.
+  if (!columns_.empty() && span >= simd::kMaxLanes && span <= 4 * count) {
+    layout_->kernels.interleave(columns_.data(), dims, single_, first + index[0], span, row(0));
+  } else {
+    convert_strips(
+        table_->numbers.data(), 0, dims, count, [=](int i) { return first + index[i]; }, row, 1);
+  }
+  for (int i = 0; i < count && layout_->prepares_rows(); ++i) {
+    if (i == 0 || index[i] != index[i - 1]) layout_->prepare(row(i));
+  }
 }
 
 simd::Rows Source::read(int64_t first, const int32_t* index, int count, Staging& staging) const {
@@ -124,9 +152,9 @@ simd::Rows Source::read(int64_t first, const int32_t* index, int count, Staging&
   if (!numbers_in_place()) {
     double* const room = staging.values.data();
     if (single_)
-      stage(*layout_, *table_, first, index, count, reinterpret_cast<float*>(room));
+      stage(first, index, count, reinterpret_cast<float*>(room));
     else
-      stage(*layout_, *table_, first, index, count, room);
+      stage(first, index, count, room);
   }
   if (!stored_words_ && layout_->geometry.words > 0)
     pack_words(first, index, count, staging.words.data());

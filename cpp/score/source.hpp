@@ -46,6 +46,8 @@ class Source {
 
   // Rows in a block: a power of two, small enough for the cache and for a quick Ctrl-C.
   [[nodiscard]] int block_rows(int centers) const;
+  // The same, but fewer if converted. It depends on the table's form, so it must not order a sum.
+  [[nodiscard]] int scoring_rows(int centers) const;
 
   // Rows first + index[i], where index never falls and stays below kMostBlockRows.
   simd::Rows read(int64_t first, const int32_t* index, int count, Staging& staging) const;
@@ -71,6 +73,9 @@ class Source {
   [[noreturn]] void reject() const;
 
  private:
+  void find_rows_in_place();
+  template <typename T>
+  void stage(int64_t first, const int32_t* index, int count, T* out) const;
   simd::Rows read_sparse(int64_t first, const int32_t* index, int count,
                          SparseStaging& staging) const;
   void pack_words(int64_t first, const int32_t* index, int count, uint32_t* out) const;
@@ -82,6 +87,7 @@ class Source {
   bool single_ = true;
   const std::byte* values_ = nullptr;  // if the numbers can be read in place
   int64_t stride_ = 0;                 // of those rows, in bytes
+  std::vector<const void*> columns_;   // if they need only to be interleaved
   std::shared_ptr<Buffer<std::byte>> stored_values_;
   std::shared_ptr<Buffer<uint32_t>> stored_words_;
   std::shared_ptr<std::vector<int64_t>> chosen_rows_;

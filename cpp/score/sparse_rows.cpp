@@ -18,6 +18,22 @@ int64_t index_at(const void* indexes, bool wide, int64_t i) {
                               std::to_string(row));
 }
 
+// Returns whether the columns of one row rise.
+template <typename Index>
+bool check_columns(const SparseRows& sparse, int64_t start, int64_t end, int64_t row) {
+  const auto column = [bytes = static_cast<const std::byte*>(sparse.columns)](int64_t i) {
+    return value_at<Index>(bytes + i * sizeof(Index));
+  };
+  const auto inside = [&](int64_t i) { return column(i) >= 0 && column(i) < sparse.width; };
+  Index falls = 0;
+  for (int64_t i = start + 1; i < end; ++i) falls |= column(i) <= column(i - 1) ? 1 : 0;
+  // Of rising columns, only the first and the last can be out of range.
+  for (int64_t i = start; i < end; i = falls != 0 ? i + 1 : std::max(i + 1, end - 1)) {
+    if (!inside(i)) refuse("an index is out of range", row);
+  }
+  return falls == 0;
+}
+
 }  // namespace
 
 bool check_sparse(const SparseRows& sparse, int64_t rows) {
@@ -27,14 +43,9 @@ bool check_sparse(const SparseRows& sparse, int64_t rows) {
   for (int64_t row = 0; row < rows; ++row) {
     const int64_t end = index_at(sparse.starts, sparse.wide_starts, row + 1);
     if (end < start || end > sparse.entries) refuse("indptr falls, or passes the last entry,", row);
-    bool inside = true;
-    for (int64_t previous = -1; start < end; ++start) {
-      const int64_t column = index_at(sparse.columns, sparse.wide_columns, start);
-      inside &= static_cast<uint64_t>(column) < static_cast<uint64_t>(sparse.width);
-      canonical &= column > previous;
-      previous = column;
-    }
-    if (!inside) refuse("an index is out of range", row);
+    canonical &= (sparse.wide_columns ? check_columns<int64_t>
+                                      : check_columns<int32_t>)(sparse, start, end, row);
+    start = end;
   }
   return canonical;
 }

@@ -1,8 +1,7 @@
 // Rows in lanes against all centres: screened in float32, with near ties settled exactly.
 #pragma once
 
-#include "simd/pack.hpp"
-#include "simd/tile.hpp"
+#include "simd/one_row.hpp"
 
 namespace nearmean::simd {
 namespace {
@@ -30,15 +29,11 @@ NEARMEAN_OUTLINE void sweep_centers(const ScreenView& screen, const float* panel
   if (first < count) sweep_tile<F, 4>(screen, panel, first, costs, fetcher);
 }
 
-NEARMEAN_INLINE bool can_screen(const ScreenView& screen, const Rows& rows) {
-  return screen.usable && (!rows.single || screen.frame.shift32 != nullptr);
-}
-
-// For a row that the screen cannot take. Its bounds prove nothing, so it comes back every pass.
-NEARMEAN_OUTLINE bool assign_unscreened(const ScreenView& screen, const Rows& rows, int row,
-                                        const Assignment& out) {
+// For a row outside any panel. Its bounds prove nothing, so it comes back every pass.
+NEARMEAN_OUTLINE bool assign_alone(const ScreenView& screen, const Rows& rows, int row,
+                                   const Assignment& out) {
   stage_values(screen.geometry, rows, row);
-  const int label = nearest(screen.geometry, rows, row, screen.centers);
+  const int label = label_one(screen, rows, row);
   if (label < 0) return false;
   out.labels[row] = label;
   if (out.upper != nullptr) {
@@ -101,8 +96,7 @@ struct SweptRows {
 
   // Rescores exactly the centres that could be nearest.
   NEARMEAN_OUTLINE Settled settle(int lane, float upper) const {
-    const float reach = F == Form::absolute ? upper : upper * upper;
-    const float limit = reach * (1 + 4 * interval.margin) - interval.below[lane];
+    const float limit = interval.most_screened(upper)[lane];
     stage_values(screen.geometry, rows, index[lane]);
     Nearest winner;
     float least_other = kInfinity;
@@ -220,14 +214,16 @@ NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows
 }
 
 bool assign(const ScreenView& screen, const Rows& rows, const Assignment& out, float* scratch) {
-  constexpr int kFewestRows = 3;  // fewer leave too many lanes empty; bounds repay the waste
-  if (can_screen(screen, rows) && (rows.count >= kFewestRows || out.upper != nullptr)) {
+  // Fewer rows leave too many lanes empty, unless bounds repay the waste.
+  const int fewest_rows =
+      int64_t{screen.centers.count} * screen.geometry.dims > 4096 ? kLanes / 2 : 3;
+  if (can_screen(screen, rows) && (rows.count >= fewest_rows || out.upper != nullptr)) {
     return with_form(screen.frame.form, [&](auto tag) {
       return assign_screened<decltype(tag)::kForm>(screen, rows, out, scratch);
     });
   }
   for (int i = 0; i < rows.count; ++i) {
-    if (!assign_unscreened(screen, rows, rows.index[i], out)) return false;
+    if (!assign_alone(screen, rows, rows.index[i], out)) return false;
   }
   return true;
 }

@@ -144,7 +144,7 @@ class GroupSearch {
     }
     for (int i = 0; i < rows_.count; ++i) {
       const int row = rows_.index[i];
-      if (limit_[row] < 0 && !assign_unscreened(screen_, rows_, row, out_)) return false;
+      if (limit_[row] < 0 && !assign_alone(screen_, rows_, row, out_)) return false;
     }
     return true;
   }

@@ -2,6 +2,7 @@
 #include "simd/kernels.hpp"
 
 #include "simd/assign.hpp"
+#include "simd/columns.hpp"
 #include "simd/exact.hpp"
 #include "simd/similarity.hpp"
 #ifndef NEARMEAN_SCORING_ONLY
@@ -30,7 +31,8 @@ constexpr Kernels make_table() {
   table.lanes = kLanes;
   table.fast_integers = kFastIntegers;
   table.row_costs = row_costs;
-  table.nearest = nearest;
+  table.interleave = interleave;
+  table.label_one = label_one;
   table.sum_similarities = sum_similarities;
 #ifdef NEARMEAN_SCORING_ONLY  // the C library leaves out three quarters of the code this way
   table.assign = assign;

@@ -9,6 +9,7 @@ namespace nearmean::simd {
 constexpr int kMaxLanes = 16;             // floats in the widest vector
 constexpr int kMaxPanel = 2 * kMaxLanes;  // rows that the widest kernel takes at once
 constexpr int kTileItems = 6;             // centres that meet a panel of rows in registers
+constexpr int kMostPanelWidth = 40;       // up to here, a lone row meets centres in lanes
 constexpr float kLargestNorm = 0x1p110F;  // the screen overflows past this
 
 // Consecutive 32-bit words of category codes, whose fields share a width and a weight.
@@ -172,6 +173,7 @@ struct TargetView {
 
 enum class Similarity : uint8_t { rbf, laplacian, polynomial };
 constexpr int kSupportPanel = 16;
+constexpr int kSupportRows = 16;         // that meet a panel while it is in the cache
 constexpr double kLeastExponent = -708;  // exp of less is taken to be 0
 
 // Weighted rows in groups of whole panels.
@@ -196,10 +198,15 @@ struct Kernels {
   // The assignment rule itself: float64 direct differences, in the same order on every target.
   void (*own_costs)(const ScreenView&, const Rows&, const int32_t* labels, double* costs);
   void (*row_costs)(const Geometry&, const Rows&, int row, const CenterView&, double* costs);
-  int (*nearest)(const Geometry&, const Rows&, int row, const CenterView&);  // -1: no finite cost
+
+  // Writes rows first..first + count of these columns, and may spill one vector past them. The
+  // count is at least kMaxLanes.
+  void (*interleave)(const void* const* columns, int dims, bool single, int64_t first, int count,
+                     void* out);
 
   // Writes rows in the frame, `packed_width` apart: slots, words, then the norm.
   void (*pack)(const ScreenView&, const Rows&, float* packed, float* scratch);
+  int (*label_one)(const ScreenView&, const Rows&, int row);  // -1: no finite cost
   // Labels rows against all centres.
   bool (*assign)(const ScreenView&, const Rows&, const Assignment&, float* scratch);
   // Loosens the bounds of `count` rows, and lists those that no longer prove their label.
@@ -221,9 +228,10 @@ struct Kernels {
   bool (*distance_sums)(const TargetView&, const Rows&, const double* weights, double* sums,
                         void* scratch);
 
-  // Writes each group's weighted sum of the kernel with a row, with distances lessened by `shift`.
-  // Returns the least distance.
-  double (*sum_similarities)(const SupportView&, const double* row, double shift, double* sums);
+  // For up to kSupportRows rows, writes each group's weighted sum of the kernel, with distances
+  // lessened by `shift`, and each row's least distance.
+  void (*sum_similarities)(const SupportView&, const double* rows, int count, double shift,
+                           double* sums, double* least);
   void (*list_similarities)(const SupportView&, const double* row, double* out);
 };
 

@@ -123,7 +123,7 @@ NEARMEAN_INLINE void copy_lanes(const Word* rows, int64_t width, const int32_t* 
       transpose_quads([&](int lane) NEARMEAN_LAMBDA { return source[lane] + w; }, fields);
       NEARMEAN_UNROLL
       for (int i = 0; i < 4; ++i) store(panel + (w + i) * kPanel, fields[i]);
-      break;
+      continue;
     }
     Floats block[kLanes];
     NEARMEAN_UNROLL
@@ -227,8 +227,9 @@ NEARMEAN_INLINE void copy_words(const Geometry& geometry, const Rows& rows, int 
                    sizeof(uint32_t) * geometry.words);
 }
 
-// Each row spills into the place of the next, so they are written in order.
-[[maybe_unused]] void pack_block(const ScreenView& screen, const Rows& rows, float* packed,
+// Each row spills into the place of the next, so they are written in order. A single row may be
+// packed over its own scratch.
+NEARMEAN_OUTLINE void pack_block(const ScreenView& screen, const Rows& rows, float* packed,
                                  float* scratch) {
   const Geometry& geometry = screen.geometry;
   const int64_t width = packed_width(geometry, screen.frame);

@@ -51,40 +51,52 @@ NEARMEAN_INLINE void similarities(const SupportView& support, int64_t first, con
 }
 
 template <Similarity S>
-double sum_similarities_as(const SupportView support, const double* row, double shift,
-                           double* sums) {
+void sum_similarities_as(const SupportView support, const double* rows, int count, double shift,
+                         double* sums, double* least_distances) {
   constexpr int kWidth = kLanesOf<double>;
-  Doubles least = splat(__builtin_inf());
+  Doubles least[kSupportRows];
+  for (int row = 0; row < count; ++row) least[row] = splat(__builtin_inf());
   for (int group = 0; group < support.groups; ++group) {
-    Doubles totals[kSupportVectors] = {};
+    double totals[kSupportRows][kSupportPanel];
+    for (int i = 0; i < count * kSupportVectors; ++i)
+      store(totals[i / kSupportVectors] + i % kSupportVectors * kWidth, Doubles{});
     for (int64_t first = support.starts[group]; first < support.starts[group + 1];
          first += kSupportPanel) {
-      Doubles values[kSupportVectors];
-      similarities<S>(support, first, row, shift, values, least);
-      NEARMEAN_UNROLL
-      for (int v = 0; v < kSupportVectors; ++v)
-        totals[v] += values[v] * load(support.weights + first + v * kWidth);
+      for (int row = 0; row < count; ++row) {
+        Doubles values[kSupportVectors];
+        similarities<S>(support, first, rows + int64_t{row} * support.dims, shift, values,
+                        least[row]);
+        NEARMEAN_UNROLL
+        for (int v = 0; v < kSupportVectors; ++v) {
+          double* const total = totals[row] + v * kWidth;
+          store(total, load(total) + values[v] * load(support.weights + first + v * kWidth));
+        }
+      }
     }
-    double lanes[kSupportPanel];
-    __builtin_memcpy(lanes, totals, sizeof lanes);
-    NEARMEAN_UNROLL
-    for (int half = kSupportPanel / 2; half > 0; half /= 2) {
+    for (int row = 0; row < count; ++row) {
+      double* const lanes = totals[row];
       NEARMEAN_UNROLL
-      for (int lane = 0; lane < half; ++lane) lanes[lane] += lanes[lane + half];
+      for (int half = kSupportPanel / 2; half > 0; half /= 2) {
+        NEARMEAN_UNROLL
+        for (int lane = 0; lane < half; ++lane) lanes[lane] += lanes[lane + half];
+      }
+      sums[row * support.groups + group] = lanes[0];
     }
-    sums[group] = lanes[0];
   }
-  double nearest = least[0];
-  for (int lane = 1; lane < kWidth; ++lane) nearest = lesser(nearest, least[lane]);
-  return nearest;
+  for (int row = 0; row < count; ++row) {
+    least_distances[row] = least[row][0];
+    for (int lane = 1; lane < kWidth; ++lane)
+      least_distances[row] = lesser(least_distances[row], least[row][lane]);
+  }
 }
 
-double sum_similarities(const SupportView& support, const double* row, double shift, double* sums) {
+void sum_similarities(const SupportView& support, const double* rows, int count, double shift,
+                      double* sums, double* least) {
   const auto kernel = support.kind == Similarity::rbf ? sum_similarities_as<Similarity::rbf>
                       : support.kind == Similarity::laplacian
                           ? sum_similarities_as<Similarity::laplacian>
                           : sum_similarities_as<Similarity::polynomial>;
-  return kernel(support, row, shift, sums);
+  kernel(support, rows, count, shift, sums, least);
 }
 
 template <Similarity S>

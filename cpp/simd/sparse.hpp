@@ -16,26 +16,63 @@ class SparseRow {
         columns_(rows.columns + rows.spans[row].first),
         values_(static_cast<const double*>(rows.values) + rows.spans[row].first),
         size_(rows.spans[row].size) {
-    for (int i = 0; i < size_; ++i) norm_ += square(values_[i], columns_[i]);
+    const double* const factors = screen.geometry.factors;
+    norm_ = ordered_sum(
+        size_,
+        [&](int i) NEARMEAN_LAMBDA {
+          const Doubles values = load(values_ + i);
+          const Doubles scaled =
+              factors == nullptr ? values : values * gather(factors, columns_ + i);
+          return scaled * scaled;
+        },
+        [&](int i) NEARMEAN_LAMBDA { return square(values_[i], columns_[i]); });
   }
 
   // Writes every centre's cost, and some padding.
   void estimate_all(double* costs) const {
-    constexpr int kWidth = kLanesOf<double>;
-    int first = 0;
-    for (; first + 8 * kWidth <= centers_.stride; first += 8 * kWidth)
-      estimate_some<8>(first, costs);
-    if (first + 4 * kWidth <= centers_.stride)
-      estimate_some<4>((first += 4 * kWidth) - 4 * kWidth, costs);
-    if (first + 2 * kWidth <= centers_.stride)
-      estimate_some<2>((first += 2 * kWidth) - 2 * kWidth, costs);
-    if (first < centers_.stride) estimate_some<1>(first, costs);
+    for (int first = 0; first < centers_.stride; first += kMostVectors * kWidth)
+      estimate_some(first, costs);
   }
 
   // A bound on the error of an estimate, and of the exact sum that it stands for.
-  [[nodiscard]] double error(int center) const {
-    return (norm_ + centers_.norms[center]) * (4.0 * size_ + screen_.geometry.dims + 16) * 0x1p-52 +
+  template <typename T>
+  [[nodiscard]] NEARMEAN_INLINE T error_at(T center_norm) const {
+    return (norm_ + center_norm) * ((4.0 * size_ + screen_.geometry.dims + 16) * 0x1p-52) +
            0x1p-1000;
+  }
+  [[nodiscard]] double error(int center) const { return error_at(centers_.norms[center]); }
+
+  struct Leader {
+    int center;  // which has the least upper bound; the others are not ruled out unless it is clear
+    double upper;
+    double others;  // their least lower bound
+    [[nodiscard]] bool clear() const { return upper < others; }
+  };
+  [[nodiscard]] NEARMEAN_INLINE Leader leader(const double* costs) const {
+    const Doubles infinite = splat(__builtin_inf());
+    Doubles centers = vector_of<double>([](int lane) NEARMEAN_LAMBDA { return 1.0 * lane; });
+    Doubles leaders = centers;
+    Doubles upper = infinite;
+    Doubles lower = infinite;
+    Doubles others = infinite;
+    for (int first = 0; first < centers_.stride; first += kWidth, centers += kWidth) {
+      const Doubles error = error_at(load(centers_.norms + first));
+      const Doubles cost = centers < screen_.centers.count ? load(costs + first) : infinite;
+      const Doubles low = greater(cost - error, Doubles{});  // NaN becomes 0
+      const auto better = cost + error < upper;
+      others = lesser(others, better ? lower : low);
+      lower = better ? low : lower;
+      upper = better ? cost + error : upper;
+      leaders = better ? centers : leaders;
+    }
+    int best = 0;
+    NEARMEAN_UNROLL
+    for (int lane = 1; lane < kWidth; ++lane) best = upper[lane] < upper[best] ? lane : best;
+    others = leaders == leaders[best] ? others : lesser(others, lower);
+    double least = others[0];
+    NEARMEAN_UNROLL
+    for (int lane = 1; lane < kWidth; ++lane) least = lesser(least, others[lane]);
+    return {static_cast<int>(leaders[best]), upper[best], least};
   }
 
   // The cost to about twelve digits, with the same bits on every target.
@@ -76,6 +113,9 @@ class SparseRow {
   }
 
  private:
+  static constexpr int kWidth = kLanesOf<double>;
+  static constexpr int kMostVectors = 8;
+
   [[nodiscard]] double factor_of(int j) const {
     return screen_.geometry.factors == nullptr ? 1 : screen_.geometry.factors[j];
   }
@@ -83,21 +123,39 @@ class SparseRow {
     return (difference * factor_of(j)) * (difference * factor_of(j));
   }
 
-  template <int Vectors>
+  // As many vectors as are left, in one pass. Few vectors get several sums each, to hide latency.
+  template <int Vectors = kMostVectors>
   NEARMEAN_INLINE void estimate_some(int first, double* costs) const {
-    constexpr int kWidth = kLanesOf<double>;
-    Doubles sums[Vectors];
-    NEARMEAN_UNROLL
-    for (int v = 0; v < Vectors; ++v) sums[v] = load(centers_.norms + first + v * kWidth) + norm_;
-    for (int i = 0; i < size_; ++i) {
-      const double* column = centers_.columns + columns_[i] * centers_.stride + first;
-      const Doubles value = splat(values_[i] * factor_of(columns_[i]));
+    if constexpr (Vectors > 1) {
+      if (centers_.stride - first < Vectors * kWidth)
+        return estimate_some<Vectors - 1>(first, costs);
+    }
+    constexpr int kChains = Vectors > 4 ? 1 : Vectors > 2 ? 2 : 4;
+    const double* const table = centers_.columns + first;
+    const int64_t stride = centers_.stride;
+    const double* const factors = screen_.geometry.factors;
+    Doubles sums[kChains][Vectors] = {};
+    const auto add = [&](int i, int chain) NEARMEAN_LAMBDA {
+      const double* column = table + columns_[i] * stride;
+      const Doubles value =
+          splat(factors == nullptr ? values_[i] : values_[i] * factors[columns_[i]]);
       NEARMEAN_UNROLL
       for (int v = 0; v < Vectors; ++v)
-        sums[v] = multiply_add(load(column + v * kWidth), value, sums[v]);
+        sums[chain][v] = multiply_add(load(column + v * kWidth), value, sums[chain][v]);
+    };
+    int i = 0;
+    for (; i + kChains <= size_; i += kChains) {
+      NEARMEAN_UNROLL
+      for (int chain = 0; chain < kChains; ++chain) add(i + chain, chain);
     }
+    for (; i < size_; ++i) add(i, 0);
     NEARMEAN_UNROLL
-    for (int v = 0; v < Vectors; ++v) store(costs + first + v * kWidth, sums[v]);
+    for (int v = 0; v < Vectors; ++v) {
+      Doubles total = load(centers_.norms + first + v * kWidth) + norm_;
+      NEARMEAN_UNROLL
+      for (int chain = 0; chain < kChains; ++chain) total += sums[chain][v];
+      store(costs + first + v * kWidth, total);
+    }
   }
 
   const ScreenView& screen_;
@@ -117,25 +175,17 @@ bool assign_sparse(const ScreenView& screen, const Rows& rows, const Assignment&
     const int row = rows.index[i];
     const SparseRow sparse(screen, rows, row);
     sparse.estimate_all(costs);
-    double upper = __builtin_inf();
-    for (int center = 0; center < count; ++center)
-      upper = lesser(costs[center] + sparse.error(center), upper);
-    int label = -1;
-    int close = 0;
-    double lower = __builtin_inf();
-    for (int center = 0; center < count; ++center) {
-      costs[center] -= sparse.error(center);
-      if (costs[center] > upper) {
-        lower = lesser(lower, costs[center]);
-      } else {
-        label = center;
-        ++close;
-      }
-    }
-    if (close > 1 || !(upper < __builtin_inf())) {
+    const SparseRow::Leader leader = sparse.leader(costs);
+    auto [label, upper, lower] = leader;
+    if (!leader.clear()) {
       Nearest winner;
+      lower = __builtin_inf();
       for (int center = 0; center < count; ++center) {
-        if (!(costs[center] > upper)) winner.offer(sparse.exact(center), center);
+        const double least = costs[center] - sparse.error(center);
+        if (least > upper)
+          lower = lesser(lower, least);
+        else
+          winner.offer(sparse.exact(center), center);
       }
       label = winner.center;
       upper = winner.cost;
@@ -177,15 +227,9 @@ int improvements_sparse(const ScreenView& screen, const Rows& rows, const double
 void sparse_costs(const ScreenView& screen, const Rows& rows, int row, double* costs) {
   const SparseRow sparse(screen, rows, row);
   sparse.estimate_all(costs);
-  const int count = screen.centers.count;
-  double upper = __builtin_inf();
-  for (int center = 0; center < count; ++center)
-    upper = lesser(costs[center] + sparse.error(center), upper);
-  int close = 0;
-  for (int center = 0; center < count; ++center)
-    close += static_cast<int>(costs[center] - sparse.error(center) <= upper);
-  for (int center = 0; center < count; ++center) {
-    if (close > 1 && costs[center] - sparse.error(center) <= upper)
+  const SparseRow::Leader leader = sparse.leader(costs);
+  for (int center = 0; center < screen.centers.count; ++center) {
+    if (!leader.clear() && costs[center] - sparse.error(center) <= leader.upper)
       costs[center] = sparse.exact(center);
     else if (!(costs[center] > sparse.error(center) * 0x1p30))
       costs[center] = sparse.cost(center);

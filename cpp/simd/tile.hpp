@@ -207,6 +207,10 @@ struct Interval {
   NEARMEAN_INLINE Floats upper(Floats screened) const {
     return radius((screened + above) * (1 + margin));
   }
+  // A centre that is screened above this lies beyond the radius.
+  NEARMEAN_INLINE Floats most_screened(float radius) const {
+    return (F == Form::absolute ? radius : radius * radius) * (1 + 4 * margin) - below;
+  }
 };
 
 // An exact cost as a radius in the frame, rounded up or down.

@@ -1,4 +1,4 @@
-// Square blocks of floats turned from rows into lanes, with shuffles that every target has.
+// Square blocks of numbers turned from rows into lanes, with shuffles that every target has.
 #pragma once
 
 #include "simd/vector.hpp"
@@ -7,8 +7,12 @@ namespace nearmean::simd {
 namespace {
 
 // The even or odd elements of a, then of b. The first two stages of a transposition do this to
-// floats within each 128 bits; later ones do it to the 128-bit pieces themselves.
+// floats within each 128 bits; later ones do it to the 128-bit pieces themselves. For doubles, one
+// stage stands for the first two.
+constexpr int kDoublesStage = -1;
 constexpr int unzip_source(int stage, int odd, int lane) {
+  if (stage == kDoublesStage)
+    return lane / 4 * 4 + odd * 2 + lane % 2 + (lane % 4 < 2 ? 0 : kLanes);
   if (stage < 2) return lane / 4 * 4 + lane % 2 * 2 + odd + (lane % 4 < 2 ? 0 : kLanes);
   return (lane / 4 * 2 + odd) * 4 + lane % 4;
 }
@@ -26,19 +30,30 @@ NEARMEAN_INLINE Floats unzip(Floats a, Floats b) {
   }
 }
 
-template <int Stage = 0>
+template <typename T = float, int Stage = sizeof(T) == 4 ? 0 : kDoublesStage>
 NEARMEAN_INLINE void transpose(Floats* block) {
-  if constexpr (1 << Stage < kLanes) {
-    Floats next[kLanes];
+  constexpr int kSize = kLanesOf<T>;
+  if constexpr (1 << (Stage < 0 ? 0 : Stage) < kLanes) {
+    Floats next[kSize];
     NEARMEAN_UNROLL
-    for (int i = 0; i < kLanes / 2; ++i) {
+    for (int i = 0; i < kSize / 2; ++i) {
       next[i] = unzip<Stage, 0>(block[2 * i], block[2 * i + 1]);
-      next[i + kLanes / 2] = unzip<Stage, 1>(block[2 * i], block[2 * i + 1]);
+      next[i + kSize / 2] = unzip<Stage, 1>(block[2 * i], block[2 * i + 1]);
     }
     NEARMEAN_UNROLL
-    for (int i = 0; i < kLanes; ++i) block[i] = next[i];
-    transpose<Stage + 1>(block);
+    for (int i = 0; i < kSize; ++i) block[i] = next[i];
+    transpose<T, Stage == kDoublesStage ? 2 : Stage + 1>(block);
   }
+}
+
+// The least of the lanes, in every lane.
+template <int Stage = 0>
+NEARMEAN_INLINE Floats least_lane(Floats values) {
+  if constexpr (1 << Stage < kLanes)
+    return least_lane<Stage + 1>(
+        lesser(unzip<Stage, 0>(values, values), unzip<Stage, 1>(values, values)));
+  else
+    return values;
 }
 
 // fields[f][lane] is address(lane)[f].

@@ -8,7 +8,7 @@ import numpy as np
 from ._columns import ArrayColumns, Columns, Dictionary, Kind, array_dictionaries
 from ._types import Array, TableLike
 
-_WIDE = 64  # past this, fetching columns one by one costs more than fetching a matrix
+_FEW_ROWS = 2**15  # up to here, fetching a column from pandas costs more than copying it
 
 
 def _pandas_dictionary(series: Any) -> Dictionary:
@@ -154,6 +154,21 @@ class RecordColumns(Columns):
         return self._fields[index]._dictionary(0)
 
 
+def _is_matrix(frame: Any) -> bool:
+    """Whether a pandas frame is one type of number, and is short or lies in one array."""
+    dtypes = set(frame.dtypes.to_numpy())
+    if (
+        len(dtypes) != 1
+        or not isinstance(dtype := dtypes.pop(), np.dtype)
+        or dtype.kind not in "biuf"
+    ):
+        return False
+    if len(frame) <= _FEW_ROWS:
+        return True
+    head = frame.iloc[:1]
+    return np.may_share_memory(head.to_numpy(), head.to_numpy())
+
+
 def read_frame(X: TableLike, title: str) -> Columns:
     if type(X).__name__ == "RecordBatch":
         import pyarrow as pa
@@ -161,6 +176,8 @@ def read_frame(X: TableLike, title: str) -> Columns:
         X = pa.Table.from_batches([X])
     if getattr(getattr(X, "columns", None), "nlevels", 1) > 1:
         X = X.set_axis(list(map(str, X.columns)), axis=1)
+    if nw.dependencies.is_pandas_dataframe(X) and _is_matrix(X):
+        return ArrayColumns(X.to_numpy(), title, X.columns.tolist())
     try:
         frame = nw.from_native(X, eager_only=True)
     except TypeError:
@@ -168,12 +185,4 @@ def read_frame(X: TableLike, title: str) -> Columns:
             f"{title} must be an array, a list, or a pandas, polars or Arrow frame in memory, "
             f"got {type(X).__name__}; collect a lazy frame first"
         ) from None
-    if frame.shape[1] > _WIDE and frame.implementation.is_pandas():
-        dtypes = set(X.dtypes)
-        if (
-            len(dtypes) == 1
-            and isinstance(dtype := dtypes.pop(), np.dtype)
-            and dtype.kind in "biuf"
-        ):
-            return ArrayColumns(X.to_numpy(), title, frame.columns)
     return FrameColumns(frame, title)
