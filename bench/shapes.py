@@ -5,9 +5,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import polars as pl
 
 from embeddings import embeddings
 from workloads import categories, documents, mixture
+
+FORMS = {
+    "C order": np.ascontiguousarray,
+    "F order": np.asfortranarray,
+    "pandas": pd.DataFrame,
+    "pandas by columns": lambda rows: pd.concat(
+        [pd.Series(each.copy()) for each in rows.T], axis=1
+    ),
+    "polars": lambda rows: pl.DataFrame(rows, orient="row"),
+    "Arrow": lambda rows: pl.DataFrame(rows, orient="row").to_arrow(),
+}
 
 
 class Case:
@@ -29,7 +41,7 @@ class Case:
             if 8 * self.k <= self.n and self.n * (self.d + 8) * (self.k + 30) <= most_work:
                 break
         self.dtype = rng.choice([np.float32, np.float64])
-        self.form = rng.choice(["C", "F", "frame"], p=[0.6, 0.2, 0.2])
+        self.form = rng.choice(list(FORMS), p=[0.55, 0.15, 0.1, 0.08, 0.06, 0.06])
         self.weighted, self.scaled = rng.random(2) < 0.3
         self.seed = rng.integers(2**31)
         self.notes: list[str] = []
@@ -58,8 +70,8 @@ class Case:
     @cached_property
     def X(self) -> Any:
         rows = self.rows
-        self.notes.append({"C": "C order", "F": "F order", "frame": "frame"}[self.form])
-        return pd.DataFrame(rows) if self.form == "frame" else np.asarray(rows, order=self.form)
+        self.notes.append(self.form)
+        return FORMS[self.form](rows)
 
     @cached_property
     def start(self) -> np.ndarray:

@@ -128,6 +128,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         if (
             model.metric == "hamming"
             and isinstance(columns, ArrayColumns)
+            and columns.labels is None
             and columns.matrix.dtype.kind in "biufU"
             and not any(c is None for c in centers.flat)
         ):

@@ -1,14 +1,14 @@
 """Columns of pandas, polars and Arrow frames, and of NumPy records."""
 
+from functools import cached_property
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from ._columns import ArrayColumns, Columns, Dictionary, Kind, array_dictionaries
+from ._columns import ArrayColumns, Columns, Dictionary, Kind, array_dictionaries, readable
+from ._plain import VectorReader, arrow_vectors, pandas_matrix, pandas_vectors, polars_vectors
 from ._types import Array, TableLike
-
-_FEW_ROWS = 2**15  # up to here, fetching a column from pandas costs more than copying it
 
 
 def _pandas_dictionary(series: Any) -> Dictionary:
@@ -60,9 +60,9 @@ def _arrow_dictionary(chunks: Any) -> Dictionary:
 
 class FrameColumns(Columns):
     def __init__(self, frame: nw.DataFrame[Any], title: str) -> None:
-        super().__init__(title, frame.shape[0], frame.shape[1], frame.columns)
         self.frame = frame
         self._keys = frame.columns
+        super().__init__(title, len(frame), len(self._keys), self._keys)
         self._series: dict[int, nw.Series[Any]] = {}
         self._kinds: dict[int, Kind] = {}
 
@@ -70,6 +70,17 @@ class FrameColumns(Columns):
         if index not in self._series:
             self._series[index] = self.frame.get_column(self._keys[index])
         return self._series[index]
+
+    @cached_property
+    def _plain_vector(self) -> VectorReader:
+        library, native = self.frame.implementation, self.frame.to_native()
+        if library.is_polars():
+            return polars_vectors(native)
+        return arrow_vectors(native) if library.is_pyarrow() else pandas_vectors(native)
+
+    def numbers(self, index: int) -> Array:
+        vector = self._plain_vector(index)
+        return super().numbers(index) if vector is None else readable(vector)
 
     def kind(self, index: int) -> Kind:
         if index not in self._kinds:
@@ -154,21 +165,6 @@ class RecordColumns(Columns):
         return self._fields[index]._dictionary(0)
 
 
-def _is_matrix(frame: Any) -> bool:
-    """Whether a pandas frame is one type of number, and is short or lies in one array."""
-    dtypes = set(frame.dtypes.to_numpy())
-    if (
-        len(dtypes) != 1
-        or not isinstance(dtype := dtypes.pop(), np.dtype)
-        or dtype.kind not in "biuf"
-    ):
-        return False
-    if len(frame) <= _FEW_ROWS:
-        return True
-    head = frame.iloc[:1]
-    return np.may_share_memory(head.to_numpy(), head.to_numpy())
-
-
 def read_frame(X: TableLike, title: str) -> Columns:
     if type(X).__name__ == "RecordBatch":
         import pyarrow as pa
@@ -176,8 +172,8 @@ def read_frame(X: TableLike, title: str) -> Columns:
         X = pa.Table.from_batches([X])
     if getattr(getattr(X, "columns", None), "nlevels", 1) > 1:
         X = X.set_axis(list(map(str, X.columns)), axis=1)
-    if nw.dependencies.is_pandas_dataframe(X) and _is_matrix(X):
-        return ArrayColumns(X.to_numpy(), title, X.columns.tolist())
+    if nw.dependencies.is_pandas_dataframe(X) and (matrix := pandas_matrix(X)) is not None:
+        return ArrayColumns(matrix, title, X.columns.tolist())
     try:
         frame = nw.from_native(X, eager_only=True)
     except TypeError:

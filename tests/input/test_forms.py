@@ -10,8 +10,8 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
-from nearmean import KMeans, KMedians, KModes, KPrototypes
-from support import mixed_frame
+from nearmean import KMeans, KMedians, KModes, KPrototypes, Model
+from support import groups, mixed_frame
 
 CLEAN = np.random.default_rng(0).integers(100, size=(700, 11)).astype(np.float64)
 
@@ -74,6 +74,32 @@ def test_a_table_too_large_to_cache_is_converted_block_by_block():
         for form in (X.astype(np.float64), X, np.asfortranarray(X))
     )
     assert others == [first, first]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("d", [3, 4, 7, 8, 16, 17, 33])
+@pytest.mark.parametrize("n", [15, 16, 17, 1031])
+def test_columns_are_turned_into_rows_whatever_their_size(n, d, dtype):
+    X = np.random.default_rng(n * d).standard_normal((n, d)).astype(dtype)
+    model = Model.from_centers(X[:9])
+    for form in (np.asfortranarray(X), pl.DataFrame(X, orient="row")):
+        assert_array_equal(model.transform(form), model.transform(X), strict=True)
+
+
+@pytest.mark.parametrize("n", [500, 40_000])
+def test_a_frame_of_several_types_keeps_the_precision_of_each(n):
+    rng = np.random.default_rng(0)
+    rounding = np.where(rng.random(n) < 0.5, np.float32(1), np.nextafter(np.float32(1), 2))
+    frame = pd.DataFrame({"noise": rounding, "count": rng.integers(2, size=n), "on": True})
+    for form in (frame, pl.from_pandas(frame), pa.Table.from_pandas(frame)):
+        labels = KMeans(2, scale="standard", random_state=0).fit_predict(form)
+        assert groups(labels) == groups(frame["count"])
+
+
+@pytest.mark.parametrize("shape", [(50, 3), (50, 70), (40_000, 3)])
+def test_the_modes_of_a_frame_have_one_type_whatever_its_shape(shape):
+    frame = pd.DataFrame(np.random.default_rng(0).integers(3, size=shape, dtype=np.uint8))
+    assert KModes(2, random_state=0).fit(frame).cluster_centers_.dtype == np.int64
 
 
 def test_a_wide_frame():

@@ -13,7 +13,17 @@ METRICS = {
     "manhattan": "cityblock",
     "cosine": "cosine",
 }
-SHAPES = [(1, 1, 1), (7, 33, 2), (130, 17, 5), (50, 300, 16), (13, 40, 131), (3, 20_000, 3)]
+SHAPES = [
+    (1, 1, 1),
+    (90, 3, 9),
+    (90, 4, 70),
+    (90, 5, 9),
+    (7, 33, 2),
+    (130, 17, 5),
+    (50, 300, 16),
+    (13, 40, 131),
+    (3, 20_000, 3),
+]
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -76,7 +86,9 @@ def test_frames_are_matched_by_name_and_errors_name_the_table():
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize(("d", "k"), [(1, 2), (3, 9), (16, 16), (47, 50), (128, 30)])
+@pytest.mark.parametrize(
+    ("d", "k"), [(1, 2), (3, 9), (16, 16), (47, 50), (128, 30), (2, 1100), (19, 2100), (81, 1030)]
+)
 def test_near_ties_follow_the_rule_through_every_call(d, k, dtype):
     rng = np.random.default_rng(d)
     centers = rng.standard_normal((k, d))

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from nearmean import Model
+from nearmean import KPrototypes, Model
 from sample_models import CASES, fitted
 
 
@@ -27,6 +27,17 @@ def test_predict_one_agrees_with_the_fit(name):
         labels = [model.predict_one(row) for row in form]
         assert labels == estimator.labels_.tolist()
         assert type(labels[0]) is int
+
+
+@pytest.mark.parametrize(("numbers", "codes"), [(0, 30), (6, 4), (60, 20)])
+def test_predict_one_screens_many_mixed_centres_exactly(numbers, codes):
+    rng = np.random.default_rng(numbers)
+    X = np.hstack([rng.integers(3, size=(900, codes)), rng.standard_normal((900, numbers))])
+    options = {"categorical": range(codes), "gamma": 0.7, "scale": None, "max_iter": 2}
+    estimator = KPrototypes(150, random_state=0, **options).fit(X)
+    gaps = X[:, None] - estimator.cluster_centers_.astype(float)
+    costs = 0.7 * (gaps[..., :codes] != 0).sum(axis=2) + np.square(gaps[..., codes:]).sum(axis=2)
+    assert [estimator.model_.predict_one(row) for row in X] == costs.argmin(axis=1).tolist()
 
 
 @pytest.mark.parametrize(
