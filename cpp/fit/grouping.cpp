@@ -7,9 +7,7 @@ namespace nearmean {
 namespace {
 
 int64_t affordable_groups(const Source& source) {
-  const int64_t bytes =
-      std::min(spare_bytes(source), source.input_bytes() / 16 + (int64_t{56} << 20));
-  return 2 + bytes / (4 * source.rows());
+  return 2 + spare_bytes(source) / (4 * source.rows());
 }
 
 // Halves a set of centres across the line between two that are far apart, and so on down.

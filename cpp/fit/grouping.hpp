@@ -13,10 +13,11 @@ struct Grouping {
   bool searched;  // a stale row meets only the groups whose bound fails, not every centre
 };
 
-// For bounds and cached rows. With labels, moves and scratch, this keeps a fit within half its
-// input, 32 bytes a row and 64 MB.
+// For bounds and cached rows. With labels, moves and scratch, this keeps a fit within the limit
+// in docs/large-data.md.
 inline int64_t spare_bytes(const Source& source) {
-  return source.input_bytes() * 2 / 5 + (int64_t{16} << 20);
+  const int64_t input = source.input_bytes();
+  return std::min(input * 2 / 5 + (int64_t{16} << 20), input / 16 + (int64_t{56} << 20));
 }
 
 Grouping choose_grouping(const Source& source, const Frame& frame, int clusters);

@@ -3,17 +3,13 @@
 namespace nearmean {
 namespace {
 
-constexpr int64_t kMostBytes = int64_t{256} << 20;
-constexpr int64_t kMostBytesInPlace = int64_t{16} << 20;
 constexpr int kFewestDims = 12;
 
 // How many of the rows fit beside their bounds. None, unless that is at least half.
 int64_t affordable_rows(const Source& source, int64_t row_bytes, int groups) {
-  if (source.sparse() ||
-      (source.numbers_in_place() && source.rows() * row_bytes > kMostBytesInPlace))
-    return 0;
+  if (source.sparse()) return 0;
   const int64_t spare = spare_bytes(source) - 4 * source.rows() * (groups - 1);
-  const int64_t rows = std::min(spare, kMostBytes) / row_bytes;
+  const int64_t rows = spare / row_bytes;
   return 2 * rows < source.rows() ? 0 : std::min(rows, source.rows());
 }
 

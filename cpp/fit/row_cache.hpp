@@ -1,5 +1,5 @@
 // Rows kept as the screen's 16-bit integers, so that they are not rounded again on every pass. Only
-// blocks that bounds fail to spare are kept. Rows that are read in place are kept only if few.
+// blocks that bounds fail to spare are kept, in the room that the bounds leave.
 #pragma once
 
 #include <vector>

@@ -10,6 +10,7 @@ namespace {
 Centers drawn_start(Job& job, const Dataset& data, const FitOptions& options, Init init,
                     Care care) {
   constexpr int kSampleIterations = 30;
+  constexpr int kAttempts = 2;  // one start on a sample ends a little above one on all rows
   const auto seeds = [&](const Dataset& rows) {
     return rows.source.read_centers(
         choose_seeds(job.crew, rows, init, options.clusters, care, job.random));
@@ -19,10 +20,9 @@ Centers drawn_start(Job& job, const Dataset& data, const FitOptions& options, In
   if (init != Init::kmeans_plusplus || options.clusters == 1 || data.rows() < 8 * size)
     return seeds(data);
   const std::unique_ptr<Sample> sample = draw_sample(job.crew, data, size, job.random);
-  // Luck matters most with few centres, which is also when another try is cheap.
   Centers best;
   double least = HUGE_VAL;
-  for (int tries = options.clusters <= 32 ? 2 : 1; tries > 0; --tries) {
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
     Lloyd lloyd(job.crew, sample->data(), seeds(sample->data()));
     lloyd.run({kSampleIterations, 0});
     if (lloyd.cost() >= least) continue;

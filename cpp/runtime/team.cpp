@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstdlib>
 #include <exception>
 #include <mutex>
@@ -9,6 +10,7 @@
 #include <thread>
 
 #include "runtime/cpu_limit.hpp"
+#include "runtime/stalls.hpp"
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -22,7 +24,12 @@ namespace {
 
 struct Abandoned : std::exception {};
 
-constexpr auto kPollInterval = std::chrono::milliseconds(30);
+constexpr double kPollInterval = 30e6;
+
+double nanoseconds() {
+  const auto now = std::chrono::steady_clock::now().time_since_epoch();
+  return std::chrono::duration<double, std::nano>(now).count();
+}
 
 #ifdef _OPENMP
 constexpr const char* kBackend = "openmp";
@@ -71,7 +78,8 @@ int default_threads() { return std::max(1, std::min(requested_threads(), usable_
 
 const char* threading_backend() { return kBackend; }
 
-Team::Team(const Execution& execution, double pass_work) : execution_(execution), size_(1) {
+Team::Team(const Execution& execution, double pass_work)
+    : execution_(execution), size_(1), last_poll_(nanoseconds()) {
   const double useful = pass_work / kWorkPerThread;
   if (useful < 2) return;
   const int allowed = execution.threads > 0 ? execution.threads : default_threads();
@@ -80,7 +88,7 @@ Team::Team(const Execution& execution, double pass_work) : execution_(execution)
 
 void Team::poll() {
   if (!execution_.poll) return;
-  const auto now = std::chrono::steady_clock::now();
+  const double now = nanoseconds();
   if (now - last_poll_ < kPollInterval) return;
   last_poll_ = now;
   try {
@@ -101,7 +109,8 @@ void Team::check_in(int worker) {
 void Team::run_erased(int64_t count, double work, const void* task, Call call) {
   // Reading the clock costs more than the smallest tasks.
   const auto poll_every = static_cast<int64_t>(1 + 2e4 * static_cast<double>(count) / (work + 1e3));
-  if (size_ == 1 || count < 2 || work < kParallelWork) {
+  thread_local Stalls stalls;
+  if (size_ == 1 || count < 2 || work < kParallelWork || stalls.outweigh(work, nanoseconds())) {
     for (int64_t index = 0; index < count; ++index) {
       if (index % poll_every == 0) poll();
       call(task, index, 0);
@@ -113,10 +122,11 @@ void Team::run_erased(int64_t count, double work, const void* task, Call call) {
   const int64_t run = std::clamp<int64_t>(count / (int64_t{16} * size_), 1, 4 * poll_every);
   std::atomic<int64_t> next{0};
   std::atomic<int64_t> failed{count};
+  std::atomic<double> last_done{0};
   std::mutex failure_lock;
   std::exception_ptr failure;
   on_threads(size_, [&](int worker) {
-    int64_t index = 0;
+    int64_t index = -1;
     try {
       for (int64_t first = 0; (first = next.fetch_add(run)) < failed;) {
         for (index = first; index < std::min(first + run, failed.load()); ++index) {
@@ -124,6 +134,7 @@ void Team::run_erased(int64_t count, double work, const void* task, Call call) {
           call(task, index, worker);
         }
       }
+      if (index >= 0) last_done.store(nanoseconds(), std::memory_order_relaxed);
     } catch (const Abandoned&) {  // NOLINT(bugprone-empty-catch): the caller has the real exception
     } catch (...) {
       const std::lock_guard<std::mutex> guard(failure_lock);
@@ -134,6 +145,8 @@ void Team::run_erased(int64_t count, double work, const void* task, Call call) {
     }
   });
   if (failure) std::rethrow_exception(failure);
+  const double now = nanoseconds();
+  stalls.record(now - last_done, now);
 }
 
 }  // namespace nearmean

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <cstdint>
 #include <vector>
 
@@ -40,7 +39,7 @@ class Team {
   const Execution& execution_;
   int size_;
   std::atomic<bool> interrupted_{false};
-  std::chrono::steady_clock::time_point last_poll_ = std::chrono::steady_clock::now();
+  double last_poll_;
 };
 
 // One T for each worker, on cache lines of its own.

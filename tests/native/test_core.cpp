@@ -14,6 +14,7 @@
 #include "nearmean/validity.hpp"
 #include "runtime/cpu_limit.hpp"
 #include "runtime/random.hpp"
+#include "runtime/stalls.hpp"
 #include "simd/dispatch.hpp"
 
 namespace nearmean {
@@ -198,6 +199,21 @@ void check_shapes() {
   check_fit<T>(300, 26, 30, Metric::euclidean, {3, 300, 2, 66000});
 }
 
+void check_stalls() {
+  constexpr double kMs = 1e6;
+  Stalls stalls;
+  stalls.record(4 * kMs, 0);
+  CHECK(!stalls.outweigh(kMs, 1));
+  stalls.record(4 * kMs, 10 * kMs);
+  CHECK(stalls.outweigh(kMs, 11 * kMs));
+  CHECK(!stalls.outweigh(100 * kMs, 11 * kMs));
+  for (int i = 0; i < 100; ++i) stalls.record(9000 * kMs, 20 * kMs);
+  CHECK(!stalls.outweigh(kMs, 400 * kMs));
+  for (int i = 0; i < 8; ++i) stalls.record(0, 500 * kMs);
+  stalls.record(4 * kMs, 600 * kMs);
+  CHECK(!stalls.outweigh(kMs, 601 * kMs));
+}
+
 }  // namespace
 }  // namespace nearmean
 
@@ -212,5 +228,6 @@ int main() {
   check_sparse_rows();
   check_kernel_and_silhouette();
   check_container_quotas();
+  check_stalls();
   return report();
 }
