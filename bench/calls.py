@@ -242,7 +242,9 @@ def describing(case: Case) -> Rivals:
     ours = fitted(X, case.start)["nearmean"]
     return {
         "nearmean": lambda _: nearmean.describe(ours, X),
-        "pandas": lambda _: pd.DataFrame(X).groupby(estimator.predict(X)).agg(["mean", "std"]),
+        "pandas": lambda _: (
+            pd.DataFrame(case.rows).groupby(estimator.predict(X)).agg(["mean", "std"])
+        ),
     }
 
 

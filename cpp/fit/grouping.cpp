@@ -80,8 +80,8 @@ Grouping choose_grouping(const Source& source, const Frame& frame, int clusters)
       round_up(std::max({int64_t{1}, worthwhile, ceil_div(clusters, affordable)}), lanes);
   const bool costly = int64_t{clusters} * (layout.width() + 8) >= 8000;
   if (clusters >= 4 * size && (costly || frame.clumped())) return sized(size, true);
-  // Wide rows cost more to read than a bound for every centre.
-  if (layout.width() >= 8 * clusters && clusters <= affordable) return sized(1, false);
+  // Very wide rows cost more to read than a bound for every centre.
+  if (layout.width() >= 64 * clusters && clusters <= affordable) return sized(1, false);
   return sized(clusters, false);
 }
 

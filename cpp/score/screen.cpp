@@ -29,7 +29,7 @@ Screen::Screen(const Layout& layout, const Frame& frame, const Centers& centers,
       tie_break_(frame.lossless() && !grouped_ ? tie_break(layout, centers.count) : 0),
       center_at_(std::move(order)),
       position_of_(static_cast<size_t>(centers.count)),
-      bias_(static_cast<size_t>(centers.count + simd::kMaxLanes), HUGE_VALF),
+      bias_(static_cast<size_t>(centers.count + simd::kRunVectors * simd::kMaxLanes), HUGE_VALF),
       in_frame_(static_cast<size_t>(centers.count)) {
   if (!grouped_) {
     center_at_.resize(position_of_.size());
@@ -45,7 +45,7 @@ Screen::Screen(const Layout& layout, const Frame& frame, const Centers& centers,
   };
   allocate(lines_, 1);
   allocate(tiles_, simd::kTileItems);
-  if (has_panels()) allocate(panels_, layout.kernels.lanes);
+  if (has_panels()) allocate(panels_, int64_t{simd::kRunVectors} * layout.kernels.lanes);
   for (int position = 0; position < centers.count; ++position) {
     position_of_[center_at_[position]] = position;
     update(center_at_[position]);

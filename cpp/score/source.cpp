@@ -166,14 +166,24 @@ simd::Rows Source::read_sparse(int64_t first, const int32_t* index, int count,
   staging.spans.resize(kMostBlockRows);
   staging.columns.clear();
   staging.values.clear();
+  const SparseRows& sparse = table_->sparse.value();
+  const bool in_place = !layout_->prepares_rows() && kernels_can_read(sparse);
   for (int i = 0; i < count; ++i) {
     if (i > 0 && index[i] == index[i - 1]) continue;
     const int64_t row = chosen_rows_ ? (*chosen_rows_)[first + index[i]] : first + index[i];
-    staging.spans[index[i]] = staging.append(table_->sparse.value(), row);
+    staging.spans[index[i]] = in_place ? span_of(sparse, row) : staging.append(sparse, row);
     if (layout_->prepares_rows()) staging.prepare(*layout_, staging.spans[index[i]]);
   }
-  return {staging.values.data(), 0, false, nullptr, index, count, staging.spans.data(),
-          staging.columns.data()};
+  const void* values = in_place ? sparse.values : staging.values.data();
+  const void* columns = in_place ? sparse.columns : staging.columns.data();
+  return {values,
+          0,
+          false,
+          nullptr,
+          index,
+          count,
+          staging.spans.data(),
+          static_cast<const int32_t*>(columns)};
 }
 
 Source Source::over(std::vector<int64_t> rows) const {

@@ -13,6 +13,17 @@ int64_t index_at(const void* indexes, bool wide, int64_t i) {
   return wide ? value_at<int64_t>(bytes + 8 * i) : value_at<int32_t>(bytes + 4 * i);
 }
 
+template <typename T>
+bool aligned(const void* address) {
+  return reinterpret_cast<uintptr_t>(address) % alignof(T) == 0;
+}
+
+template <typename T>
+struct Unaligned {
+  std::byte bytes[sizeof(T)];
+  operator T() const { return value_at<T>(bytes); }
+};
+
 [[noreturn]] void refuse(const std::string& reason, int64_t row) {
   throw std::invalid_argument("the sparse matrix is malformed: " + reason + " in line " +
                               std::to_string(row));
@@ -50,24 +61,29 @@ bool check_sparse(const SparseRows& sparse, int64_t rows) {
   return canonical;
 }
 
-simd::Span SparseStaging::append(const SparseRows& sparse, int64_t row) {
+bool kernels_can_read(const SparseRows& sparse) {
+  return sparse.type == Dtype::f64 && !sparse.wide_columns && aligned<double>(sparse.values) &&
+         aligned<int32_t>(sparse.columns);
+}
+
+simd::Span span_of(const SparseRows& sparse, int64_t row) {
   const int64_t start = index_at(sparse.starts, sparse.wide_starts, row);
-  const auto size = static_cast<int>(index_at(sparse.starts, sparse.wide_starts, row + 1) - start);
-  const size_t first = values.size();
-  columns.resize(first + static_cast<size_t>(size));
-  values.resize(columns.size());
-  const auto copy = [=](const void* from, auto zero, auto* to) {
-    const std::byte* bytes = static_cast<const std::byte*>(from) + start * sizeof zero;
-    for (int i = 0; i < size; ++i)
-      to[i] = static_cast<std::decay_t<decltype(*to)>>(
-          value_at<decltype(zero)>(bytes + i * sizeof zero));
+  return {start, static_cast<int>(index_at(sparse.starts, sparse.wide_starts, row + 1) - start)};
+}
+
+simd::Span SparseStaging::append(const SparseRows& sparse, int64_t row) {
+  const simd::Span span = span_of(sparse, row);
+  const auto first = static_cast<int64_t>(values.size());
+  const auto extend = [=](auto& to, const void* from, auto zero) {
+    const auto* entries = static_cast<const Unaligned<decltype(zero)>*>(from) + span.first;
+    to.insert(to.end(), entries, entries + span.size);
   };
   if (sparse.wide_columns)
-    copy(sparse.columns, int64_t{}, columns.data() + first);
+    extend(columns, sparse.columns, int64_t{});
   else
-    copy(sparse.columns, int32_t{}, columns.data() + first);
-  with_type(sparse.type, [&](auto zero) { copy(sparse.values, zero, values.data() + first); });
-  return {static_cast<int64_t>(first), size};
+    extend(columns, sparse.columns, int32_t{});
+  with_type(sparse.type, [&](auto zero) { extend(values, sparse.values, zero); });
+  return {first, span.size};
 }
 
 void SparseStaging::prepare(const Layout& layout, simd::Span& span) {

@@ -12,6 +12,11 @@ namespace nearmean {
 // rise, without repeats.
 bool check_sparse(const SparseRows& sparse, int64_t rows);
 
+// Whether the values and columns already have the types that SparseStaging would give them.
+bool kernels_can_read(const SparseRows& sparse);
+
+simd::Span span_of(const SparseRows& sparse, int64_t row);
+
 // Some rows of a block, as the kernels take them.
 struct SparseStaging {
   std::vector<simd::Span> spans;

@@ -1,7 +1,7 @@
 // Rows in lanes against all centres: screened in float32, with near ties settled exactly.
 #pragma once
 
-#include "simd/one_row.hpp"
+#include "simd/runs.hpp"
 
 namespace nearmean::simd {
 namespace {
@@ -43,41 +43,6 @@ NEARMEAN_OUTLINE bool assign_alone(const ScreenView& screen, const Rows& rows, i
   return true;
 }
 
-struct TopTwo {
-  Floats best = splat(kInfinity);
-  Floats second = splat(kInfinity);
-  Ints position = {};
-
-  NEARMEAN_INLINE void offer(Floats cost, int at) {
-    position = cost < best ? splat(at) : position;
-    second = lesser(second, greater(best, cost));
-    best = lesser(best, cost);
-  }
-};
-
-// Reads the costs as a grid. Any cost but the least is in another line or another column than it,
-// so the minima of lines and columns give both, in half the operations of a running pair.
-constexpr int kGridColumns = 4;
-NEARMEAN_INLINE TopTwo find_top_two(const float* costs, int count) {
-  TopTwo lines;
-  Floats columns[kGridColumns];
-  NEARMEAN_UNROLL
-  for (Floats& column : columns) column = splat(kInfinity);
-  for (int first = 0; first < count; first += kGridColumns, costs += kGridColumns * kPanel) {
-    Floats line[kGridColumns];
-    NEARMEAN_UNROLL
-    for (int i = 0; i < kGridColumns; ++i) {
-      line[i] = load(costs + i * kPanel);
-      columns[i] = lesser(columns[i], line[i]);
-    }
-    lines.offer(lesser(lesser(line[0], line[1]), lesser(line[2], line[3])), first);
-  }
-  TopTwo across;
-  NEARMEAN_UNROLL
-  for (int i = 0; i < kGridColumns; ++i) across.offer(columns[i], i);
-  return {lines.best, lesser(lines.second, across.second), lines.position + across.position};
-}
-
 // Half of a panel after the sweep: kLanes rows, and their costs.
 template <Form F>
 struct SweptRows {
@@ -96,7 +61,7 @@ struct SweptRows {
 
   // Rescores exactly the centres that could be nearest.
   NEARMEAN_OUTLINE Settled settle(int lane, float upper) const {
-    const float limit = interval.most_screened(upper)[lane];
+    const float limit = interval.most_screened(splat(upper))[lane];
     stage_values(screen.geometry, rows, index[lane]);
     Nearest winner;
     float least_other = kInfinity;
@@ -139,7 +104,7 @@ struct SweptRows {
   NEARMEAN_INLINE bool finish(Floats norms, const Assignment& out) const {
     const uint32_t present = first_bits(count);
     const uint32_t outside = ~lane_bits(norms < kLargestNorm) & present;
-    const TopTwo top = find_top_two(costs, screen.centers.count);
+    const TopTwo<F> top = find_top_two<F>(costs, screen.centers.count);
     Floats upper = interval.upper(top.best);
     Floats lower = interval.lower(top.second);
     Ints positions = top.position;
@@ -193,10 +158,16 @@ NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows
     fetcher.fetch(first + 2 * kPanel + quarter * (kPanel / 4), kPanel / 4);
   };
   fetcher.fetch(0, 2 * kPanel);
+  const bool by_runs = out.upper == nullptr && runs_pay(screen);
   for (int first = 0; first < rows.count; first += kPanel) {
     fetch_ahead(first, 0);
     panel.pack(screen, rows, first);
     fetch_ahead(first, 1);
+    if (by_runs) {
+      fetcher.fetch(first + 2 * kPanel + kPanel / 2, kPanel / 2);
+      if (!label_by_runs<F>(screen, rows, panel, out.labels)) return false;
+      continue;
+    }
     sweep_centers<F>(screen, scratch, costs, rows, first + kPanel);
     for (int half = 0; half < 2 && half * kLanes < panel.count; ++half) {
       fetch_ahead(first, 2 + half);

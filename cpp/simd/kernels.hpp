@@ -9,6 +9,7 @@ namespace nearmean::simd {
 constexpr int kMaxLanes = 16;             // floats in the widest vector
 constexpr int kMaxPanel = 2 * kMaxLanes;  // rows that the widest kernel takes at once
 constexpr int kTileItems = 6;             // centres that meet a panel of rows in registers
+constexpr int kRunVectors = 3;            // panels of centres are padded to whole runs
 constexpr int kMostPanelWidth = 40;       // up to here, a lone row meets centres in lanes
 constexpr float kLargestNorm = 0x1p110F;  // the screen overflows past this
 

@@ -50,7 +50,7 @@ int nearest_packed(const ScreenView& screen, const Rows& rows, int row, const fl
     for (int i = kLanes; i < count; i += kLanes) least = lesser(least, load(costs + i));
     upper = lesser(upper, interval.upper(least_lane(least))[0]);
     for (int i = 0; i < count; i += kLanes) {
-      const uint32_t close = lane_bits(load(costs + i) <= interval.most_screened(upper));
+      const uint32_t close = lane_bits(load(costs + i) <= interval.most_screened(splat(upper)));
       for_each_bit(close, [&](int lane) {
         if (unscored >= 0) score(unscored);
         unscored = screen.center_at[first + i + lane];

@@ -19,6 +19,11 @@ struct InterleavedItems {
     return tile + j * kTileItems + item;
   }
 };
+// One row of a panel.
+struct PanelItem {
+  const float* lane;
+  NEARMEAN_INLINE const float* at(int /*item*/, int64_t j) const { return lane + j * kPanel; }
+};
 
 // Each byte of the result counts set bits (Bits is 1) or equal fields of a and b.
 template <int Bits>
@@ -208,7 +213,7 @@ struct Interval {
     return radius((screened + above) * (1 + margin));
   }
   // A centre that is screened above this lies beyond the radius.
-  NEARMEAN_INLINE Floats most_screened(float radius) const {
+  NEARMEAN_INLINE Floats most_screened(Floats radius) const {
     return (F == Form::absolute ? radius : radius * radius) * (1 + 4 * margin) - below;
   }
 };

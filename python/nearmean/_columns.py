@@ -269,7 +269,7 @@ def read_columns(
             raise refusal(title, owner)
         if hasattr(X, "__dask_graph__"):
             raise TypeError(f"{title} is a Dask collection: use nearmean.dask, or compute it first")
-        if hasattr(X, "columns") or hasattr(X, "schema"):
+        if hasattr(type(X), "columns") or hasattr(type(X), "schema"):
             from ._frames import read_frame
 
             return read_frame(X, title)

@@ -170,10 +170,11 @@ def read_frame(X: TableLike, title: str) -> Columns:
         import pyarrow as pa
 
         X = pa.Table.from_batches([X])
-    if getattr(getattr(X, "columns", None), "nlevels", 1) > 1:
-        X = X.set_axis(list(map(str, X.columns)), axis=1)
-    if nw.dependencies.is_pandas_dataframe(X) and (matrix := pandas_matrix(X)) is not None:
-        return ArrayColumns(matrix, title, X.columns.tolist())
+    if nw.dependencies.is_pandas_like_dataframe(X):
+        if X.columns.nlevels > 1:
+            X = X.set_axis(list(map(str, X.columns)), axis=1)
+        if (matrix := pandas_matrix(X)) is not None:
+            return ArrayColumns(matrix, title, X.columns.tolist())
     try:
         frame = nw.from_native(X, eager_only=True)
     except TypeError:

@@ -8,17 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import splu
 
 from . import _core
 from ._distances import pairwise_distances
 from ._seeding import quick_problem
+from ._spectrum import smoothest_vectors
 from ._types import Array, Floats, Labels
 
 _SCALE_NEIGHBOUR = 7  # Zelnik-Manor and Perona (2004)
 _NEAR, _FAR = 15, 30
 _FAINT = 1e-8  # keeps outliers joined to their neighbours
-_SOLVES = 8
 _CONVEX_ALLOWANCE = 1.7  # a spectral cut follows gaps in the sample, so it is always somewhat lower
 _LEAST_SHARE = 0.1  # of an average cluster: a smaller one is a few outliers
 
@@ -54,25 +53,8 @@ def neighbour_graph(neighbours: Array, affinities: Floats, weights: Floats) -> A
 
 
 def spectral_labels(graph: Any, weights: Floats, k: int, seed: int, threads: int) -> Labels:
-    """K-means on the graph's smoothest k vectors.
-
-    Inverse iteration on a block finds them even when several components make eigenvalues repeat.
-    """
-    links = graph.sum(axis=1)
-    degrees = links + weights**2
-    laplacian = sparse.diags_array(links + 1e-7 * degrees) - graph
-    solver = splu(
-        laplacian.tocsc(),
-        permc_spec="MMD_AT_PLUS_A",
-        diag_pivot_thresh=0,
-        options={"SymmetricMode": True},
-    )
-    roots = np.sqrt(degrees)[:, None]
-    block = np.random.default_rng(seed).standard_normal((len(degrees), min(len(degrees), k + 4)))
-    for _ in range(_SOLVES):
-        block = np.linalg.qr(roots * solver.solve(roots * block))[0]
-    block /= roots
-    vectors = block @ np.linalg.eigh(block.T @ (laplacian @ block))[1][:, :k]
+    """K-means on the graph's smoothest k vectors."""
+    vectors, degrees = smoothest_vectors(graph, weights, k, seed)
     return _kmeans(vectors, degrees, k, seed, threads)
 
 

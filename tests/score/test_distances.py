@@ -87,7 +87,8 @@ def test_frames_are_matched_by_name_and_errors_name_the_table():
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize(
-    ("d", "k"), [(1, 2), (3, 9), (16, 16), (47, 50), (128, 30), (2, 1100), (19, 2100), (81, 1030)]
+    ("d", "k"),
+    [(1, 2), (3, 9), (16, 16), (47, 50), (128, 30), (6, 265), (2, 1100), (19, 2100), (81, 1030)],
 )
 def test_near_ties_follow_the_rule_through_every_call(d, k, dtype):
     rng = np.random.default_rng(d)
