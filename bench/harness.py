@@ -97,15 +97,10 @@ def machine() -> str:
 
 
 class Report:
-    """A table that is printed as it grows, and replaces the one of its name in the docs.
-
-    A run with a capped instruction set has its own tables, such as "sweep-avx2".
-    """
+    """A table that is printed as it grows, and replaces the one of its name in the docs."""
 
     def __init__(self, name: str, header: Sequence[str], peers: Sequence[str] = ()) -> None:
-        self.name = name + (
-            "-" + os.environ["NEARMEAN_SIMD"] if "NEARMEAN_SIMD" in os.environ else ""
-        )
+        self.name = name
         self.peers = peers
         self.lines: list[str] = []
         print()

@@ -17,7 +17,7 @@ struct Grouping {
 // in docs/large-data.md.
 inline int64_t spare_bytes(const Source& source) {
   const int64_t input = source.input_bytes();
-  return std::min(input * 2 / 5 + (int64_t{16} << 20), input / 16 + (int64_t{56} << 20));
+  return std::min(input / 2 + (int64_t{28} << 20), input / 16 + (int64_t{56} << 20));
 }
 
 Grouping choose_grouping(const Source& source, const Frame& frame, int clusters);
