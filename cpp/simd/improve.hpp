@@ -23,6 +23,7 @@ int list_candidates(const ScreenView& screen, const Rows& rows, const double* co
       // Interval::least_cost solved for the screened cost, with a second margin for the rounding.
       const Interval<F> interval(screen.frame, panel.norms[half]);
       limits[half] = present * (1 + 3 * interval.margin) - interval.below;
+      if (screen.lossless) limits[half] = present - 0.5F;  // counts often tie, which is no gain
       unscreened |= lane_bits(~(panel.norms[half] < kLargestNorm)) << half * kLanes;
     }
     sweep_centers<F>(screen, scratch, screened, rows, first + kPanel);

@@ -42,6 +42,14 @@ NEARMEAN_INLINE Words tally(Words counts, Words a, Words b) {
   }
 }
 
+// The sum of a tally's bytes. That of fields fits in one byte.
+template <int Bits>
+NEARMEAN_INLINE Ints tallied(Words counts) {
+  if constexpr (Bits > 1) return (Ints)(counts * 0x01010101U >> 24);
+  const Words pairs = (counts & 0x00FF00FFU) + (counts >> 8 & 0x00FF00FFU);
+  return (Ints)((pairs & 0xFFFFU) + (pairs >> 16));
+}
+
 template <int Bits, int Vectors, int Items, typename Source>
 NEARMEAN_INLINE void add_run(const float* panel, Source items, int64_t first, int64_t last,
                              float weight, Floats (&costs)[Items][Vectors]) {
@@ -62,14 +70,12 @@ NEARMEAN_INLINE void add_run(const float* panel, Source items, int64_t first, in
       }
     }
     const int fields = static_cast<int>(stop - start) * (32 / Bits);
-    for (int b = 0; b < Items; ++b) {
-      for (int v = 0; v < Vectors; ++v) {
-        const Words pairs = (counts[b][v] & 0x00FF00FFU) + (counts[b][v] >> 8 & 0x00FF00FFU);
-        const auto total = (Ints)((pairs & 0xFFFFU) + (pairs >> 16));
-        const Floats mismatches =
-            __builtin_convertvector(Bits == 1 ? total : fields - total, Floats);
-        costs[b][v] = multiply_add(mismatches, splat(weight), costs[b][v]);
-      }
+    NEARMEAN_UNROLL
+    for (int i = 0; i < Items * Vectors; ++i) {
+      const Ints total = tallied<Bits>(counts[i / Vectors][i % Vectors]);
+      const Floats mismatches = __builtin_convertvector(Bits == 1 ? total : fields - total, Floats);
+      Floats& cost = costs[i / Vectors][i % Vectors];
+      cost = multiply_add(mismatches, splat(weight), cost);
     }
   }
 }
