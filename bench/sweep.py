@@ -24,9 +24,8 @@ class Result(NamedTuple):
 
 
 def measure(call: Call, case: Case) -> Result:
-    rivals = call.rivals(case)
-    with threadpool_limits(call.threads):
-        timed = race(rivals, rounds=3, budget=0.25, pause=0.11)
+    with threadpool_limits(call.threads):  # scikit-learn predicts on as many as it was fitted on
+        timed = race(call.rivals(case), rounds=3, budget=0.25, pause=0.11)
     others = {each.seconds: name for name, each in timed.items() if name != "nearmean"}
     ratio, peer = (speed_up(timed), others[min(others)]) if others else (np.nan, "")
     return Result(ratio, call.name, str(case), duration(timed["nearmean"].seconds), peer)

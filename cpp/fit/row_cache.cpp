@@ -22,7 +22,8 @@ void stage_row(const void* block, int row) {
 
 Frame RowCache::frame_for(const Dataset& data) {
   const int dims = data.layout().geometry.dims;
-  const bool kept = dims >= kFewestDims && affordable_rows(data.source, 2 * dims + 8, 1) > 0;
+  const bool costly = dims >= kFewestDims || !data.source.numbers_in_place();
+  const bool kept = costly && affordable_rows(data.source, 2 * dims + 8, 1) > 0;
   return kept ? data.frame.in_integers() : data.frame;
 }
 

@@ -95,20 +95,26 @@ def take_rows(table: _core.Table, rows: Array | slice) -> _core.Table:
     return _core.Table(len(numbers[0] if numbers else codes[0][0]), numbers, codes)
 
 
-def filled_numbers(space: _core.Space, table: _core.Table) -> Iterator[Floats]:
-    """Each numeric feature in the user's units, with its gaps filled."""
+def _dense_strips(table: _core.Table) -> list[Array]:
     if table.sparse:
         raise TypeError(
             "X is sparse, but this needs dense data: use X.toarray(), or a sample of it"
         )
-    for fill, values in zip(
-        space.fills[numeric_features(space)], vectors(table.numbers), strict=True
-    ):
-        yield np.where(np.isnan(values), fill, values).astype(np.float64, copy=False)
+    return table.numbers
+
+
+def _filled(values: Array, fills: Floats) -> Floats:
+    return np.where(np.isnan(values), fills, values).astype(np.float64, copy=False)
+
+
+def filled_numbers(space: _core.Space, table: _core.Table) -> Iterator[Floats]:
+    """Each numeric feature in the user's units, with its gaps filled."""
+    return map(_filled, vectors(_dense_strips(table)), space.fills[numeric_features(space)])
 
 
 def filled_matrix(space: _core.Space, table: _core.Table) -> Floats:
-    return np.column_stack(list(filled_numbers(space, table)))
+    matrix = np.ascontiguousarray(np.column_stack(_dense_strips(table)))
+    return _filled(matrix, space.fills[numeric_features(space)])
 
 
 def category_codes(table: _core.Table) -> Iterator[Array]:

@@ -130,7 +130,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
             and isinstance(columns, ArrayColumns)
             and columns.labels is None
             and columns.matrix.dtype.kind in "biufU"
-            and not any(c is None for c in centers.flat)
+            and (centers.dtype != object or not any(c is None for c in centers.flat))
         ):
             centers = centers.astype(columns.matrix.dtype)
         self.__dict__.update(attributes, model_=model, labels_=labels, cluster_centers_=centers)
