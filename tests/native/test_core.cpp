@@ -192,6 +192,7 @@ void check_shapes() {
       check_fit<T>(130 + d, d, k, d % 2 == 0 ? Metric::manhattan : Metric::euclidean);
   }
   check_fit<T>(1100, 2, 20, Metric::euclidean);
+  check_fit<T>(900, 3, 290, Metric::euclidean);
   check_fit<T>(300, 90, 5, Metric::euclidean);
   check_fit<T>(700, 67, 130, Metric::euclidean);
   check_fit<T>(700, 15, 370, Metric::euclidean);
