@@ -23,7 +23,7 @@ double squared_length(const double* vector, int size, const int32_t* columns, do
 bool normalize(double* vector, int size, const int32_t* columns) {
   double scale = 1;
   double squares = squared_length(vector, size, columns, scale);
-  if (squares < 0x1p-900 || squares > 0x1p900) {
+  if (squares < 1 / simd::kMostSquares || squares > simd::kMostSquares) {
     scale = squares < 1 ? 0x1p600 : 0x1p-600;
     squares = squared_length(vector, size, columns, scale);
   }
@@ -140,15 +140,17 @@ void Layout::prepare(T* row) const {
     for (int j = 0; j < dims; ++j) row[j] = std::isnan(row[j]) ? static_cast<T>(fill[j]) : row[j];
   }
   if constexpr (sizeof(T) == sizeof(double)) {
-    if (!cosine()) return;
-    const double* offset = offsets.data();
-    const double* factor = factors.data();
-    for (int j = 0; j < dims; ++j) row[j] = (row[j] - offset[j]) * factor[j];
-    if (!normalize(row, dims)) row[0] = std::nan("");
+    if (cosine()) write_unit(row, row, false, row);
   }
 }
 template void Layout::prepare(float*) const;
 template void Layout::prepare(double*) const;
+
+void Layout::write_unit(const void* row, const void* ahead, bool single, double* out) const {
+  const simd::Scaling scaling{offsets.data(), factors.data(), geometry.dims};
+  if (!kernels.unit_row(scaling, row, ahead, single, out) && !normalize(out, geometry.dims))
+    out[0] = std::nan("");
+}
 
 Centers Layout::pack(const CenterTable& table) const {
   Centers centers(geometry, table.count);

@@ -107,6 +107,8 @@ class Layout {
   // Fills gaps, and for cosine scales the row to unit length. A zero row becomes NaN.
   template <typename T>
   void prepare(T* row) const;
+  // The cosine part of that, from a row of floats or doubles. `ahead` is the next to be read.
+  void write_unit(const void* row, const void* ahead, bool single, double* out) const;
 
   [[nodiscard]] Centers pack(const CenterTable& table) const;
   [[nodiscard]] CenterTable unpack(const Centers& centers) const;

@@ -28,6 +28,18 @@ std::vector<const void*> unbroken_columns(const Table& table, Dtype type) {
   return columns;
 }
 
+// The table's numbers, if they are one matrix of floats whose rows a kernel can read as they lie.
+const Strip* whole_rows(const Table& table) {
+  if (table.numbers.size() != 1) return nullptr;
+  const Strip& strip = table.numbers[0];
+  const int64_t size = size_of(strip.type);
+  const bool readable = (strip.type == Dtype::f32 || strip.type == Dtype::f64) &&
+                        (strip.column_stride == size || strip.columns == 1) &&
+                        strip.row_stride % size == 0 &&
+                        reinterpret_cast<uintptr_t>(strip.data) % static_cast<uintptr_t>(size) == 0;
+  return readable ? &strip : nullptr;
+}
+
 }  // namespace
 
 const int32_t* every_row() {
@@ -63,20 +75,14 @@ Source::Source(const Layout& layout, const Table& table, const char* name)
   }
   single_ = single_ && !layout.cosine();
 
-  if (table.numbers.size() == 1 && !layout.prepares_rows()) find_rows_in_place();
+  if (const Strip* strip = whole_rows(table); strip != nullptr && !layout.prepares_rows()) {
+    values_ = static_cast<const std::byte*>(strip->data);
+    stride_ = strip->row_stride;
+  } else if (layout.fills.empty()) {
+    directions_ = strip;
+  }
   if (!numbers_in_place() && rows_ >= simd::kMaxLanes && layout.geometry.dims > 2)
     columns_ = unbroken_columns(table, single_ ? Dtype::f32 : Dtype::f64);
-}
-
-void Source::find_rows_in_place() {
-  const Strip& strip = table_->numbers[0];
-  const int64_t size = size_of(strip.type);
-  if ((strip.type == Dtype::f32 || strip.type == Dtype::f64) &&
-      (strip.column_stride == size || strip.columns == 1) && strip.row_stride % size == 0 &&
-      reinterpret_cast<uintptr_t>(strip.data) % size == 0) {
-    values_ = address_of(strip, 0, 0);
-    stride_ = strip.row_stride;
-  }
 }
 
 int64_t Source::input_bytes() const {
@@ -145,13 +151,25 @@ void Source::stage(int64_t first, const int32_t* index, int count, T* out) const
   }
 }
 
+void Source::stage_directions(int64_t first, const int32_t* index, int count, double* out) const {
+  const auto row = [&](int i) {
+    return address_of(*directions_, first + index[std::min(i, count - 1)], 0);
+  };
+  for (int i = 0; i < count; ++i) {
+    layout_->write_unit(row(i), row(i + 2), directions_->type == Dtype::f32,
+                        out + int64_t{index[i]} * layout_->geometry.dims);
+  }
+}
+
 simd::Rows Source::read(int64_t first, const int32_t* index, int count, Staging& staging) const {
   if (count == 0) return {nullptr, layout_->geometry.dims, single_, nullptr, index, 0};
   if (sparse()) return read_sparse(first, index, count, staging.sparse);
   const simd::Rows rows = make_room(first, index, count, staging);
   if (!numbers_in_place()) {
     double* const room = staging.values.data();
-    if (single_)
+    if (directions_ != nullptr)
+      stage_directions(first, index, count, room);
+    else if (single_)
       stage(first, index, count, reinterpret_cast<float*>(room));
     else
       stage(first, index, count, room);

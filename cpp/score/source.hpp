@@ -73,7 +73,7 @@ class Source {
   [[noreturn]] void reject() const;
 
  private:
-  void find_rows_in_place();
+  void stage_directions(int64_t first, const int32_t* index, int count, double* out) const;
   template <typename T>
   void stage(int64_t first, const int32_t* index, int count, T* out) const;
   simd::Rows read_sparse(int64_t first, const int32_t* index, int count,
@@ -87,6 +87,7 @@ class Source {
   bool single_ = true;
   const std::byte* values_ = nullptr;  // if the numbers can be read in place
   int64_t stride_ = 0;                 // of those rows, in bytes
+  const Strip* directions_ = nullptr;  // if they need only to be brought to unit length
   std::vector<const void*> columns_;   // if they need only to be interleaved
   std::shared_ptr<Buffer<std::byte>> stored_values_;
   std::shared_ptr<Buffer<uint32_t>> stored_words_;

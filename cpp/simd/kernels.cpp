@@ -5,6 +5,7 @@
 #include "simd/columns.hpp"
 #include "simd/exact.hpp"
 #include "simd/similarity.hpp"
+#include "simd/unit.hpp"
 #ifndef NEARMEAN_SCORING_ONLY
 #include "simd/bounded.hpp"
 #include "simd/distances.hpp"
@@ -32,6 +33,7 @@ constexpr Kernels make_table() {
   table.fast_integers = kFastIntegers;
   table.row_costs = row_costs;
   table.interleave = interleave;
+  table.unit_row = unit_row;
   table.label_one = label_one;
   table.sum_similarities = sum_similarities;
 #ifdef NEARMEAN_SCORING_ONLY  // the C library leaves out three quarters of the code this way

@@ -58,6 +58,13 @@ struct Rows {
   Stager stager = {};
 };
 
+struct Scaling {
+  const double* offsets;
+  const double* factors;
+  int dims;
+};
+constexpr double kMostSquares = 0x1p900;  // a squared length past this, or its inverse, is rescaled
+
 struct CenterView {
   const double* values;
   const uint32_t* words;
@@ -204,6 +211,10 @@ struct Kernels {
   // count is at least kMaxLanes.
   void (*interleave)(const void* const* columns, int dims, bool single, int64_t first, int count,
                      void* out);
+
+  // Writes the scaled row, which may be `out`, and fetches `ahead`. Returns whether its length was
+  // ordinary, and so has been made 1.
+  bool (*unit_row)(const Scaling&, const void* row, const void* ahead, bool single, double* out);
 
   // Writes rows in the frame, `packed_width` apart: slots, words, then the norm.
   void (*pack)(const ScreenView&, const Rows&, float* packed, float* scratch);
