@@ -15,9 +15,9 @@ struct Grouping {
 
 // For bounds and cached rows. With labels, moves and scratch, this keeps a fit within the limit
 // in docs/large-data.md.
-inline int64_t spare_bytes(const Source& source) {
+inline int64_t spare_bytes(const Source& source, int64_t megabytes = 56) {
   const int64_t input = source.input_bytes();
-  return std::min(input / 2 + (int64_t{28} << 20), input / 16 + (int64_t{56} << 20));
+  return std::min(input / 2 + (int64_t{28} << 20), input / 16 + (megabytes << 20));
 }
 
 Grouping choose_grouping(const Source& source, const Frame& frame, int clusters);

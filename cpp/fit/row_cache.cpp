@@ -3,12 +3,15 @@
 namespace nearmean {
 namespace {
 
+constexpr int64_t kConvertedMegabytes = 280;  // such rows cost far more to read again
 constexpr int kFewestDims = 12;
 
 // How many of the rows fit beside their bounds. None, unless that is at least half.
 int64_t affordable_rows(const Source& source, int64_t row_bytes, int groups) {
   if (source.sparse()) return 0;
-  const int64_t spare = spare_bytes(source) - 4 * source.rows() * (groups - 1);
+  const int64_t room =
+      source.numbers_in_place() ? spare_bytes(source) : spare_bytes(source, kConvertedMegabytes);
+  const int64_t spare = room - 4 * source.rows() * (groups - 1);
   const int64_t rows = spare / row_bytes;
   return 2 * rows < source.rows() ? 0 : std::min(rows, source.rows());
 }
