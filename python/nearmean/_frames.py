@@ -7,7 +7,14 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from ._columns import ArrayColumns, Columns, Dictionary, Kind, array_dictionaries, readable
-from ._plain import VectorReader, arrow_vectors, pandas_matrix, pandas_vectors, polars_vectors
+from ._plain import (
+    VectorReader,
+    arrow_vectors,
+    pandas_matrix,
+    pandas_vectors,
+    polars_matrix,
+    polars_vectors,
+)
 from ._types import Array, TableLike
 
 
@@ -175,6 +182,8 @@ def read_frame(X: TableLike, title: str) -> Columns:
             X = X.set_axis(list(map(str, X.columns)), axis=1)
         if (matrix := pandas_matrix(X)) is not None:
             return ArrayColumns(matrix, title, X.columns.tolist())
+    if nw.dependencies.is_polars_dataframe(X) and (matrix := polars_matrix(X)) is not None:
+        return ArrayColumns(matrix, title, X.columns)
     try:
         frame = nw.from_native(X, eager_only=True)
     except TypeError:

@@ -12,6 +12,7 @@ import numpy as np
 from ._types import Array
 
 _FEW_ROWS = 2**15  # up to here, fetching a column from pandas costs more than copying it
+_FEW_POLARS_ROWS = 2**11
 
 VectorReader = Callable[[int], Array | None]
 
@@ -45,6 +46,13 @@ def pandas_vectors(frame: Any) -> VectorReader:
         return vector.astype(dtype) if dtype.char in "ef" else vector
 
     return read
+
+
+def polars_matrix(frame: Any) -> Array | None:
+    """The frame's values, if they are floats of one type, and few. Gaps become NaN."""
+    names = {kind.__name__ for kind in set(map(type, frame.dtypes))}
+    usable = names in ({"Float32"}, {"Float64"}) and len(frame) <= _FEW_POLARS_ROWS
+    return frame.to_numpy() if usable else None
 
 
 def polars_vectors(frame: Any) -> VectorReader:

@@ -82,7 +82,8 @@ def test_a_table_too_large_to_cache_is_converted_block_by_block():
 def test_columns_are_turned_into_rows_whatever_their_size(n, d, dtype):
     X = np.random.default_rng(n * d).standard_normal((n, d)).astype(dtype)
     model = Model.from_centers(X[:9])
-    for form in (np.asfortranarray(X), pl.DataFrame(X, orient="row")):
+    frame = pl.DataFrame(X, orient="row")
+    for form in (np.asfortranarray(X), frame, frame.to_arrow()):
         assert_array_equal(model.transform(form), model.transform(X), strict=True)
 
 
@@ -180,6 +181,14 @@ def test_booleans_and_large_integers_with_gaps(make):
         [None, None],
         [True, 2**60],
     ]
+
+
+@pytest.mark.parametrize("n", [20, 3000])
+def test_nulls_among_polars_floats_are_gaps(n):
+    frame = pl.DataFrame({"a": [1.0, None, 5.0, 6.0] * n, "b": [0.0, 3.0, None, 9.0] * n})
+    fitted = KMeans(1, missing="impute").fit(frame)
+    assert fitted.cluster_centers_[0] == pytest.approx([4, 4])
+    assert fitted.feature_names_in_.tolist() == ["a", "b"]
 
 
 def test_masked_values_are_gaps():
