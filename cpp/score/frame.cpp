@@ -12,6 +12,8 @@ namespace {
 
 // Points span about 2^20 in the frame: 2^35 is left for outliers, and 2^65 for fine detail.
 constexpr int kSpanExponent = 20;
+constexpr int kSpareExponent = 50;
+constexpr int kGainExponent = 120;
 constexpr int kMedianPoints = 15;
 // Up to here, direct differences cost about as much as dot products, and lose far fewer digits.
 constexpr int kMostDirectDims = 4;
@@ -50,6 +52,17 @@ void write_middles(const Centers& points, double* out) {
   }
 }
 
+double choose_unit(const Layout& layout, double span) {
+  // The cap keeps float64's own underflow within the screen's allowance for underflow.
+  int exponent = span == 0 ? 0 : std::clamp(kSpanExponent - std::ilogb(span), -400, 400);
+  double largest = DBL_MIN;
+  for (int j = 0; j < layout.geometry.dims; ++j) largest = std::max(largest, layout.factor(j));
+  // Some fine detail is a fair price for gains that float32 can hold.
+  const int fitting = kGainExponent - 1 - std::ilogb(largest);
+  if (fitting > exponent - kSpareExponent) exponent = std::min(exponent, fitting);
+  return std::ldexp(1, exponent);
+}
+
 // The error of integers grows with the number of features.
 bool takes_integers(const Layout& layout) {
   return layout.kernels.fast_integers && layout.geometry.dims <= 8192;
@@ -86,9 +99,7 @@ Frame::Frame(const Layout& layout, const Centers& points, int screened)
   const double heaviest =
       geometry.run_count == 0 ? 0 : geometry.runs[geometry.run_count - 1].weight;
   span = std::max(span, geometry.absolute ? heaviest : std::sqrt(heaviest));
-  // The cap keeps float64's own underflow within the screen's allowance for underflow.
-  const double unit =
-      span == 0 ? 1 : std::ldexp(1, std::clamp(kSpanExponent - std::ilogb(span), -400, 400));
+  const double unit = choose_unit(layout, span);
   cost_unit_ = geometry.absolute ? unit : unit * unit;
   lossless_ = geometry.dims == 0 && geometry.runs[0].weight == heaviest && heaviest > 0x1p-400 &&
               heaviest < 0x1p400;
@@ -100,7 +111,8 @@ Frame::Frame(const Layout& layout, const Centers& points, int screened)
     shift32_[j] = to_single(shift_[j]);
     if (std::abs(shift32_[j] - shift_[j]) * layout.factor(j) <= span / 16) shift_[j] = shift32_[j];
     fits_single_ = fits_single_ && shift_[j] == shift32_[j] &&
-                   (gain_[j] == 0 || (gain_[j] > 0x1p-120 && gain_[j] < 0x1p120));
+                   (gain_[j] == 0 || (std::ilogb(gain_[j]) > -kGainExponent &&
+                                      std::ilogb(gain_[j]) < kGainExponent));
   }
 }
 

@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import Any
 
+import narwhals
 import narwhals.stable.v2 as nw
 import numpy as np
 
@@ -66,10 +67,13 @@ def _arrow_dictionary(chunks: Any) -> Dictionary:
 
 
 class FrameColumns(Columns):
-    def __init__(self, frame: nw.DataFrame[Any], title: str) -> None:
-        self.frame = frame
-        self._keys = frame.columns
-        super().__init__(title, len(frame), len(self._keys), self._keys)
+    def __init__(
+        self, native: Any, title: str, keys: list[Any], plain_vector: VectorReader
+    ) -> None:
+        super().__init__(title, len(native), len(keys), keys)
+        self._native = native
+        self._keys = keys
+        self._plain_vector = plain_vector
         self._series: dict[int, nw.Series[Any]] = {}
         self._kinds: dict[int, Kind] = {}
 
@@ -79,11 +83,9 @@ class FrameColumns(Columns):
         return self._series[index]
 
     @cached_property
-    def _plain_vector(self) -> VectorReader:
-        library, native = self.frame.implementation, self.frame.to_native()
-        if library.is_polars():
-            return polars_vectors(native)
-        return arrow_vectors(native) if library.is_pyarrow() else pandas_vectors(native)
+    def frame(self) -> nw.DataFrame[Any]:
+        frame: nw.DataFrame[Any] = nw.from_native(self._native, eager_only=True)
+        return frame
 
     def numbers(self, index: int) -> Array:
         vector = self._plain_vector(index)
@@ -177,18 +179,21 @@ def read_frame(X: TableLike, title: str) -> Columns:
         import pyarrow as pa
 
         X = pa.Table.from_batches([X])
-    if nw.dependencies.is_pandas_like_dataframe(X):
+    if isinstance(X, narwhals.DataFrame):
+        X = X.to_native()
+    if nw.dependencies.is_pyarrow_table(X):
+        return FrameColumns(X, title, X.column_names, arrow_vectors(X))
+    if nw.dependencies.is_polars_dataframe(X):
+        keys, matrix, vectors = X.columns, polars_matrix(X), polars_vectors
+    elif nw.dependencies.is_pandas_like_dataframe(X):
         if X.columns.nlevels > 1:
             X = X.set_axis(list(map(str, X.columns)), axis=1)
-        if (matrix := pandas_matrix(X)) is not None:
-            return ArrayColumns(matrix, title, X.columns.tolist())
-    if nw.dependencies.is_polars_dataframe(X) and (matrix := polars_matrix(X)) is not None:
-        return ArrayColumns(matrix, title, X.columns)
-    try:
-        frame = nw.from_native(X, eager_only=True)
-    except TypeError:
+        keys, matrix, vectors = X.columns.tolist(), pandas_matrix(X), pandas_vectors
+    else:
         raise TypeError(
             f"{title} must be an array, a list, or a pandas, polars or Arrow frame in memory, "
             f"got {type(X).__name__}; collect a lazy frame first"
-        ) from None
-    return FrameColumns(frame, title)
+        )
+    if matrix is None:
+        return FrameColumns(X, title, keys, vectors(X))
+    return ArrayColumns(matrix, title, keys)

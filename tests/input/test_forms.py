@@ -3,6 +3,7 @@
 import tracemalloc
 from decimal import Decimal
 
+import narwhals
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -44,6 +45,7 @@ FORMS = {
     "polars": pl.DataFrame,
     "polars decimal": lambda X: pl.DataFrame(X).cast(pl.Decimal(10, 2)),
     "arrow": lambda X: chunked(pd.DataFrame(X)),
+    "narwhals": lambda X: narwhals.from_native(pd.DataFrame(X)),
     "arrow batch": lambda X: pa.RecordBatch.from_pandas(pd.DataFrame(X)),
 }  # fmt: skip
 

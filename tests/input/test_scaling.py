@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 
 from nearmean import KMeans, KMedians, KModes, KPrototypes
-from support import blobs, groups, mixed_frame
+from support import blobs, groups, mixed_frame, squared_distances
 
 X = blobs(400, 4, 3)[0] * [1, 1000, 0.001, 7] + [0, 5e4, 1, -3]
 SCALERS = {"standard": StandardScaler, "minmax": MinMaxScaler, "robust": RobustScaler}
@@ -42,6 +42,17 @@ def test_scaling_honours_sample_weights(scale):
 def test_scaling_rescues_extreme_units(unit):
     labels = [KMeans(3, scale="standard", random_state=0).fit_predict(X * u) for u in (1, unit)]
     assert groups(labels[0]) == groups(labels[1])
+
+
+@pytest.mark.parametrize("unit", [1e-33, 1e-37, 1e-41])
+@pytest.mark.parametrize(("d", "k"), [(3, 9), (40, 60)])
+def test_scaling_a_nearly_dead_float32_column(d, k, unit):
+    X = np.random.default_rng(d).standard_normal((1500, d), np.float32)
+    X[:, 1] *= np.float32(unit)
+    fitted = KMeans(k, scale="standard", random_state=0).fit(X)
+    spread = X.std(axis=0, dtype=np.float64)
+    expected = squared_distances(X / spread, fitted.cluster_centers_ / spread).argmin(axis=1)
+    assert fitted.labels_.tolist() == fitted.predict(X).tolist() == expected.tolist()
 
 
 def test_robust_scaling_of_a_mostly_constant_column_ignores_units():
