@@ -1,11 +1,14 @@
 #include "fit/modes.hpp"
 
+#include <functional>
 #include <numeric>
 
 namespace nearmean {
 namespace {
 
 constexpr int kWordsInTally = 8;
+constexpr int64_t kMostKeptCounts = 1 << 20;
+constexpr int64_t kMostListed = 1 << 14;
 
 // The weight of the rows whose nibble has this value in this bit.
 double weight_with_bit(const double* nibbles, int bit, uint32_t value) {
@@ -137,7 +140,50 @@ Modes::Modes(Crew& crew, Partition& partition)
     : crew_(crew),
       partition_(partition),
       tallies_(tallies_of(partition.data.layout())),
-      counts_(crew.team) {}
+      counts_(crew.team) {
+  const size_t clusters = partition.sizes().size();
+  int64_t size = 0;
+  for (const Tally& tally : tallies_) size += tally.size();
+  const Dataset& data = partition.data;
+  const int64_t room = std::min(kMostKeptCounts, data.rows() * data.layout().geometry.words);
+  if (data.weights == nullptr && size * static_cast<int64_t>(clusters) <= room)
+    ledgers_.assign(clusters, {false, std::vector<std::vector<double>>(tallies_.size()), {}, {}});
+}
+
+void Modes::absorb(const Centers& /*centers*/) {
+  const auto note = [&](int cluster, std::vector<int64_t> Ledger::* list, int64_t row) {
+    Ledger& ledger = ledgers_[cluster];
+    const auto listed = static_cast<int64_t>(ledger.joined.size() + ledger.left.size());
+    ledger.current =
+        ledger.current && listed < std::min(kMostListed, partition_.sizes()[cluster] / 2);
+    if (ledger.current) (ledger.*list).push_back(row);
+  };
+  for (int64_t block = 0; block < partition_.blocks && !ledgers_.empty(); ++block) {
+    const Move* const moves = partition_.moves_in(block);
+    for (int i = 0; i < partition_.moved_in(block); ++i) {
+      const int64_t row = block * partition_.block_rows + moves[i].row;
+      note(moves[i].from, &Ledger::left, row);
+      note(moves[i].to, &Ledger::joined, row);
+    }
+  }
+}
+
+// `counts` starts as zeros.
+void Modes::count(int cluster, size_t tally, const int64_t* members, double* counts) {
+  const auto add = [&](const int64_t* rows, size_t size) {
+    tallies_[tally].add(partition_.data, rows, static_cast<int64_t>(size), counts);
+  };
+  Ledger* const ledger = ledgers_.empty() ? nullptr : &ledgers_[cluster];
+  if (ledger != nullptr && ledger->current) {
+    const std::vector<double>& kept = ledger->counts[tally];
+    add(ledger->left.data(), ledger->left.size());
+    std::transform(kept.begin(), kept.end(), counts, counts, std::minus());
+    add(ledger->joined.data(), ledger->joined.size());
+  } else {
+    add(members, static_cast<size_t>(partition_.sizes()[cluster]));
+  }
+  if (ledger != nullptr) ledger->counts[tally].assign(counts, counts + tallies_[tally].size());
+}
 
 void Modes::place(const std::vector<int>& clusters, Centers& centers) {
   const Members& members = partition_.members();
@@ -151,10 +197,16 @@ void Modes::place(const std::vector<int>& clusters, Centers& centers) {
     std::vector<double>& counts = counts_[worker];
     counts.resize(std::max(counts.size(), static_cast<size_t>(tally.size()) + 16));
     const int64_t size = partition_.sizes()[cluster];
-    tally.add(partition_.data, members.of(cluster), size, counts.data());
+    count(cluster, static_cast<size_t>(task) % tallies_.size(), members.of(cluster), counts.data());
     tally.take_modes(partition_.data, members.of(cluster), size, counts.data(),
                      centers.words_of(cluster));
   });
+  if (ledgers_.empty()) return;
+  for (const int cluster : clusters) {
+    ledgers_[cluster].current = true;
+    ledgers_[cluster].joined.clear();
+    ledgers_[cluster].left.clear();
+  }
 }
 
 Buffer<double> category_density(Crew& crew, const Dataset& data) {

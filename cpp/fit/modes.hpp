@@ -50,13 +50,25 @@ class Modes final : public CenterRule {
  public:
   Modes(Crew& crew, Partition& partition);
 
+  void absorb(const Centers& centers) override;
   void place(const std::vector<int>& clusters, Centers& centers) override;
 
  private:
+  // A cluster's counts when it was last placed, and the rows that have moved since.
+  struct Ledger {
+    bool current = false;
+    std::vector<std::vector<double>> counts;  // by tally
+    std::vector<int64_t> joined;
+    std::vector<int64_t> left;
+  };
+
+  void count(int cluster, size_t tally, const int64_t* members, double* counts);
+
   Crew& crew_;
   Partition& partition_;
   std::vector<Tally> tallies_;
   PerWorker<std::vector<double>> counts_;
+  std::vector<Ledger> ledgers_;  // none if the counts would be inexact, or larger than the rows
 };
 
 // For each row, the weight of the rows that share each of its categories, summed over features.

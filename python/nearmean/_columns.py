@@ -15,7 +15,7 @@ Kind: TypeAlias = Literal["number", "boolean", "text", "category", "unsupported"
 
 
 class Dictionary(NamedTuple):
-    """A column as integers, where ``base + slots[i]`` stands for ``levels[i]``."""
+    """A column as integers, where ``base + slots[i]`` stands for ``levels[i]``. Slots rise."""
 
     raw: Array
     base: int
@@ -30,9 +30,12 @@ class Dictionary(NamedTuple):
             codes = codes.astype(narrowest)
         return cls(codes, base, np.arange(len(levels)), levels)
 
+    def _span(self) -> int:
+        return int(self.slots[-1]) + 1 if len(self.slots) else 1
+
     def counts(self, weights: Floats | None = None) -> Floats:
         """The weight of the rows that hold each level."""
-        size = int(self.slots.max(initial=0)) + 1
+        size = self._span()
         totals = np.zeros(size)
         step = max(2**18, size)  # bincount widens its input, so it gets a piece at a time
         for start in range(0, len(self.raw), step):
@@ -47,7 +50,7 @@ class Dictionary(NamedTuple):
 
     def lookup(self, codes: Array) -> tuple[Array, int, Array]:
         """The core's form of the column, given the code of each level."""
-        table = np.zeros(self.slots.max(initial=0) + 1, np.int32)
+        table = np.zeros(self._span(), np.int32)
         table[self.slots] = codes
         return self.raw, self.base, table
 
@@ -55,12 +58,14 @@ class Dictionary(NamedTuple):
 def array_dictionaries(matrix: Array, threads: int = 0) -> list[Dictionary]:
     """A dictionary for each column. Booleans and small integers are used where they lie."""
     small = _core.small_values(matrix, threads) if matrix.dtype.kind in "biu" else None
+    known: dict[bytes, tuple[Array, list[Any]]] = {}  # many columns hold the same values
     dictionaries = []
     for index, column in enumerate(matrix.T):
         if small is not None and not small[index, -1]:
-            slots = np.flatnonzero(small[index])
-            levels = (slots - 1).astype(matrix.dtype).tolist()
-            dictionaries.append(Dictionary(column, -1, slots, levels))
+            if (seen := small[index].tobytes()) not in known:
+                slots = np.flatnonzero(small[index])
+                known[seen] = slots, (slots - 1).astype(matrix.dtype).tolist()
+            dictionaries.append(Dictionary(column, -1, *known[seen]))
         else:
             codes, firsts = _core.factorize(column)
             dictionaries.append(Dictionary.numbered(codes, column[firsts].tolist()))

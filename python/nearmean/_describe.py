@@ -59,10 +59,10 @@ def describe(
         ):
             overall = np.average(values, weights=weights)
             spread = np.sqrt(np.average((values - overall) ** 2, weights=weights))
-            own = means(values)
+            own, usually = means(values), _short(float(overall))
             texts = [
-                f"{names[feature]} {'high' if mean > overall else 'low'} ({_short(mean)} vs {_short(overall)})"
-                for mean in own
+                f"{names[feature]} {'high' if mean > overall else 'low'} ({_short(mean)} vs {usually})"
+                for mean in own.tolist()
             ]
             if spread > 1e-12 * abs(overall):
                 note(feature, abs(own - overall) / spread, texts)

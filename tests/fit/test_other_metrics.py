@@ -138,3 +138,14 @@ def test_default_gamma_balances_the_two_kinds(scale):
 def test_kprototypes_needs_only_one_kind_of_column():
     assert KPrototypes(2, scale=None, random_state=0).fit(column([0, 1, 5, 6])).inertia_ == 1
     assert KPrototypes(2, random_state=0).fit([["a"], ["a"], ["b"]]).inertia_ == 0
+
+
+@pytest.mark.parametrize("refine", ["none", "auto"])
+@pytest.mark.parametrize("levels", [2, 5])
+def test_modes_stay_exact_while_rows_come_and_go(levels, refine):
+    X = np.random.default_rng(levels).integers(levels, size=(3000, 70))
+    fitted = KModes(4, refine=refine, random_state=0).fit(X)
+    for cluster, center in enumerate(fitted.cluster_centers_):
+        rows = X[fitted.labels_ == cluster]
+        most = np.max([(rows == level).sum(axis=0) for level in range(levels)], axis=0)
+        assert (rows == center).sum(axis=0).tolist() == most.tolist()
