@@ -25,7 +25,10 @@ class Result(NamedTuple):
 
 def measure(call: Call, case: Case) -> Result:
     with threadpool_limits(call.threads):  # scikit-learn predicts on as many as it was fitted on
-        timed = race(call.rivals(case), rounds=3, budget=0.25, pause=0.11)
+        rivals = call.rivals(case)
+        # A virtual machine charges whoever goes first for the pages of a large output.
+        rivals[next(iter(rivals))](0)
+        timed = race(rivals, rounds=3, budget=0.25, pause=0.11)
     others = {each.seconds: name for name, each in timed.items() if name != "nearmean"}
     ratio, peer = (speed_up(timed), others[min(others)]) if others else (np.nan, "")
     return Result(ratio, call.name, str(case), duration(timed["nearmean"].seconds), peer)

@@ -130,7 +130,9 @@ Effort choose_effort(const Dataset& data, const FitOptions& options) {
   effort.iterations = 30 + std::min<int64_t>(k, 100) * 3 / 5 + 20 * spare;
   // Small clusters in many dimensions settle in a few costly iterations, which a search would
   // dwarf.
-  const bool costly = static_cast<double>(searched) * data.source.row_work(options.clusters) > 3e5;
+  const double placing = data.source.sparse() ? 4.0 * options.clusters * data.layout().width() : 0;
+  const bool costly =
+      static_cast<double>(searched) * data.source.row_work(options.clusters) + placing > 3e5;
   if (costly && data.layout().width() > 8)
     effort.iterations = std::min(effort.iterations, 8 + n / k / 4);
   effort.patience = static_cast<int>(6 + spare * 3 / 2);
