@@ -164,7 +164,8 @@ NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows
     panel.pack(screen, rows, first);
     fetch_ahead(first, 1);
     if (by_runs) {
-      fetcher.fetch(first + 2 * kPanel + kPanel / 2, kPanel / 2);
+      fetch_ahead(first, 2);
+      fetch_ahead(first, 3);
       if (!label_by_runs<F>(screen, rows, panel, out.labels)) return false;
       continue;
     }

@@ -10,7 +10,7 @@ namespace {
 
 // Costs that cannot be negative are ordered as their bits are, and more units compare integers.
 template <Form F>
-using Ordered = std::conditional_t < is_product(F) || kLanes<8, Floats, Ints>;
+using Ordered = std::conditional_t<(is_product(F) || kLanes < 8), Floats, Ints>;
 
 template <Form F>
 NEARMEAN_INLINE Floats cheaper(Floats a, Floats b) {

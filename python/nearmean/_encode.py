@@ -109,7 +109,9 @@ def _filled(values: Array, fills: Floats) -> Floats:
 
 def filled_numbers(space: _core.Space, table: _core.Table) -> Iterator[Floats]:
     """Each numeric feature in the user's units, with its gaps filled."""
-    return map(_filled, vectors(_dense_strips(table)), space.fills[numeric_features(space)])
+    fills = space.fills[numeric_features(space)]
+    for values, fill in zip(vectors(_dense_strips(table)), fills, strict=True):
+        yield _filled(values, fill)
 
 
 def filled_matrix(space: _core.Space, table: _core.Table) -> Floats:

@@ -13,6 +13,9 @@ from ._types import Array
 
 _FEW_ROWS = 2**15  # up to here, fetching a column from pandas costs more than copying it
 _FEW_POLARS_ROWS = 2**11
+_POLARS_PLAIN = {"Boolean", "Float32", "Float64"} | {
+    f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)
+}
 
 VectorReader = Callable[[int], Array | None]
 
@@ -57,13 +60,10 @@ def polars_matrix(frame: Any) -> Array | None:
 
 def polars_vectors(frame: Any) -> VectorReader:
     columns = frame.get_columns()
-    plain = {"Boolean", "Float32", "Float64"} | {
-        f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)
-    }
 
     def read(index: int) -> Array | None:
         column = columns[index]
-        usable = type(column.dtype).__name__ in plain and not column.null_count()
+        usable = type(column.dtype).__name__ in _POLARS_PLAIN and not column.null_count()
         return column.to_numpy() if usable else None
 
     return read
