@@ -9,7 +9,7 @@ function(add_kernels target)
     target_compile_definitions(${name} PRIVATE NEARMEAN_TARGET=${target})
     target_compile_options(${name} PRIVATE ${ARGN})
     if(NOT MSVC) # -O3 only makes the kernels larger
-      target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O2>)
+      target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O2 -fno-tree-vectorize>)
     endif()
     set(${kind}_objects ${${kind}_objects} $<TARGET_OBJECTS:${name}> PARENT_SCOPE)
   endforeach()
@@ -59,7 +59,7 @@ endfunction()
 if(NEARMEAN_FIT)
   add_library(nearmean_core STATIC ${all_objects}
     runtime/cpu_limit.cpp runtime/team.cpp
-    batch/columns.cpp batch/distances.cpp batch/predict.cpp
+    batch/columns.cpp batch/directions.cpp batch/distances.cpp batch/predict.cpp batch/sketch.cpp
     fit/assigner.cpp fit/coverage.cpp fit/dataset.cpp fit/fit.cpp fit/grouping.cpp fit/lloyd.cpp
     fit/means.cpp fit/medians.cpp fit/modes.cpp fit/partition.cpp fit/row_costs.cpp fit/seeding.cpp
     fit/hartigan.cpp fit/row_cache.cpp fit/refine.cpp fit/run.cpp fit/swaps.cpp

@@ -13,6 +13,7 @@ namespace nearmean {
 struct Workspace {
   Staging staging;
   Buffer<float> scratch;
+  Buffer<float> lines;  // packed rows that outlast one kernel
 };
 
 // The threads of one call, with their workspaces.
@@ -54,7 +55,7 @@ void for_each_block(Crew& crew, const Source& source, int block_rows, double row
 }
 
 // Writes each row's nearest centre, and its cost there unless `costs` is null.
-void label_rows(Crew& crew, const Source& source, const simd::ScreenView& screen, int32_t* labels,
+void label_rows(Crew& crew, const Source& source, simd::ScreenView screen, int32_t* labels,
                 double* costs);
 
 // Writes whichever of a kernel model's results are not null.

@@ -1,11 +1,14 @@
 #include "batch/pass.hpp"
+#include "batch/sketch.hpp"
 #include "nearmean/batch.hpp"
 #include "score/model_state.hpp"
 
 namespace nearmean {
 
-void label_rows(Crew& crew, const Source& source, const simd::ScreenView& screen, int32_t* labels,
+void label_rows(Crew& crew, const Source& source, simd::ScreenView screen, int32_t* labels,
                 double* costs) {
+  const std::unique_ptr<Sketch> sketch = Sketch::if_it_pays(crew, source, screen, SketchUse::once);
+  if (sketch) screen.sketch = sketch->refresh(crew, screen);
   const Layout& layout = source.layout();
   const int k = screen.centers.count;
   for_each_block(crew, source, source.scoring_rows(k), source.row_work(k), [&](const Block& block) {

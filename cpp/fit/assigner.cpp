@@ -17,7 +17,6 @@ Assigner::Assigner(Crew& crew, Partition& partition, const Centers& centers)
                                  : std::vector<int32_t>()),
       stride_(partition.block_rows + (grouping_.count > 4 ? simd::kMaxLanes : 0)),
       bounds_(partition.blocks * stride_ * (grouping_.count + 1)),
-      cache_(partition, frame_, grouping_),
       drift_(static_cast<size_t>(clusters_)),
       group_drift_(static_cast<size_t>(grouping_.count)),
       cluster_drift_(drift_.size()) {
@@ -125,19 +124,32 @@ int Assigner::list_unsure(const Block& block, const double* costs, int32_t* rows
   return count;
 }
 
+// The seeds have sketches of their own. Those of the second pass serve for the rest of the fit.
+simd::ScreenView Assigner::prepare_screen() {
+  const Source& source = partition_.data.source;
+  if (SparseScreen* sparse = screen_.sparse()) {
+    crew_.team.run(sparse->parts(), 1.0 * clusters_ * source.layout().width(),
+                   [&](int64_t part, int) { sparse->refresh(part); });
+  }
+  simd::ScreenView screen = screen_.view();
+  if (!cache_) {
+    const SketchUse use = partition_.first_step() ? SketchUse::once : SketchUse::kept;
+    if (grouping_.searched) sketch_ = Sketch::if_it_pays(crew_, source, screen, use);
+    if (use == SketchUse::kept)
+      cache_.emplace(partition_, frame_, grouping_, sketch_ ? sketch_->row_width() : 0);
+  }
+  if (sketch_) screen.sketch = sketch_->refresh(crew_, screen);
+  return screen;
+}
+
 void Assigner::assign() {
   const Source& source = partition_.data.source;
   const Layout& layout = source.layout();
   const simd::Kernels& kernels = layout.kernels;
-  if (SparseScreen* sparse = screen_.sparse()) {
-    crew_.team.run(sparse->parts(), 1.0 * clusters_ * layout.width(),
-                   [&](int64_t part, int) { sparse->refresh(part); });
-  }
-  const simd::ScreenView screen = screen_.view();
+  partition_.begin_step();
+  const simd::ScreenView screen = prepare_screen();
   const simd::Drift drift = summarize_drift(screen);
   const int rows = partition_.block_rows;
-
-  partition_.begin_step();
   const bool first = partition_.first_step();
   const bool search = grouping_.searched && !first;
   const int64_t scratch =
@@ -156,9 +168,9 @@ void Assigner::assign() {
     int32_t old_labels[kMostBlockRows];
     std::copy_n(bounds.labels, block.count, old_labels);
     const auto kernel = search ? kernels.reassign : kernels.assign;
-    if (!kernel(screen, cache_.read(screen, block, stale, count, room), bounds, room))
+    if (!kernel(screen, cache_->read(screen, block, stale, count, room), bounds, room))
       source.reject();
-    partition_.find_moves(block.number, stale, count, old_labels);
+    partition_.find_moves(block.number, block.count, old_labels);
   });
   std::fill(drift_.begin(), drift_.end(), 0.0F);
   partition_.end_step(crew_);

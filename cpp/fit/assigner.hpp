@@ -1,8 +1,10 @@
 // Keeps every row at its nearest centre as the centres move, skipping what bounds rule out.
 #pragma once
 
+#include <optional>
 #include <vector>
 
+#include "batch/sketch.hpp"
 #include "fit/grouping.hpp"
 #include "fit/partition.hpp"
 #include "fit/row_cache.hpp"
@@ -27,6 +29,7 @@ class Assigner {
 
  private:
   [[nodiscard]] simd::Assignment bounds_of(int64_t block) const;
+  simd::ScreenView prepare_screen();
   simd::Drift summarize_drift(const simd::ScreenView& screen);
   void find_neighbours();
 
@@ -39,7 +42,8 @@ class Assigner {
   Screen screen_;
   const int stride_;      // between groups: off a power of two, or they would evict each other
   Buffer<float> bounds_;  // for each block, the upper bounds and then each group's lower bounds
-  RowCache cache_;
+  std::unique_ptr<Sketch> sketch_;
+  std::optional<RowCache> cache_;  // from the second pass on
   std::vector<float> drift_;
   std::vector<double> reach_;  // by cluster, as a cost
   std::vector<float> group_drift_;

@@ -29,15 +29,10 @@ void Partition::begin_step() {
   std::fill(moved_in_.begin(), moved_in_.end(), 0);
 }
 
-void Partition::find_moves(int64_t block, const int32_t* rows, int count,
-                           const int32_t* old_labels) {
+void Partition::find_moves(int64_t block, int count, const int32_t* old_labels) {
   const int32_t* const new_labels = labels.data() + block * block_rows;
-  int32_t movers[kMostBlockRows];
-  int moved = 0;
-  for (int i = 0; i < count; ++i) {
-    const int32_t row = movers[moved] = rows[i];
-    moved += static_cast<int>(old_labels[row] != new_labels[row]);
-  }
+  int32_t movers[kMostBlockRows + simd::kMaxLanes];
+  const int moved = data.layout().kernels.changed_rows(old_labels, new_labels, count, movers);
   std::transform(movers, movers + moved, moves_in(block),
                  [=](int32_t row) { return move_of(row, old_labels[row], new_labels[row]); });
   moved_in_[block] = moved;

@@ -41,7 +41,7 @@ class Partition {
   }
   [[nodiscard]] int moved_in(int64_t block) const { return moved_in_[block]; }
   // Lists the moves among these rows of a block, given the labels that the block had.
-  void find_moves(int64_t block, const int32_t* rows, int count, const int32_t* old_labels);
+  void find_moves(int64_t block, int count, const int32_t* old_labels);
   void move(int64_t row, int cluster);
   // Counts the step's moves.
   void end_step(Crew& crew);

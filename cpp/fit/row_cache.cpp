@@ -3,17 +3,17 @@
 namespace nearmean {
 namespace {
 
-constexpr int64_t kConvertedMegabytes = 280;  // such rows cost far more to read again
+constexpr int64_t kMostMegabytes = 280;  // for sketches and converted rows, which cost far more to make
 constexpr int kFewestDims = 12;
 
-// How many of the rows fit beside their bounds. None, unless that is at least half.
-int64_t affordable_rows(const Source& source, int64_t row_bytes, int groups) {
-  if (source.sparse()) return 0;
-  const int64_t room =
-      source.numbers_in_place() ? spare_bytes(source) : spare_bytes(source, kConvertedMegabytes);
-  const int64_t spare = room - 4 * source.rows() * (groups - 1);
-  const int64_t rows = spare / row_bytes;
-  return 2 * rows < source.rows() ? 0 : std::min(rows, source.rows());
+// How many of the rows fit in the room. None, unless that is at least half.
+int64_t affordable_rows(const Source& source, int64_t row_bytes, int64_t room) {
+  const int64_t rows = room / row_bytes;
+  return source.sparse() || 2 * rows < source.rows() ? 0 : std::min(rows, source.rows());
+}
+
+int64_t room_for_rows(const Source& source) {
+  return source.numbers_in_place() ? spare_bytes(source) : spare_bytes(source, kMostMegabytes);
 }
 
 void stage_row(const void* block, int row) {
@@ -26,36 +26,52 @@ void stage_row(const void* block, int row) {
 Frame RowCache::frame_for(const Dataset& data) {
   const int dims = data.layout().geometry.dims;
   const bool costly = dims >= kFewestDims || !data.source.numbers_in_place();
-  const bool kept = costly && affordable_rows(data.source, 2 * dims + 8, 1) > 0;
+  const bool kept = costly && affordable_rows(data.source, 2 * dims + 8, room_for_rows(data.source)) > 0;
   return kept ? data.frame.in_integers() : data.frame;
 }
 
-RowCache::RowCache(const Partition& partition, const Frame& frame, const Grouping& grouping) {
+void RowCache::Shelf::reserve(int64_t rows, int block_rows, int64_t width) {
+  blocks = ceil_div(rows, block_rows);
+  block_size = round_up(block_rows * width + simd::kMaxLanes, simd::kMaxLanes);
+  values.reserve(blocks * block_size);
+}
+
+RowCache::RowCache(const Partition& partition, const Frame& frame, const Grouping& grouping, int64_t sketch_width)
+    : filled_(static_cast<size_t>(partition.blocks)) {
   const Source& source = partition.data.source;
   const simd::FrameView view = frame.view();
   if (view.form != simd::Form::integer || (source.single() && view.shift32 == nullptr)) return;
   const int64_t width = simd::packed_width(source.layout().geometry, view);
-  const int64_t blocks =
-      ceil_div(affordable_rows(source, 4 * width, grouping.count), partition.block_rows);
-  block_size_ = round_up(partition.block_rows * width + simd::kMaxLanes, simd::kMaxLanes);
-  filled_.resize(static_cast<size_t>(blocks));
-  packed_.reserve(blocks * block_size_);
+  const int64_t bounds = 4 * source.rows() * (grouping.count - 1);
+  const int64_t wide_room = spare_bytes(source, kMostMegabytes) - bounds;
+  const int64_t sketched = sketch_width == 0 ? 0 : affordable_rows(source, 4 * sketch_width, wide_room);
+  const int64_t packed = sketched == 0 ? affordable_rows(source, 4 * width, room_for_rows(source) - bounds)
+     : std::min(source.rows(), (wide_room - 4 * sketch_width * sketched) / (4 * width));
+  sketches_.reserve(sketched, partition.block_rows, sketch_width);
+  packed_.reserve(packed, partition.block_rows, width);
 }
 
 simd::Rows RowCache::read(const simd::ScreenView& screen, const Block& block, const int32_t* index,
                           int count, float* scratch) {
-  if (block.number >= static_cast<int64_t>(filled_.size()) || !screen.usable ||
+  float* const packed = packed_.at(block.number);
+  float* const sketches = sketches_.at(block.number);
+  if ((packed == nullptr && sketches == nullptr) || !screen.usable ||
       (filled_[block.number] == 0 && count < block.count / 3)) {
     return block.read(index, count);
   }
-  float* const packed = packed_.data() + block.number * block_size_;
+  float* lines = packed;
   if (filled_[block.number] == 0) {
-    block.source.layout().kernels.pack(screen, block.read(), packed, scratch);
+    const simd::Kernels& kernels = block.source.layout().kernels;
+    const int64_t width = simd::packed_width(screen.geometry, screen.frame);
+    if (lines == nullptr) lines = block.workspace.lines.reserve(block.count * width + simd::kMaxLanes);
+    kernels.pack(screen, block.read(), lines, scratch);
+    if (sketches != nullptr) kernels.sketch(*screen.sketch, lines, width, block.count, sketches);
     filled_[block.number] = 1;
   }
-  simd::Rows rows = block.source.make_room(block.first, index, count, block.workspace.staging);
-  rows.packed = packed;
-  rows.stager = {stage_row, &block};
+  simd::Rows rows = lines == nullptr ? block.read(index, count) : block.source.make_room(block.first, index, count, block.workspace.staging);
+  rows.packed = lines;
+  rows.sketches = sketches;
+  if (lines != nullptr) rows.stager = {stage_row, &block};
   return rows;
 }
 

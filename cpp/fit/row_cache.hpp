@@ -1,5 +1,5 @@
-// Rows kept as the screen's 16-bit integers, so that they are not rounded again on every pass. Only
-// blocks that bounds fail to spare are kept, in the room that the bounds leave.
+// Rows kept as the screen's 16-bit integers, so that they are not rounded again on every pass, and
+// their sketches. Only blocks that bounds fail to spare are kept, in the room that the bounds leave.
 #pragma once
 
 #include <vector>
@@ -14,16 +14,28 @@ class RowCache {
   // The data's frame, in integers if keeping the rows would repay rounding them.
   static Frame frame_for(const Dataset& data);
 
-  RowCache(const Partition& partition, const Frame& frame, const Grouping& grouping);
+  RowCache(const Partition& partition, const Frame& frame, const Grouping& grouping, int64_t sketch_width);
 
   // As Block::read, but packed if it can be. The result refers to `block`.
   simd::Rows read(const simd::ScreenView& screen, const Block& block, const int32_t* index,
                   int count, float* scratch);
 
  private:
-  int64_t block_size_ = 0;
-  std::vector<char> filled_;  // for the blocks that have room
-  Buffer<float> packed_;
+  // Room for the first `blocks` blocks.
+  struct Shelf {
+    void reserve(int64_t rows, int block_rows, int64_t width);
+    [[nodiscard]] float* at(int64_t block) const {
+      return block < blocks ? values.data() + block * block_size : nullptr;
+    }
+
+    int64_t blocks = 0;
+    int64_t block_size = 0;
+    Buffer<float> values;
+  };
+
+  std::vector<char> filled_;  // by block
+  Shelf packed_;
+  Shelf sketches_;
 };
 
 }  // namespace nearmean

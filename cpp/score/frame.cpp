@@ -145,7 +145,7 @@ simd::FrameView Frame::view(float largest_norm) const {
     view.margin *= 5;
   }
   if (form_ == simd::Form::integer) {
-    const float step_error = std::sqrt(static_cast<float>(dims)) * (0.51F / simd::kIntegerNorm);
+    const float step_error = integer_error(dims);
     view.slots = (dims + 1) / 2 + 1;
     view.slack /= 4;  // only the norms are sums of floats
     view.margin /= 4;

@@ -8,6 +8,11 @@
 
 namespace nearmean {
 
+// The most that rounding to integers moves a vector, as a share of its length.
+inline float integer_error(int dims) {
+  return std::sqrt(static_cast<float>(dims)) * (0.51F / simd::kIntegerNorm);
+}
+
 class Frame {
  public:
   // Centred on `points`, which should be typical of the rows. A poor frame is slow, never wrong.

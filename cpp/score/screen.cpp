@@ -24,7 +24,6 @@ Screen::Screen(const Layout& layout, const Frame& frame, const Centers& centers,
       frame_(frame),
       centers_(centers),
       frame_view_(frame.view()),
-      width_(frame_view_.slots + layout.geometry.words),
       grouped_(!order.empty()),
       tie_break_(frame.lossless() && !grouped_ ? tie_break(layout, centers.count) : 0),
       center_at_(std::move(order)),
@@ -39,13 +38,9 @@ Screen::Screen(const Layout& layout, const Frame& frame, const Centers& centers,
     sparse_.emplace(layout, centers);
     return;
   }
-  const auto allocate = [&](Buffer<float>& buffer, int64_t step) {
-    const int64_t size = round_up(centers.count, step) * width_;
-    std::fill_n(buffer.reserve(size) + size - step * width_, step * width_, 0.0F);
-  };
-  allocate(lines_, 1);
-  allocate(tiles_, simd::kTileItems);
-  if (has_panels()) allocate(panels_, int64_t{simd::kRunVectors} * layout.kernels.lanes);
+  const int width = frame_view_.slots + layout.geometry.words;
+  const bool in_lanes = grouped_ || width <= simd::kMostPanelWidth;
+  framed_ = Arrangement(centers.count, width, in_lanes ? layout.kernels.lanes : 0);
   for (int position = 0; position < centers.count; ++position) {
     position_of_[center_at_[position]] = position;
     update(center_at_[position]);
@@ -55,14 +50,8 @@ Screen::Screen(const Layout& layout, const Frame& frame, const Centers& centers,
 void Screen::update(int center) {
   if (sparse_) return sparse_->update(center);
   const int position = position_of_[center];
-  float* const line = lines_.data() + position * width_;
-  const double norm = frame_.write(centers_, center, line, 1);
-  const auto interleave = [&](const Buffer<float>& buffer, int64_t step) {
-    float* const out = buffer.data() + position / step * step * width_ + position % step;
-    for (int64_t j = 0; j < width_; ++j) __builtin_memcpy(out + j * step, line + j, sizeof(float));
-  };
-  interleave(tiles_, simd::kTileItems);
-  if (has_panels()) interleave(panels_, layout_.kernels.lanes);
+  const double norm = frame_.write(centers_, center, framed_.line(position), 1);
+  framed_.spread(position);
   in_frame_[center] = static_cast<char>(norm < simd::kLargestNorm);
   const bool product =
       frame_view_.form == simd::Form::dot || frame_view_.form == simd::Form::integer;
@@ -84,9 +73,9 @@ simd::ScreenView Screen::view() const {
           usable,
           tie_break_ > 0,
           grouped_,
-          lines_.data(),
-          tiles_.data(),
-          panels_.data(),
+          framed_.line(0),
+          framed_.tiles(),
+          framed_.panels(),
           bias_.data(),
           center_at_.data(),
           position_of_.data(),

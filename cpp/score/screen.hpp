@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "runtime/buffer.hpp"
+#include "score/arrangement.hpp"
 #include "score/frame.hpp"
 #include "score/source.hpp"
 #include "score/sparse_screen.hpp"
@@ -26,22 +26,17 @@ class Screen {
   [[nodiscard]] simd::ScreenView view() const;
 
  private:
-  [[nodiscard]] bool has_panels() const { return grouped_ || width_ <= simd::kMostPanelWidth; }
-
   const Layout& layout_;
   const Frame& frame_;
   const Centers& centers_;
   const simd::FrameView frame_view_;
-  const int64_t width_;
   const bool grouped_;
   const float tie_break_;
   std::vector<int32_t> center_at_;
   std::vector<int32_t> position_of_;
   std::vector<float> bias_;
   std::vector<char> in_frame_;
-  Buffer<float> lines_;
-  Buffer<float> tiles_;
-  Buffer<float> panels_;
+  Arrangement framed_;
   std::optional<SparseScreen> sparse_;
 };
 

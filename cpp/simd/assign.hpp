@@ -144,14 +144,30 @@ struct SweptRows {
   }
 };
 
+NEARMEAN_INLINE void pad_costs(const ScreenView& screen, float* costs) {
+  for (int i = 0; i < 2 * kGridColumns; ++i)
+    store(costs + int64_t{screen.centers.count} * kPanel + i * kLanes, splat(kInfinity));
+}
+
+template <Form F>
+NEARMEAN_INLINE bool finish_half(const ScreenView& screen, const Rows& rows, const Panel& panel,
+                                 int half, float* costs, const Assignment& out) {
+  const int offset = half * kLanes;
+  const SweptRows<F> lanes{screen,
+                           rows,
+                           panel.index + offset,
+                           lesser(kLanes, panel.count - offset),
+                           costs + offset,
+                           {screen.frame, panel.norms[half]}};
+  return lanes.finish(panel.norms[half], out);
+}
+
 template <Form F>
 NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows,
                                       const Assignment& out, float* scratch) {
   Panel panel{scratch};
   float* const costs = scratch + padded_width(screen.geometry) * kPanel;
-  for (int i = 0; i < 2 * kGridColumns; ++i) {
-    store(costs + int64_t{screen.centers.count} * kPanel + i * kLanes, splat(kInfinity));
-  }
+  pad_costs(screen, costs);
   // A quarter of a later panel at each stage, since a burst of prefetches would stall.
   const RowFetcher fetcher(screen, rows);
   const auto fetch_ahead = [&](int first, int quarter) NEARMEAN_LAMBDA {
@@ -172,14 +188,7 @@ NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows
     sweep_centers<F>(screen, scratch, costs, rows, first + kPanel);
     for (int half = 0; half < 2 && half * kLanes < panel.count; ++half) {
       fetch_ahead(first, 2 + half);
-      const int offset = half * kLanes;
-      const SweptRows<F> lanes{screen,
-                               rows,
-                               panel.index + offset,
-                               lesser(kLanes, panel.count - offset),
-                               costs + offset,
-                               {screen.frame, panel.norms[half]}};
-      if (!lanes.finish(panel.norms[half], out)) return false;
+      if (!finish_half<F>(screen, rows, panel, half, costs, out)) return false;
     }
   }
   return true;

@@ -66,6 +66,17 @@ int stale_rows(const Drift& drift, int count, const Assignment& block, int32_t* 
   return size;
 }
 
+int changed_rows(const int32_t* before, const int32_t* after, int count, int32_t* changed) {
+  int size = 0;
+  int first = 0;
+  for (; first + kLanes <= count; first += kLanes)
+    size = append_lanes(lane_bits(load(before + first) != load(after + first)), first, changed, size);
+  for (; first < count; ++first) {
+    if (before[first] != after[first]) changed[size++] = first;
+  }
+  return size;
+}
+
 // Centres in lanes, one group at a time, against the rows whose bound on that group fails.
 template <Form F>
 class GroupSearch {
@@ -76,6 +87,9 @@ class GroupSearch {
         out_(out),
         width_(packed_width(screen.geometry, screen.frame)),
         span_(rows.index[rows.count - 1] + 1),
+        sketched_(F == Form::integer && screen.sketch != nullptr && rows.sketches != nullptr),
+        coarse_(sketched_ ? screen.sketch->screen : screen),
+        coarse_width_(sketched_ ? coarse_.frame.slots : width_),
         packed_(rows.packed) {
     const int64_t size = out.stride + kMaxPanel;
     norm_ = scratch;
@@ -85,19 +99,20 @@ class GroupSearch {
     list_ = position_ + size;
     starts_ = list_ + size;
     costs_ = scratch + 6 * size;
-    if (packed_ != nullptr) return;
-    float* const room = costs_ + int64_t{out.group_size} * kMaxLanes;
-    pack_block(screen, rows, room, room + (size * width_ + kMaxLanes) / kMaxLanes * kMaxLanes);
-    packed_ = room;
+    if (packed_ == nullptr) {
+      float* const room = costs_ + int64_t{out.group_size} * kBatch;
+      pack_block(screen, rows, room, room + (size * width_ + kMaxLanes) / kMaxLanes * kMaxLanes);
+      packed_ = room;
+    }
+    coarse_rows_ = sketched_ ? rows.sketches : packed_;
   }
 
   bool run() {
     if (!tighten()) return false;
     for (int group = 0; group < out_.groups; ++group) {
       const int size = list_failures(group);
-      for (int first = 0; first < size; first += kChunk) {
-        search(group, list_ + first, lesser(kChunk, size - first));
-      }
+      for (int first = 0; first < size; first += kBatch)
+        search(group, list_ + first, lesser(kBatch, size - first));
     }
     finish();
     return true;
@@ -106,6 +121,7 @@ class GroupSearch {
  private:
   static constexpr int kTileRows = 8;
   static constexpr int kChunk = kLanes > kTileRows ? kLanes : kTileRows;
+  static constexpr int kBatch = kSearchBatch;
 
   float& lower(int group, int row) const { return out_.lower[group * out_.stride + row]; }
   Interval<F> interval(int row) const { return {screen_.frame, splat(norm_[row])}; }
@@ -171,13 +187,13 @@ class GroupSearch {
                                Floats* least) const {
     const float* items[Items];
     NEARMEAN_UNROLL
-    for (int i = 0; i < Items; ++i) items[i] = packed(list[i]);
+    for (int i = 0; i < Items; ++i) items[i] = coarse_rows_ + list[i] * coarse_width_;
     const int64_t group_size = out_.group_size;
     for (int first = start; first < stop; first += kLanes) {
       Floats costs[Items][1];
       fill_listed_tile<F>(
-          screen_.geometry, screen_.frame,
-          screen_.panels + int64_t{first} * (screen_.frame.slots + screen_.geometry.words), items,
+          coarse_.geometry, coarse_.frame,
+          coarse_.panels + int64_t{first} * (coarse_.frame.slots + coarse_.geometry.words), items,
           screen_.bias + first, costs);
       NEARMEAN_UNROLL
       for (int i = 0; i < Items; ++i) {
@@ -189,35 +205,85 @@ class GroupSearch {
     }
   }
 
-  NEARMEAN_INLINE void search(int group, const int32_t* list, int count) {
-    const int start = group * out_.group_size;
-    const int stop = lesser(start + out_.group_size, screen_.centers.count);
+  NEARMEAN_INLINE void measure_chunk(int start, int stop, const int32_t* list, int count, float* costs, float* rivals) const {
     Floats least[kChunk];
     NEARMEAN_UNROLL
     for (Floats& each : least) each = splat(kInfinity);
     NEARMEAN_UNROLL
     for (int offset = 0; offset < kChunk; offset += kTileRows) {
-      float* const costs = costs_ + int64_t{offset} * out_.group_size;
+      float* const part = costs + int64_t{offset} * out_.group_size;
       if (count - offset > 4)
-        measure<kTileRows>(start, stop, list + offset, costs, least + offset);
+        measure<kTileRows>(start, stop, list + offset, part, least + offset);
       else if (count - offset > 2)
-        measure<4>(start, stop, list + offset, costs, least + offset);
+        measure<4>(start, stop, list + offset, part, least + offset);
       else if (count - offset > 0)
-        measure<2>(start, stop, list + offset, costs, least + offset);
+        measure<2>(start, stop, list + offset, part, least + offset);
     }
     NEARMEAN_UNROLL
     for (int offset = 0; offset < kChunk; offset += kLanes) {
-      if (offset >= count) break;
-      const int32_t* lanes = list + offset;
-      const Floats nearest_rival = reduce_each(
-          least + offset, [](Floats a, Floats b) NEARMEAN_LAMBDA { return lesser(a, b); });
-      const Floats bound = Interval<F>(screen_.frame, gather(norm_, lanes)).lower(nearest_rival);
-      const uint32_t better = lane_bits(nearest_rival < gather(best_, lanes));
-      scatter(&lower(group, 0), lanes, bound);
-      for_each_bit(better & first_bits(count - offset), [&](int lane) {
-        adopt(group, lanes[lane], costs_ + int64_t{offset + lane} * out_.group_size, stop - start);
-      });
+      store(rivals + offset, reduce_each(least + offset, [](Floats a, Floats b)
+                                                             NEARMEAN_LAMBDA { return lesser(a, b); }));
     }
+  }
+
+  // Each stage runs over the whole batch, so that none waits for the one before.
+  NEARMEAN_INLINE void search(int group, const int32_t* list, int count) {
+    const int start = group * out_.group_size;
+    const int stop = lesser(start + out_.group_size, screen_.centers.count);
+    float rivals[kBatch];
+    for (int first = 0; first < count; first += kChunk) {
+      measure_chunk(start, stop, list + first, count - first, costs_of(first), rivals + first);
+    }
+    int32_t close[kBatch + kLanes];
+    int size = 0;
+    for (int first = 0; first < count; first += kLanes) {
+      const Floats rival = load(rivals + first);
+      const Floats bound = Interval<F>(screen_.frame, gather(norm_, list + first)).lower(rival);
+      const uint32_t fails = lane_bits(bound <= gather(limit_, list + first));
+      scatter(&lower(group, 0), list + first, bound);
+      size = append_lanes(fails & first_bits(count - first), first, close, size);
+    }
+    if (size == 0) return;
+    if (sketched_) refine(start, stop, list, close, size);
+    for (int i = 0; i < size; ++i) consider(group, list[close[i]], costs_of(close[i]), stop - start);
+  }
+
+  float* costs_of(int item) const { return costs_ + int64_t{item} * out_.group_size; }
+
+  // Puts screened costs in place of the sketched ones that cannot be ruled out.
+  NEARMEAN_OUTLINE void refine(int start, int stop, const int32_t* list, const int32_t* close, int size) {
+    LineCosts<F> pairs(screen_);
+    float* places[kLanes];
+    int waiting = 0;
+    const auto flush = [&] {
+      const Floats found = pairs.costs(waiting);
+      for (int i = 0; i < waiting; ++i) *places[i] = found[i];
+      waiting = 0;
+    };
+    for (int i = 0; i < size; ++i) {
+      const int row = list[close[i]];
+      const float* next = packed(list[close[lesser(i + 1, size - 1)]]);
+      const Floats limit = interval(row).most_screened(splat(limit_[row]));
+      for (int first = start; first < stop; first += kLanes) {
+        float* const costs = costs_of(close[i]) + first - start;
+        for_each_bit(lane_bits((load(costs) <= limit) & (load(costs) < kInfinity)), [&](int lane) NEARMEAN_LAMBDA {
+          pairs.set(waiting, packed(row), next, first + lane);
+          places[waiting++] = costs + lane;
+          if (waiting == kLanes) flush();
+        });
+      }
+    }
+    flush();
+  }
+
+  NEARMEAN_INLINE void consider(int group, int row, const float* costs, int count) {
+    Floats least = load(costs);
+    for (int i = kLanes; i < count; i += kLanes) least = lesser(least, load(costs + i));
+    least = least_lane(least);
+    if (least[0] < best_[row])
+      adopt(group, row, costs, count);
+    else
+      lower(group, row) = interval(row).lower(least)[0];
   }
 
   // The group holds a nearer centre: it becomes the row's, and the old one becomes a rival.
@@ -304,7 +370,11 @@ class GroupSearch {
   const Assignment& out_;
   const int64_t width_;
   const int span_;
+  const bool sketched_;
+  const ScreenView& coarse_;  // what groups are measured on: the sketches, if there are any
+  const int64_t coarse_width_;
   // By row:
+  const float* coarse_rows_;
   const float* packed_;
   float* norm_;
   float* best_;   // screened cost at the nearest centre so far
@@ -314,7 +384,7 @@ class GroupSearch {
   int32_t* starts_;  // of the vectors that hold searched rows
   int vectors_ = 0;
   int32_t* list_;
-  float* costs_;  // of the chunk in hand, as [row][centre of the group]
+  float* costs_;  // of the batch in hand, as [row][centre of the group]
 };
 
 bool reassign(const ScreenView& screen, const Rows& rows, const Assignment& out, float* scratch) {

@@ -10,6 +10,8 @@
 #include "simd/bounded.hpp"
 #include "simd/distances.hpp"
 #include "simd/improve.hpp"
+#include "simd/multiply.hpp"
+#include "simd/sketch.hpp"
 #include "simd/sparse.hpp"
 #include "simd/sums.hpp"
 #endif
@@ -40,9 +42,12 @@ constexpr Kernels make_table() {
   table.assign = assign;
 #else
   table.own_costs = either<own_costs, own_costs_sparse>;
-  table.assign = either<assign, assign_sparse>;
+  table.assign = either<assign_sketched, assign_sparse>;
   table.pack = pack_block;
+  table.sketch = sketch_lines;
+  table.multiply = multiply;
   table.stale_rows = stale_rows;
+  table.changed_rows = changed_rows;
   table.reassign = reassign;
   table.improvements = either<improvements, improvements_sparse>;
   table.accumulate = either<accumulate, accumulate_sparse>;

@@ -9,6 +9,7 @@ namespace nearmean::simd {
 constexpr int kMaxLanes = 16;             // floats in the widest vector
 constexpr int kMaxPanel = 2 * kMaxLanes;  // rows that the widest kernel takes at once
 constexpr int kTileItems = 6;             // centres that meet a panel of rows in registers
+constexpr int kSearchBatch = 64;  // rows that meet a group of centres in one go
 constexpr int kRunVectors = 3;            // panels of centres are padded to whole runs
 constexpr int kMostPanelWidth = 40;       // up to here, a lone row meets centres in lanes
 constexpr float kLargestNorm = 0x1p110F;  // the screen overflows past this
@@ -55,6 +56,7 @@ struct Rows {
   const int32_t* columns = nullptr;
   // If the rows are already in the frame, as `pack` writes them.
   const float* packed = nullptr;
+  const float* sketches = nullptr;
   Stager stager = {};
 };
 
@@ -109,6 +111,8 @@ struct SparseCenters {
   const Nonzeros* nonzeros;
 };
 
+struct SketchView;
+
 // Centres in the frame, in an order that puts near ones in one group.
 struct ScreenView {
   Geometry geometry;
@@ -124,6 +128,26 @@ struct ScreenView {
   const int32_t* center_at;
   const int32_t* position_of;
   SparseCenters sparse;  // instead of lines, tiles and panels, for sparse rows
+  const SketchView* sketch = nullptr;
+};
+
+// Short stand-ins for wide vectors of the integer form, and in that form themselves.
+struct SketchView {
+  FrameView full;
+  const float* directions;  // as ScreenView::panels
+  float norm;               // of every sketch, in its vector's steps
+  const float* rests;       // by position: twice the length of the centre's rest
+  ScreenView screen;        // with the centres' sketches for the centres
+};
+constexpr int kSketchStep = 16;  // a sketch's features are a multiple of this
+constexpr int kMostSketchDims = 256;
+
+struct Matrix {
+  const float* values;
+  int rows;
+  int columns;
+  int64_t row_step;
+  int64_t column_step;
 };
 
 // What is known of each row of a block. Bounds are radii in the frame: the square root of a
@@ -218,11 +242,16 @@ struct Kernels {
 
   // Writes rows in the frame, `packed_width` apart: slots, words, then the norm.
   void (*pack)(const ScreenView&, const Rows&, float* packed, float* scratch);
+  // Writes the sketches of packed vectors, `sketch_width` apart.
+  void (*sketch)(const SketchView&, const float* lines, int64_t width, int count, float* out);
+  // The scratch holds kMaxPanel columns of b.
+  void (*multiply)(const Matrix& a, const Matrix& b, float* out, int64_t stride, float* scratch);
   int (*label_one)(const ScreenView&, const Rows&, int row);  // -1: no finite cost
   // Labels rows against all centres.
   bool (*assign)(const ScreenView&, const Rows&, const Assignment&, float* scratch);
   // Loosens the bounds of `count` rows, and lists those that no longer prove their label.
   int (*stale_rows)(const Drift&, int count, const Assignment&, int32_t* stale);
+  int (*changed_rows)(const int32_t* before, const int32_t* after, int count, int32_t* changed);
   // Labels rows against only the groups that their bounds cannot rule out.
   bool (*reassign)(const ScreenView&, const Rows&, const Assignment&, float* scratch);
   // Lists the pairs whose exact cost is below the row's present cost.
@@ -257,13 +286,15 @@ static constexpr int64_t packed_width(const Geometry& geometry, const FrameView&
   return int64_t{frame.slots} + geometry.words + 1;
 }
 
+static constexpr int64_t sketch_width(int dims) { return dims / 2 + 1; }
+
 // Floats of scratch for `pack`, `assign` and `improvements`, for `reassign`, and doubles for
 // `distances`.
 static constexpr int64_t assign_scratch(const Geometry& geometry, int centers) {
-  return (padded_width(geometry) + centers + 2 * kTileItems) * kMaxPanel;
+  return (3 * padded_width(geometry) + 2 * (int64_t{centers} + kTileItems) + 1) * kMaxPanel;
 }
 static constexpr int64_t reassign_scratch(const Geometry& geometry, int rows, int group_size) {
-  return (padded_width(geometry) + 10) * (rows + 2 * kMaxPanel) + int64_t{group_size} * kMaxLanes;
+  return (padded_width(geometry) + 10) * (rows + 2 * kMaxPanel) + int64_t{group_size} * kSearchBatch;
 }
 static constexpr int64_t distances_scratch(const Geometry& geometry, int rows) {
   return (padded_width(geometry) + 1) * (rows + kMaxLanes);

@@ -17,8 +17,12 @@ class LineCosts {
         terms_(F == Form::integer ? screen.frame.slots - 1 : screen.frame.slots),
         width_(int64_t{screen.frame.slots} + screen.geometry.words) {}
 
+  [[nodiscard]] NEARMEAN_INLINE const float* line(int position) const {
+    return screen_.lines + position * width_;
+  }
+
   NEARMEAN_INLINE void set(int lane, const float* row, const float* ahead, int position) {
-    const float* line = screen_.lines + position * width_;
+    const float* const line = this->line(position);
     auto sum = no_sum<F, float>();
     auto other_sum = sum;
     int j = 0;

@@ -142,13 +142,17 @@ struct Panel {
   int32_t index[kPanel] = {};
   Floats norms[2] = {};
 
-  NEARMEAN_OUTLINE void pack(const ScreenView& screen, const Rows& rows, int first) {
+  NEARMEAN_INLINE void choose(const Rows& rows, int first) {
     count = lesser(kPanel, rows.count - first);
     if (count == kPanel) {
-      __builtin_memcpy(index, rows.index + first, sizeof index);
+      for (int i = 0; i < kPanel; i += kLanes) store(index + i, load(rows.index + first + i));
     } else {
       for (int i = 0; i < kPanel; ++i) index[i] = rows.index[first + lesser(i, count - 1)];
     }
+  }
+
+  NEARMEAN_OUTLINE void pack(const ScreenView& screen, const Rows& rows, int first) {
+    choose(rows, first);
     for (int half = 0; half < 2; ++half) {
       const int32_t* lanes = index + half * kLanes;
       float* out = values + half * kLanes;
@@ -227,35 +231,37 @@ NEARMEAN_INLINE void copy_words(const Geometry& geometry, const Rows& rows, int 
                    sizeof(uint32_t) * geometry.words);
 }
 
-// Each row spills into the place of the next, so they are written in order. A single row may be
-// packed over its own scratch.
-NEARMEAN_OUTLINE void pack_block(const ScreenView& screen, const Rows& rows, float* packed,
-                                 float* scratch) {
+// Packs a vector's worth of rows from `first` into the given places. Each row spills into the place
+// of the next, so they must rise. A single row may be packed over its own scratch.
+NEARMEAN_OUTLINE void pack_lines(const ScreenView& screen, const Rows& rows, int first,
+                                 const int32_t* places, float* packed, float* scratch) {
   const Geometry& geometry = screen.geometry;
   const int64_t width = packed_width(geometry, screen.frame);
   const int64_t scratch_width = padded_width(geometry);
-  const bool integer = screen.frame.form == Form::integer;
   const int pairs = (geometry.dims + 1) / 2;
-  for (int first = 0; first < rows.count; first += kLanes) {
-    const int count = lesser(kLanes, rows.count - first);
-    const Floats norms =
-        pack_rows(geometry, screen.frame, rows, first, count, scratch, scratch_width);
-    const Floats steps = integer_step(norms);
-    const Floats per_step = 1 / steps;
-    for (int i = 0; i < count; ++i) {
-      const float* from = scratch + i * scratch_width;
-      float* const to = packed + rows.index[first + i] * width;
-      if (integer) {
-        for (int j = 0; j < pairs; j += kLanes)
-          store(to + j, pair_up(load(from + j), load(from + j + pairs), splat(per_step[i])));
-        to[pairs] = steps[i];
-      } else {
-        for (int j = 0; j < geometry.dims; j += kLanes) store(to + j, load(from + j));
-      }
-      copy_words(geometry, rows, rows.index[first + i], to + screen.frame.slots);
-      to[width - 1] = norms[i];
+  const int count = lesser(kLanes, rows.count - first);
+  const Floats norms =
+      pack_rows(geometry, screen.frame, rows, first, count, scratch, scratch_width);
+  const Floats steps = integer_step(norms);
+  const Floats per_step = 1 / steps;
+  for (int i = 0; i < count; ++i) {
+    const float* from = scratch + i * scratch_width;
+    float* const to = packed + places[i] * width;
+    if (screen.frame.form == Form::integer) {
+      for (int j = 0; j < pairs; j += kLanes)
+        store(to + j, pair_up(load(from + j), load(from + j + pairs), splat(per_step[i])));
+      to[pairs] = steps[i];
+    } else {
+      for (int j = 0; j < geometry.dims; j += kLanes) store(to + j, load(from + j));
     }
+    copy_words(geometry, rows, rows.index[first + i], to + screen.frame.slots);
+    to[width - 1] = norms[i];
   }
+}
+
+void pack_block(const ScreenView& screen, const Rows& rows, float* packed, float* scratch) {
+  for (int first = 0; first < rows.count; first += kLanes)
+    pack_lines(screen, rows, first, rows.index + first, packed, scratch);
 }
 
 }  // namespace
