@@ -74,7 +74,7 @@ const simd::SketchView* Sketch::refresh(Crew& crew, const simd::ScreenView& scre
 
   constexpr int kPart = simd::kRunVectors * simd::kMaxLanes;
   const int count = screen.centers.count;
-  const int64_t width = screen.frame.slots;
+  const int64_t width = simd::line_width(screen.frame.slots);
   crew.team.run(ceil_div(count, kPart), count / 30.0 * dims_ * screen.frame.slots,
                 [&](int64_t part, int) {
                   const int first = static_cast<int>(part) * kPart;

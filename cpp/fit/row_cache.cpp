@@ -26,7 +26,7 @@ void stage_row(const void* block, int row) {
 Frame RowCache::frame_for(const Dataset& data) {
   const int dims = data.layout().geometry.dims;
   const bool costly = dims >= kFewestDims || !data.source.numbers_in_place();
-  const bool kept = costly && affordable_rows(data.source, 2 * dims + 8, room_for_rows(data.source)) > 0;
+  const bool kept = costly && affordable_rows(data.source, 4 * simd::line_width(dims / 2 + 2), room_for_rows(data.source)) > 0;
   return kept ? data.frame.in_integers() : data.frame;
 }
 

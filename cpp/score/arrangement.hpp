@@ -18,13 +18,13 @@ class Arrangement {
       const int64_t size = round_up(count, step) * width;
       std::fill_n(buffer.reserve(size) + size - step * width, step * width, 0.0F);
     };
-    allocate(lines_, 1);
+    lines_.reserve(count * simd::line_width(width));
     allocate(tiles_, simd::kTileItems);
     if (lanes > 0) allocate(panels_, int64_t{simd::kRunVectors} * lanes);
   }
 
   // Write a vector here, then spread it.
-  [[nodiscard]] float* line(int position) const { return lines_.data() + position * width_; }
+  [[nodiscard]] float* line(int position) const { return lines_.data() + position * simd::line_width(width_); }
   void spread(int position) {
     const float* const from = line(position);
     const auto interleave = [&](const Buffer<float>& buffer, int64_t step) {

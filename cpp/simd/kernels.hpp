@@ -121,7 +121,7 @@ struct ScreenView {
   bool usable;    // false: some centre is outside the frame, so every row is scored exactly
   bool lossless;  // screened costs are counts, and the bias breaks ties as the rule does
   bool reordered;
-  const float* lines;   // [position][feature]
+  const float* lines;   // [position][feature], `line_width` apart
   const float* tiles;   // [position / kTileItems][feature][position % kTileItems]
   const float* panels;  // [position / lanes][feature][position % lanes]
   const float* bias;    // by position: the centre's share of the cost; infinite for padding
@@ -140,7 +140,7 @@ struct SketchView {
   ScreenView screen;        // with the centres' sketches for the centres
 };
 constexpr int kSketchStep = 16;  // a sketch's features are a multiple of this
-constexpr int kMostSketchDims = 256;
+constexpr int kMostSketchDims = 240;  // so that their lines have no padding
 
 struct Matrix {
   const float* values;
@@ -240,7 +240,7 @@ struct Kernels {
   // ordinary, and so has been made 1.
   bool (*unit_row)(const Scaling&, const void* row, const void* ahead, bool single, double* out);
 
-  // Writes rows in the frame, `packed_width` apart: slots, words, then the norm.
+  // Writes rows in the frame, `packed_width` apart: slots, words, and last the norm.
   void (*pack)(const ScreenView&, const Rows&, float* packed, float* scratch);
   // Writes the sketches of packed vectors, `sketch_width` apart.
   void (*sketch)(const SketchView&, const float* lines, int64_t width, int count, float* out);
@@ -281,9 +281,14 @@ static constexpr int64_t padded_width(const Geometry& geometry) {
   return ((geometry.dims + geometry.words + 2 * kMaxLanes) / kMaxLanes | 1) * int64_t{kMaxLanes};
 }
 
+// Floats from one line to the next. Long ones start on a cache line, since split loads are slow.
+static constexpr int64_t line_width(int64_t words) {
+  return words < 128 ? words : (words + kMaxLanes - 1) / kMaxLanes * kMaxLanes;
+}
+
 // Kernels may touch one vector past the last packed row.
 static constexpr int64_t packed_width(const Geometry& geometry, const FrameView& frame) {
-  return int64_t{frame.slots} + geometry.words + 1;
+  return line_width(int64_t{frame.slots} + geometry.words + 1);
 }
 
 static constexpr int64_t sketch_width(int dims) { return dims / 2 + 1; }

@@ -15,7 +15,7 @@ class LineCosts {
   NEARMEAN_INLINE explicit LineCosts(const ScreenView& screen)
       : screen_(screen),
         terms_(F == Form::integer ? screen.frame.slots - 1 : screen.frame.slots),
-        width_(int64_t{screen.frame.slots} + screen.geometry.words) {}
+        width_(line_width(int64_t{screen.frame.slots} + screen.geometry.words)) {}
 
   [[nodiscard]] NEARMEAN_INLINE const float* line(int position) const {
     return screen_.lines + position * width_;
@@ -54,9 +54,9 @@ class LineCosts {
       return F == Form::integer ? (Floats)((Words)a + (Words)b) : a + b;
     });
     if constexpr (F == Form::integer)
-      return multiply_add(__builtin_convertvector((Ints)sums, Floats), load(steps_), load(bias_));
+      return multiply_add(__builtin_convertvector((Ints)sums, Floats), load_singly(steps_), load_singly(bias_));
     else
-      return sums + load(bias_);
+      return sums + load_singly(bias_);
   }
 
  private:
