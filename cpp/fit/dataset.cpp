@@ -78,7 +78,7 @@ double weighted_sum(Crew& crew, const Dataset& data, const double* values) {
 }
 
 // One row from each of `size` equal stretches, so that sorted data is covered evenly.
-Sample::Sample(Crew& crew, const Dataset& all, int64_t size, Random& random) : data_(all) {
+Sample::Sample(Crew& crew, const Dataset& all, int64_t size, Random& random) : data_{all.source, all.frame, nullptr} {
   const double stretch = static_cast<double>(all.rows()) / static_cast<double>(size);
   for (int64_t i = 0; i < size; ++i) {
     const auto row = static_cast<int64_t>((static_cast<double>(i) + random.uniform()) * stretch);
@@ -90,7 +90,7 @@ Sample::Sample(Crew& crew, const Dataset& all, int64_t size, Random& random) : d
 }
 
 Sample::Sample(Crew& crew, const Dataset& all, const double* costs, int64_t size, Random random)
-    : data_(all) {
+    : data_{all.source, all.frame, nullptr} {
   const double total_weight = weighted_sum(crew, all, nullptr);
   const double total_cost = costs == nullptr ? 0 : weighted_sum(crew, all, costs);
   const double draws = static_cast<double>(size) / (total_cost > 0 ? 2 : 1);

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "fit/distinct.hpp"
 #include "fit/refine.hpp"
 #include "fit/run.hpp"
 #include "fit/seeding.hpp"
@@ -10,23 +11,23 @@ namespace nearmean {
 namespace {
 
 // Large inputs are searched on a sample, and only its best few results meet all the rows.
-Run refined_run(Job& job, const FitOptions& options) {
-  const Effort effort = choose_effort(job.data, options);
+Run refined_run(Job& job, const Dataset& data, const FitOptions& options) {
+  const Effort effort = choose_effort(data, options);
   const int last = options.centers ? 0 : static_cast<int>(options.starts.size()) - 1;
   FitOptions rough = options;  // the search goes on from where these runs stop
   rough.max_iterations = std::min(options.max_iterations, last > 0 ? 8 : 1);
   rough.progress = nullptr;
   Run run;
   if (effort.sample_rows == 0) {
-    run = best_start(job, job.data, rough);
+    run = best_start(job, data, rough);
     search(job.crew, *run.lloyd, effort, job.random);
   } else {
     std::unique_ptr<Sample> sample =
-        draw_sample(job.crew, job.data, effort.sample_rows, job.random);
+        draw_sample(job.crew, data, effort.sample_rows, job.random);
     const std::vector<Centers> finalists =
         search(job.crew, *best_start(job, sample->data(), rough).lloyd, effort, job.random);
     sample.reset();
-    run.lloyd = pick_finalist(job.crew, job.data, finalists);
+    run.lloyd = pick_finalist(job.crew, data, finalists);
   }
   polish(job.crew, *run.lloyd, effort);
   run.descend(options, last);
@@ -39,7 +40,13 @@ FitResult fit(const Space& space, const Table& table, const FitOptions& options,
               const Execution& execution) {
   Job job(space, table, options, execution);
   const bool plain = options.refine == Refine::none || options.clusters == 1;
-  return (plain ? best_start(job, job.data, options) : refined_run(job, options)).result(labels);
+  const auto run = plain ? best_start : refined_run;
+  const std::unique_ptr<DistinctRows> distinct = DistinctRows::of(job.crew, job.data, options);
+  if (!distinct) return run(job, job.data, options).result(labels);
+  const Buffer<int32_t> distinct_labels(distinct->data().rows());
+  FitResult result = run(job, distinct->data(), options).result(distinct_labels.data());
+  distinct->spread(distinct_labels.data(), labels);
+  return result;
 }
 
 std::vector<int64_t> kmeans_plusplus(const Space& space, const Table& table,

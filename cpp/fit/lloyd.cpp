@@ -23,7 +23,7 @@ Lloyd::Lloyd(Crew& crew, const Dataset& data, Centers start)
 void Lloyd::run(const Stopping& stopping, const std::function<void(int64_t, double)>& report) {
   const double least_shift = stopping.tolerance == 0 ? 0 : stopping.tolerance * mean_variance();
   for (int iteration = 1;; ++iteration) {
-    const int64_t moved = partition_.moved();
+    const int64_t moved = partition_.moved_copies();
     const bool last = step() <= least_shift || iteration >= stopping.max_iterations;
     if (last) occupy_empty_clusters();
     if (report) report(moved, cost());

@@ -52,6 +52,7 @@ void Partition::end_step(Crew& crew) {
   struct Flow {
     int64_t in = 0;
     int64_t out = 0;
+    int64_t copies_in = 0;
   };
   PerWorker<std::vector<Flow>> flows(crew.team);
   const double listed = first_step() ? static_cast<double>(data.rows())
@@ -61,22 +62,28 @@ void Partition::end_step(Crew& crew) {
     Flow* flow = flows[worker].data();
     const int64_t first = block * block_rows;
     const int64_t last = first_step() ? std::min(first + block_rows, data.rows()) : first;
-    for (int64_t row = first; row < last; ++row)
-      flow[labels[row]].in += data.weight(row) > 0 ? 1 : 0;
+    const auto enter = [&](int64_t row, int32_t cluster) {
+      ++flow[cluster].in;
+      if (data.copies != nullptr) flow[cluster].copies_in += data.copies[row];
+    };
+    for (int64_t row = first; row < last; ++row) {
+      if (data.weight(row) > 0) enter(row, labels[row]);
+    }
     const Move* const moves = moves_in(block);
     for (int i = 0; i < moved_in_[block]; ++i) {
       const Move move = moves[i];
       if (data.weight(first + move.row) == 0) continue;
       ++flow[move.from].out;
-      ++flow[move.to].in;
+      enter(first + move.row, move.to);
     }
   });
-  moved_ = 0;
+  moved_ = moved_copies_ = 0;
   std::fill(changed_.begin(), changed_.end(), 0);
   for (int worker = 0; worker < crew.team.size(); ++worker) {
     for (size_t cluster = 0; cluster < sizes_.size() && !flows[worker].empty(); ++cluster) {
       const Flow flow = flows[worker][cluster];
       moved_ += flow.in;
+      moved_copies_ += data.copies == nullptr ? flow.in : flow.copies_in;
       sizes_[cluster] += flow.in - flow.out;
       if (flow.in + flow.out > 0) changed_[cluster] = 1;
     }

@@ -40,7 +40,7 @@ class Partition {
     return moves_.data() + block * block_rows;
   }
   [[nodiscard]] int moved_in(int64_t block) const { return moved_in_[block]; }
-  // Lists the moves among these rows of a block, given the labels that the block had.
+  // Lists the moves of a block, given the labels that its rows had.
   void find_moves(int64_t block, int count, const int32_t* old_labels);
   void move(int64_t row, int cluster);
   // Counts the step's moves.
@@ -48,6 +48,7 @@ class Partition {
 
   // These count only rows of positive weight.
   [[nodiscard]] int64_t moved() const { return moved_; }
+  [[nodiscard]] int64_t moved_copies() const { return moved_copies_; }
   [[nodiscard]] const std::vector<int64_t>& sizes() const { return sizes_; }
   [[nodiscard]] std::vector<int> empty_clusters() const;
   // By cluster: whether the step changed its rows.
@@ -60,6 +61,7 @@ class Partition {
   std::vector<int64_t> sizes_;
   std::vector<char> changed_;
   int64_t moved_ = 0;
+  int64_t moved_copies_ = 0;
   int64_t steps_ = 0;
   Members members_;
   int64_t members_step_ = 0;

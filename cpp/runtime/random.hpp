@@ -22,14 +22,15 @@ class Random {
     return to_unit(mix(state_ + kStep * static_cast<uint64_t>(draw + 1)));
   }
 
- private:
-  static constexpr uint64_t kStep = 0x9E3779B97F4A7C15ULL;
-
   static uint64_t mix(uint64_t z) {
     z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9ULL;
     z = (z ^ z >> 27) * 0x94D049BB133111EBULL;
     return z ^ z >> 31;
   }
+
+ private:
+  static constexpr uint64_t kStep = 0x9E3779B97F4A7C15ULL;
+
   static double to_unit(uint64_t bits) {  // in [0, 1)
     return static_cast<double>(static_cast<int64_t>(bits >> 11)) * 0x1p-53;
   }
