@@ -2,13 +2,12 @@
 
 #include <cmath>
 #include <numeric>
-#include <cstdlib>
-#include <cstdio>
 
 namespace nearmean {
 namespace {
 
 constexpr int kProbes = 24;
+constexpr int kRowsPerDirection = 150;  // so that a search in vain costs little
 constexpr int kMostLearnedFrom = 2048;  // centres
 
 // A matrix that owns its values, row by row.
@@ -64,8 +63,8 @@ class Finder {
         source_(source),
         screen_(screen),
         dims_(screen.geometry.dims),
-        scale_(1 / std::sqrt(1.0 + *std::max_element(screen.bias,
-                                                     screen.bias + screen.centers.count))),
+        scale_(1 /
+               std::sqrt(1.0 + *std::max_element(screen.bias, screen.bias + screen.centers.count))),
         centers_(framed(screen.centers)) {}
 
   // Subspace iteration, which leaves the directions roughly in order of variance.
@@ -88,7 +87,8 @@ class Finder {
   // Tries each count on a few rows. Work is in products of two features.
   int best_count(const Floats& directions, SketchUse use) {
     std::vector<int64_t> rows(kProbes);
-    for (int i = 0; i < kProbes; ++i) rows[i] = (2 * i + 1) * source_.rows() / (int64_t{2} * kProbes);
+    for (int i = 0; i < kProbes; ++i)
+      rows[i] = (2 * i + 1) * source_.rows() / (int64_t{2} * kProbes);
     const Floats probes = framed(source_.read_centers(rows).view());
     const Floats probe_parts = product(probes.view(), transposed(directions.view()));
     const Floats center_parts = product(centers_.view(), transposed(directions.view()));
@@ -135,7 +135,6 @@ class Finder {
       const double count = first + kStep;
       const double sketching = kept ? k * count / 4 : k * (count + 16) + count * dims_;
       const double work = sketching + left * (3.0 * dims_ + 400) / kProbes;
-      if (getenv("V")) printf("m %g left %.1f work %.3f\n", count, 1.0 * left / kProbes, work / k / dims_);
       if (work < least_work) best = first + kStep;
       least_work = std::min(least_work, work);
     }
@@ -160,14 +159,14 @@ class Finder {
   Floats product(const simd::Matrix& a, const simd::Matrix& b) {
     constexpr int kColumns = simd::kMaxPanel;
     Floats out(a.rows, b.columns);
-    crew_.team.run(
-        ceil_div(b.columns, kColumns), a.rows / 30.0 * a.columns * b.columns,
-        [&](int64_t task, int worker) {
-          const int first = static_cast<int>(task) * kColumns;
-          source_.layout().kernels.multiply(
-              a, columns_of(b, first, std::min(kColumns, b.columns - first)), out.row(0) + first,
-              out.columns, crew_.workspaces[worker].scratch.reserve(int64_t{b.rows} * kColumns));
-        });
+    crew_.team.run(ceil_div(b.columns, kColumns), a.rows / 30.0 * a.columns * b.columns,
+                   [&](int64_t task, int worker) {
+                     const int first = static_cast<int>(task) * kColumns;
+                     source_.layout().kernels.multiply(
+                         a, columns_of(b, first, std::min(kColumns, b.columns - first)),
+                         out.row(0) + first, out.columns,
+                         crew_.workspaces[worker].scratch.reserve(int64_t{b.rows} * kColumns));
+                   });
     return out;
   }
 
@@ -181,12 +180,15 @@ class Finder {
 
 }  // namespace
 
-Directions find_directions(Crew& crew, const Source& source, const simd::ScreenView& screen, SketchUse use) {
-  const int dims = screen.geometry.dims;
-  const int most = std::min({dims / 3, screen.centers.count / 4, simd::kMostSketchDims}) /
-                   simd::kSketchStep * simd::kSketchStep;
-  if (most < 2 * simd::kSketchStep || source.rows() < int64_t{150} * most || source.sparse() ||
-      screen.geometry.words > 0 || screen.frame.form != simd::Form::integer || !screen.usable) {
+Directions find_directions(Crew& crew, const Source& source, const simd::ScreenView& screen,
+                           SketchUse use) {
+  const int64_t affordable =
+      std::min<int64_t>(source.rows() / kRowsPerDirection, simd::kMostSketchDims);
+  const int most =
+      std::min({screen.geometry.dims / 3, screen.centers.count / 4, static_cast<int>(affordable)}) /
+      simd::kSketchStep * simd::kSketchStep;
+  if (most < 2 * simd::kSketchStep || source.sparse() || screen.geometry.words > 0 ||
+      screen.frame.form != simd::Form::integer || !screen.usable) {
     return {};
   }
   Finder finder(crew, source, screen);

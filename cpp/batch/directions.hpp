@@ -16,6 +16,7 @@ struct Directions {
 enum class SketchUse : uint8_t { once, kept };
 
 // As many as label the source's rows fastest; none if sketches would not repay finding them.
-Directions find_directions(Crew& crew, const Source& source, const simd::ScreenView& screen, SketchUse use);
+Directions find_directions(Crew& crew, const Source& source, const simd::ScreenView& screen,
+                           SketchUse use);
 
 }  // namespace nearmean

@@ -75,20 +75,19 @@ const simd::SketchView* Sketch::refresh(Crew& crew, const simd::ScreenView& scre
   constexpr int kPart = simd::kRunVectors * simd::kMaxLanes;
   const int count = screen.centers.count;
   const int64_t width = simd::line_width(screen.frame.slots);
-  crew.team.run(ceil_div(count, kPart), count / 30.0 * dims_ * screen.frame.slots,
-                [&](int64_t part, int) {
-                  const int first = static_cast<int>(part) * kPart;
-                  const int size = std::min(kPart, count - first);
-                  kernels_.sketch(view_, screen.lines + first * width, width, size,
-                                  centers_.line(first));
-                  for (int position = first; position < first + size; ++position) {
- centers_.spread(position);
- const float* step = centers_.line(position) + dims_ / 2;
- int32_t last_pair = 0;
- std::memcpy(&last_pair, step - 1, sizeof last_pair);
- rests_[position] = static_cast<float>(last_pair >> 16) * -*step;
-}
-                });
+  crew.team.run(
+      ceil_div(count, kPart), count / 30.0 * dims_ * screen.frame.slots, [&](int64_t part, int) {
+        const int first = static_cast<int>(part) * kPart;
+        const int size = std::min(kPart, count - first);
+        kernels_.sketch(view_, screen.lines + first * width, width, size, centers_.line(first));
+        for (int position = first; position < first + size; ++position) {
+          centers_.spread(position);
+          const float* step = centers_.line(position) + dims_ / 2;
+          int32_t last_pair = 0;
+          std::memcpy(&last_pair, step - 1, sizeof last_pair);
+          rests_[position] = static_cast<float>(last_pair >> 16) * -*step;
+        }
+      });
   return &view_;
 }
 

@@ -78,7 +78,8 @@ double weighted_sum(Crew& crew, const Dataset& data, const double* values) {
 }
 
 // One row from each of `size` equal stretches, so that sorted data is covered evenly.
-Sample::Sample(Crew& crew, const Dataset& all, int64_t size, Random& random) : data_{all.source, all.frame, nullptr} {
+Sample::Sample(Crew& crew, const Dataset& all, int64_t size, Random& random)
+    : data_{all.source, all.frame, nullptr} {
   const double stretch = static_cast<double>(all.rows()) / static_cast<double>(size);
   for (int64_t i = 0; i < size; ++i) {
     const auto row = static_cast<int64_t>((static_cast<double>(i) + random.uniform()) * stretch);

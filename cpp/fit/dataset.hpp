@@ -13,7 +13,7 @@ namespace nearmean {
 struct Dataset {
   Source source;
   const Frame& frame;
-  const double* weights;  // null: all 1
+  const double* weights;            // null: all 1
   const int64_t* copies = nullptr;  // if a row stands for several of positive weight
 
   [[nodiscard]] const Layout& layout() const { return source.layout(); }

@@ -44,7 +44,10 @@ class Tally {
 
   Tally() = default;
   Tally(int64_t row_bytes, int64_t most)
-      : row_bytes_(row_bytes), slots_(size_t{4} << std::ilogb(most)), rows_(most * row_bytes), entries_(most) {}
+      : row_bytes_(row_bytes),
+        slots_(size_t{4} << std::ilogb(most)),
+        rows_(most * row_bytes),
+        entries_(most) {}
 
   // Returns the row's number.
   uint32_t add(const std::byte* row, uint32_t hash, double weight) {
@@ -63,7 +66,9 @@ class Tally {
   }
 
   [[nodiscard]] int64_t size() const { return size_; }
-  [[nodiscard]] std::byte* stored(int64_t number) const { return rows_.data() + number * row_bytes_; }
+  [[nodiscard]] std::byte* stored(int64_t number) const {
+    return rows_.data() + number * row_bytes_;
+  }
   [[nodiscard]] const Entry& entry(int64_t number) const { return entries_[number]; }
 
  private:
@@ -83,7 +88,8 @@ bool seems_to_repeat(Crew& crew, const Source& source) {
   for (int64_t run = 0; run < runs; ++run) {
     const simd::Rows rows =
         source.read(run * source.rows() / runs, every_row(), kRun, crew.workspaces[0].staging);
-    for (int i = 0; i < kRun; ++i) hashes.push_back(hash_of(rows, i, source.layout().geometry.dims));
+    for (int i = 0; i < kRun; ++i)
+      hashes.push_back(hash_of(rows, i, source.layout().geometry.dims));
   }
   Tally seen(sizeof(uint32_t), runs * kRun);
   const auto repeated = std::count_if(hashes.begin(), hashes.end(), [&](const uint32_t& hash) {
@@ -180,14 +186,16 @@ bool DistinctRows::collect(int64_t most) {
   Buffer<std::byte> values(size * source.number_bytes());
   weights_.reserve(size);
   copies_.reserve(size);
-  crew_.team.run(kShards, static_cast<double>(size) * search_work(source) / 3, [&](int64_t shard, int) {
-    const Tally& tally = tallies[shard];
-    std::copy(tally.stored(0), tally.stored(tally.size()), &values[offsets_[shard] * source.number_bytes()]);
-    for (int64_t i = 0; i < tally.size(); ++i) {
-      weights_[offsets_[shard] + i] = tally.entry(i).weight;
-      copies_[offsets_[shard] + i] = tally.entry(i).copies;
-    }
-  });
+  crew_.team.run(kShards, static_cast<double>(size) * search_work(source) / 3,
+                 [&](int64_t shard, int) {
+                   const Tally& tally = tallies[shard];
+                   std::copy(tally.stored(0), tally.stored(tally.size()),
+                             &values[offsets_[shard] * source.number_bytes()]);
+                   for (int64_t i = 0; i < tally.size(); ++i) {
+                     weights_[offsets_[shard] + i] = tally.entry(i).weight;
+                     copies_[offsets_[shard] + i] = tally.entry(i).copies;
+                   }
+                 });
   data_.source = source.over(size, std::move(values), {});
   data_.weights = weights_.data();
   data_.copies = copies_.data();

@@ -16,7 +16,8 @@ class DistinctRows {
  public:
   // Null unless they are about half of the rows or fewer, and the fit is long enough to repay the
   // search.
-  static std::unique_ptr<DistinctRows> of(Crew& crew, const Dataset& all, const FitOptions& options);
+  static std::unique_ptr<DistinctRows> of(Crew& crew, const Dataset& all,
+                                          const FitOptions& options);
   DistinctRows(Crew& crew, const Dataset& all);
 
   [[nodiscard]] const Dataset& data() const { return data_; }

@@ -3,7 +3,8 @@
 namespace nearmean {
 namespace {
 
-constexpr int64_t kMostMegabytes = 280;  // for sketches and converted rows, which cost far more to make
+constexpr int64_t kMostMegabytes =
+    280;  // for sketches and converted rows, which cost far more to make
 constexpr int kFewestDims = 12;
 
 // How many of the rows fit in the room. None, unless that is at least half.
@@ -26,7 +27,8 @@ void stage_row(const void* block, int row) {
 Frame RowCache::frame_for(const Dataset& data) {
   const int dims = data.layout().geometry.dims;
   const bool costly = dims >= kFewestDims || !data.source.numbers_in_place();
-  const bool kept = costly && affordable_rows(data.source, 4 * simd::line_width(dims / 2 + 2), room_for_rows(data.source)) > 0;
+  const bool kept = costly && affordable_rows(data.source, 4 * simd::line_width(dims / 2 + 2),
+                                              room_for_rows(data.source)) > 0;
   return kept ? data.frame.in_integers() : data.frame;
 }
 
@@ -36,7 +38,8 @@ void RowCache::Shelf::reserve(int64_t rows, int block_rows, int64_t width) {
   values.reserve(blocks * block_size);
 }
 
-RowCache::RowCache(const Partition& partition, const Frame& frame, const Grouping& grouping, int64_t sketch_width)
+RowCache::RowCache(const Partition& partition, const Frame& frame, const Grouping& grouping,
+                   int64_t sketch_width)
     : filled_(static_cast<size_t>(partition.blocks)) {
   const Source& source = partition.data.source;
   const simd::FrameView view = frame.view();
@@ -44,9 +47,12 @@ RowCache::RowCache(const Partition& partition, const Frame& frame, const Groupin
   const int64_t width = simd::packed_width(source.layout().geometry, view);
   const int64_t bounds = 4 * source.rows() * (grouping.count - 1);
   const int64_t wide_room = spare_bytes(source, kMostMegabytes) - bounds;
-  const int64_t sketched = sketch_width == 0 ? 0 : affordable_rows(source, 4 * sketch_width, wide_room);
-  const int64_t packed = sketched == 0 ? affordable_rows(source, 4 * width, room_for_rows(source) - bounds)
-     : std::min(source.rows(), (wide_room - 4 * sketch_width * sketched) / (4 * width));
+  const int64_t sketched =
+      sketch_width == 0 ? 0 : affordable_rows(source, 4 * sketch_width, wide_room);
+  const int64_t packed =
+      sketched == 0
+          ? affordable_rows(source, 4 * width, room_for_rows(source) - bounds)
+          : std::min(source.rows(), (wide_room - 4 * sketch_width * sketched) / (4 * width));
   sketches_.reserve(sketched, partition.block_rows, sketch_width);
   packed_.reserve(packed, partition.block_rows, width);
 }
@@ -63,12 +69,15 @@ simd::Rows RowCache::read(const simd::ScreenView& screen, const Block& block, co
   if (filled_[block.number] == 0) {
     const simd::Kernels& kernels = block.source.layout().kernels;
     const int64_t width = simd::packed_width(screen.geometry, screen.frame);
-    if (lines == nullptr) lines = block.workspace.lines.reserve(block.count * width + simd::kMaxLanes);
+    if (lines == nullptr)
+      lines = block.workspace.lines.reserve(block.count * width + simd::kMaxLanes);
     kernels.pack(screen, block.read(), lines, scratch);
     if (sketches != nullptr) kernels.sketch(*screen.sketch, lines, width, block.count, sketches);
     filled_[block.number] = 1;
   }
-  simd::Rows rows = lines == nullptr ? block.read(index, count) : block.source.make_room(block.first, index, count, block.workspace.staging);
+  simd::Rows rows =
+      lines == nullptr ? block.read(index, count)
+                       : block.source.make_room(block.first, index, count, block.workspace.staging);
   rows.packed = lines;
   rows.sketches = sketches;
   if (lines != nullptr) rows.stager = {stage_row, &block};

@@ -1,5 +1,6 @@
 // Rows kept as the screen's 16-bit integers, so that they are not rounded again on every pass, and
-// their sketches. Only blocks that bounds fail to spare are kept, in the room that the bounds leave.
+// their sketches. Only blocks that bounds fail to spare are kept, in the room that the bounds
+// leave.
 #pragma once
 
 #include <vector>
@@ -14,7 +15,8 @@ class RowCache {
   // The data's frame, in integers if keeping the rows would repay rounding them.
   static Frame frame_for(const Dataset& data);
 
-  RowCache(const Partition& partition, const Frame& frame, const Grouping& grouping, int64_t sketch_width);
+  RowCache(const Partition& partition, const Frame& frame, const Grouping& grouping,
+           int64_t sketch_width);
 
   // As Block::read, but packed if it can be. The result refers to `block`.
   simd::Rows read(const simd::ScreenView& screen, const Block& block, const int32_t* index,

@@ -24,7 +24,9 @@ class Arrangement {
   }
 
   // Write a vector here, then spread it.
-  [[nodiscard]] float* line(int position) const { return lines_.data() + position * simd::line_width(width_); }
+  [[nodiscard]] float* line(int position) const {
+    return lines_.data() + position * simd::line_width(width_);
+  }
   void spread(int position) {
     const float* const from = line(position);
     const auto interleave = [&](const Buffer<float>& buffer, int64_t step) {

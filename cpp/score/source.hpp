@@ -12,7 +12,7 @@
 
 namespace nearmean {
 
-constexpr int kMostBlockRows = 1024;
+using simd::kMostBlockRows;
 
 // 0, 1, 2, ...: the index of a whole block.
 const int32_t* every_row();

@@ -8,75 +8,6 @@
 namespace nearmean::simd {
 namespace {
 
-// Each update rounds outwards by more than float32 can round inwards.
-constexpr float kGrow = 1 + 0x1p-22F;
-constexpr float kShrink = 1 - 0x1p-22F;
-
-NEARMEAN_INLINE Floats loosened(Floats lower, Floats drift) {
-  return greater((lower - drift) * kShrink, Floats{});
-}
-
-int stale_rows(const Drift& drift, int count, const Assignment& block, int32_t* stale) {
-  const Assignment bounds = block;
-  constexpr int kVectors = 4;  // each group's bounds are read a few cache lines at a time
-  const int64_t next_block = int64_t{bounds.groups + 1} * bounds.stride;
-  int size = 0;
-  for (int start = 0; start < count; start += kVectors * kLanes) {
-    const int vectors = lesser(kVectors, (count - start + kLanes - 1) / kLanes);
-    Floats least[kVectors];
-    NEARMEAN_UNROLL
-    for (Floats& each : least) each = splat(kInfinity);
-    for (int group = 0; group < bounds.groups && bounds.groups > 1; ++group) {
-      float* const lower = bounds.lower + group * bounds.stride + start;
-      const float step = drift.by_group[group];
-      __builtin_prefetch(lower + 2 * kVectors * kLanes);
-      __builtin_prefetch(lower + 2 * kVectors * kLanes + 16);
-      NEARMEAN_UNROLL
-      for (int v = 0; v < kVectors; ++v) {
-        if (v == vectors) break;
-        Floats bound = load(lower + v * kLanes);
-        if (step > 0) store(lower + v * kLanes, bound = loosened(bound, splat(step)));
-        least[v] = lesser(least[v], bound);
-      }
-    }
-    NEARMEAN_UNROLL
-    for (int v = 0; v < kVectors; ++v) {
-      if (v == vectors) break;
-      const int first = start + v * kLanes;
-      __builtin_prefetch(bounds.labels + first + count);
-      __builtin_prefetch(bounds.upper + first + next_block);
-      __builtin_prefetch(bounds.lower + first + next_block);
-      Floats seen[4];
-      const int32_t* labels = bounds.labels + first;
-      transpose_quads([&](int lane) NEARMEAN_LAMBDA { return drift.by_cluster + labels[lane]; },
-                      seen);
-      const auto [own, rivals, neighbours, reach] = seen;
-      const Floats upper = (load(bounds.upper + first) + own) * kGrow;
-      store(bounds.upper + first, upper);
-      if (bounds.groups == 1) {
-        const Floats lower = load(bounds.lower + first);
-        least[v] = greater(loosened(lower, rivals),
-                           lesser(loosened(lower, neighbours), loosened(reach, upper)));
-        store(bounds.lower + first, least[v]);
-      }
-      size = append_lanes(~lane_bits(upper < least[v]) & first_bits(lesser(kLanes, count - first)),
-                          first, stale, size);
-    }
-  }
-  return size;
-}
-
-int changed_rows(const int32_t* before, const int32_t* after, int count, int32_t* changed) {
-  int size = 0;
-  int first = 0;
-  for (; first + kLanes <= count; first += kLanes)
-    size = append_lanes(lane_bits(load(before + first) != load(after + first)), first, changed, size);
-  for (; first < count; ++first) {
-    if (before[first] != after[first]) changed[size++] = first;
-  }
-  return size;
-}
-
 // Centres in lanes, one group at a time, against the rows whose bound on that group fails.
 template <Form F>
 class GroupSearch {
@@ -205,7 +136,8 @@ class GroupSearch {
     }
   }
 
-  NEARMEAN_INLINE void measure_chunk(int start, int stop, const int32_t* list, int count, float* costs, float* rivals) const {
+  NEARMEAN_INLINE void measure_chunk(int start, int stop, const int32_t* list, int count,
+                                     float* costs, float* rivals) const {
     Floats least[kChunk];
     NEARMEAN_UNROLL
     for (Floats& each : least) each = splat(kInfinity);
@@ -221,8 +153,9 @@ class GroupSearch {
     }
     NEARMEAN_UNROLL
     for (int offset = 0; offset < kChunk; offset += kLanes) {
-      store(rivals + offset, reduce_each(least + offset, [](Floats a, Floats b)
-                                                             NEARMEAN_LAMBDA { return lesser(a, b); }));
+      store(rivals + offset, reduce_each(least + offset, [](Floats a, Floats b) NEARMEAN_LAMBDA {
+              return lesser(a, b);
+            }));
     }
   }
 
@@ -245,13 +178,15 @@ class GroupSearch {
     }
     if (size == 0) return;
     if (sketched_) refine(start, stop, list, close, size);
-    for (int i = 0; i < size; ++i) consider(group, list[close[i]], costs_of(close[i]), stop - start);
+    for (int i = 0; i < size; ++i)
+      consider(group, list[close[i]], costs_of(close[i]), stop - start);
   }
 
   float* costs_of(int item) const { return costs_ + int64_t{item} * out_.group_size; }
 
   // Puts screened costs in place of the sketched ones that cannot be ruled out.
-  NEARMEAN_OUTLINE void refine(int start, int stop, const int32_t* list, const int32_t* close, int size) {
+  NEARMEAN_OUTLINE void refine(int start, int stop, const int32_t* list, const int32_t* close,
+                               int size) {
     LineCosts<F> pairs(screen_);
     float* places[kLanes];
     int waiting = 0;
@@ -266,11 +201,12 @@ class GroupSearch {
       const Floats limit = interval(row).most_screened(splat(limit_[row]));
       for (int first = start; first < stop; first += kLanes) {
         float* const costs = costs_of(close[i]) + first - start;
-        for_each_bit(lane_bits((load(costs) <= limit) & (load(costs) < kInfinity)), [&](int lane) NEARMEAN_LAMBDA {
-          pairs.set(waiting, packed(row), next, first + lane);
-          places[waiting++] = costs + lane;
-          if (waiting == kLanes) flush();
-        });
+        for_each_bit(lane_bits((load(costs) <= limit) & (load(costs) < kInfinity)),
+                     [&](int lane) NEARMEAN_LAMBDA {
+                       pairs.set(waiting, packed(row), next, first + lane);
+                       places[waiting++] = costs + lane;
+                       if (waiting == kLanes) flush();
+                     });
       }
     }
     flush();

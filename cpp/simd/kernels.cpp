@@ -13,6 +13,7 @@
 #include "simd/multiply.hpp"
 #include "simd/sketch.hpp"
 #include "simd/sparse.hpp"
+#include "simd/stale.hpp"
 #include "simd/sums.hpp"
 #endif
 

@@ -8,8 +8,9 @@ namespace nearmean::simd {
 
 constexpr int kMaxLanes = 16;             // floats in the widest vector
 constexpr int kMaxPanel = 2 * kMaxLanes;  // rows that the widest kernel takes at once
+constexpr int kMostBlockRows = 1024;      // that one call takes
 constexpr int kTileItems = 6;             // centres that meet a panel of rows in registers
-constexpr int kSearchBatch = 64;  // rows that meet a group of centres in one go
+constexpr int kSearchBatch = 64;          // rows that meet a group of centres in one go
 constexpr int kRunVectors = 3;            // panels of centres are padded to whole runs
 constexpr int kMostPanelWidth = 40;       // up to here, a lone row meets centres in lanes
 constexpr float kLargestNorm = 0x1p110F;  // the screen overflows past this
@@ -139,7 +140,7 @@ struct SketchView {
   const float* rests;       // by position: twice the length of the centre's rest
   ScreenView screen;        // with the centres' sketches for the centres
 };
-constexpr int kSketchStep = 16;  // a sketch's features are a multiple of this
+constexpr int kSketchStep = 16;       // a sketch's features are a multiple of this
 constexpr int kMostSketchDims = 240;  // so that their lines have no padding
 
 struct Matrix {
@@ -299,7 +300,8 @@ static constexpr int64_t assign_scratch(const Geometry& geometry, int centers) {
   return (3 * padded_width(geometry) + 2 * (int64_t{centers} + kTileItems) + 1) * kMaxPanel;
 }
 static constexpr int64_t reassign_scratch(const Geometry& geometry, int rows, int group_size) {
-  return (padded_width(geometry) + 10) * (rows + 2 * kMaxPanel) + int64_t{group_size} * kSearchBatch;
+  return (padded_width(geometry) + 10) * (rows + 2 * kMaxPanel) +
+         int64_t{group_size} * kSearchBatch;
 }
 static constexpr int64_t distances_scratch(const Geometry& geometry, int rows) {
   return (padded_width(geometry) + 1) * (rows + kMaxLanes);

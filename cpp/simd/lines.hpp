@@ -54,7 +54,8 @@ class LineCosts {
       return F == Form::integer ? (Floats)((Words)a + (Words)b) : a + b;
     });
     if constexpr (F == Form::integer)
-      return multiply_add(__builtin_convertvector((Ints)sums, Floats), load_singly(steps_), load_singly(bias_));
+      return multiply_add(__builtin_convertvector((Ints)sums, Floats), load_singly(steps_),
+                          load_singly(bias_));
     else
       return sums + load_singly(bias_);
   }

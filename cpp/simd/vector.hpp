@@ -142,7 +142,8 @@ NEARMEAN_INLINE Vec<T> gather(const T* table, const int32_t* index) {
 // For values that were just stored one by one, which a single load would have to wait for.
 template <typename T>
 NEARMEAN_INLINE Vec<T> load_singly(const T* from) {
-  return vector_of<T>([=](int lane) NEARMEAN_LAMBDA { return static_cast<const volatile T*>(from)[lane]; });
+  return vector_of<T>([=](int lane)
+                          NEARMEAN_LAMBDA { return static_cast<const volatile T*>(from)[lane]; });
 }
 
 // Backwards, so that the first lane with an index wins over any that repeat it as padding.

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <random>
 
+#include "batch/directions.hpp"
 #include "check.hpp"
 #include "nearmean/batch.hpp"
 #include "nearmean/fit.hpp"
@@ -15,6 +16,7 @@
 #include "runtime/cpu_limit.hpp"
 #include "runtime/random.hpp"
 #include "runtime/stalls.hpp"
+#include "score/model_state.hpp"
 #include "simd/dispatch.hpp"
 
 namespace nearmean {
@@ -75,8 +77,10 @@ bool near(double a, double b, double tolerance) {
 }
 
 template <typename T>
-void check_fit(int n, int d, int k, Metric metric, std::vector<int> cardinalities = {}) {
-  const Problem<T> problem(n, d, std::move(cardinalities), metric);
+Model check_fit(const Problem<T>& problem, int k) {
+  const int n = problem.n;
+  const int d = problem.d;
+  const Metric metric = problem.space.metric;
   FitOptions options;
   options.clusters = k;
   options.max_iterations = 4;
@@ -85,7 +89,7 @@ void check_fit(int n, int d, int k, Metric metric, std::vector<int> cardinalitie
   std::vector<int32_t> predicted(n);
   std::vector<T> distances(size_t(n) * k);
   const FitResult result = fit(problem.space, problem.table, options, labels.data(), {3, {}});
-  const Model model = from_bytes(to_bytes(result.model));
+  Model model = from_bytes(to_bytes(result.model));
   predict(model, problem.table, predicted.data());
   transform(model, problem.table, {distances.data(), sizeof(T) == 4});
 
@@ -110,6 +114,36 @@ void check_fit(int n, int d, int k, Metric metric, std::vector<int> cardinalitie
   CHECK(labels == predicted);
   CHECK(near(result.inertia, inertia, 1e-10));
   CHECK(result.occupied == k);
+  return model;
+}
+
+template <typename T>
+void check_fit(int n, int d, int k, Metric metric, std::vector<int> cardinalities = {}) {
+  check_fit(Problem<T>(n, d, std::move(cardinalities), metric), k);
+}
+
+int sketch_size(const Model& model, const Table& table, SketchUse use) {
+  const Execution execution;
+  Crew crew(execution, 0);
+  const Scorer& scorer = model.state().compact;
+  return find_directions(crew, Source(scorer.layout, table), scorer.view, use).count;
+}
+
+void check_sketches() {
+  constexpr int kDims = 201;
+  constexpr int kRank = 6;
+  Problem<float> problem(4900, kDims, {}, Metric::euclidean);
+  Random random(1);
+  for (size_t i = 0; i < problem.numbers.size(); ++i) {
+    const double part = random.uniform_at(int64_t(i / kDims * kRank + i % kDims % kRank));
+    problem.numbers[i] = float(part + 0.1 * Random(i).uniform());
+  }
+  const Model model = check_fit(problem, 131);
+  for (const SketchUse use : {SketchUse::once, SketchUse::kept})
+    CHECK((sketch_size(model, problem.table, use) > 0) == simd::kernels().fast_integers);
+  for (float& number : problem.numbers) number = float(random.uniform());
+  const CenterTable noise{131, {problem.numbers.data(), problem.numbers.data() + 131 * kDims}, {}};
+  CHECK(sketch_size(Model(problem.space, noise), problem.table, SketchUse::once) == 0);
 }
 
 void check_sparse_rows() {
@@ -226,6 +260,7 @@ int main() {
   check_fit<double>(200, 0, 9, Metric::hamming, std::vector<int>(1100, 2));
   check_fit<double>(400, 0, 9, Metric::hamming, {5, 5, 3, 9, 400, 66000});
   check_fit<double>(600, 0, 200, Metric::hamming, std::vector<int>(140, 4));
+  check_sketches();
   check_sparse_rows();
   check_kernel_and_silhouette();
   check_container_quotas();
