@@ -59,7 +59,8 @@ endfunction()
 if(NEARMEAN_FIT)
   add_library(nearmean_core STATIC ${all_objects}
     runtime/cpu_limit.cpp runtime/team.cpp
-    batch/columns.cpp batch/directions.cpp batch/distances.cpp batch/predict.cpp batch/sketch.cpp
+    batch/columns.cpp batch/directions.cpp batch/distances.cpp batch/matrix.cpp
+    batch/predict.cpp batch/sketch.cpp
     fit/assigner.cpp fit/coverage.cpp fit/dataset.cpp fit/fit.cpp fit/grouping.cpp fit/lloyd.cpp
     fit/means.cpp fit/medians.cpp fit/modes.cpp fit/partition.cpp fit/row_costs.cpp fit/seeding.cpp
     fit/distinct.cpp fit/hartigan.cpp fit/row_cache.cpp fit/refine.cpp fit/run.cpp fit/swaps.cpp

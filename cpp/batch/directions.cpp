@@ -1,200 +1,184 @@
 #include "batch/directions.hpp"
 
+#include <array>
 #include <cmath>
-#include <numeric>
+
+#include "batch/matrix.hpp"
 
 namespace nearmean {
 namespace {
 
-constexpr int kProbes = 24;
-constexpr int kRowsPerDirection = 150;  // so that a search in vain costs little
-constexpr int kMostLearnedFrom = 2048;  // centres
+constexpr int kStep = simd::kSketchStep;
+constexpr int kProbes = 24;             // rows that directions are tried on
+constexpr int kRowsPerDirection = 150;  // so that the search costs a tenth of a pass
+constexpr int kGlanceCenters = 64;
+constexpr int kMostCenters = 2048;
 
-// A matrix that owns its values, row by row.
-struct Floats {
-  Floats(int rows, int columns) : rows(rows), columns(columns), values(int64_t{rows} * columns) {}
+// The time to label a row, in products of two features. The constants were measured.
+struct WorkModel {
+  double clusters;
+  double dims;
+  SketchUse use;
 
-  [[nodiscard]] float* row(int64_t i) const { return values.data() + i * columns; }
-  [[nodiscard]] simd::Matrix view() const { return {values.data(), rows, columns, columns, 1}; }
-
-  int rows;
-  int columns;
-  Buffer<float> values;
+  // Bounds leave about a sixth of the centres, or nearly a quarter if they come from sketches.
+  [[nodiscard]] double to_beat() const {
+    return use == SketchUse::kept ? 0.9 * clusters / 6 * (dims + 68) : 0.75 * clusters * dims;
+  }
+  // `left` centres are screened in full.
+  [[nodiscard]] double sketched(int count, double left) const {
+    return left * (3 * dims + 400) + (use == SketchUse::kept
+                                          ? clusters / 4.4 * (count + 68)
+                                          : clusters * (count + 16) + count * dims);
+  }
 };
-
-simd::Matrix transposed(const simd::Matrix& a) {
-  return {a.values, a.columns, a.rows, a.column_step, a.row_step};
-}
-simd::Matrix columns_of(const simd::Matrix& a, int first, int count) {
-  return {a.values + first * a.column_step, a.rows, count, a.row_step, a.column_step};
-}
-
-float dot(const float* a, const float* b, int count) {
-  constexpr int kChains = 16;
-  float sums[kChains] = {};
-  int j = 0;
-  for (; j + kChains <= count; j += kChains) {
-    for (int chain = 0; chain < kChains; ++chain) sums[chain] += a[j + chain] * b[j + chain];
-  }
-  for (; j < count; ++j) sums[0] += a[j] * b[j];
-  return std::accumulate(sums, sums + kChains, 0.0F);
-}
-
-// Gram and Schmidt's method. A row that the earlier ones nearly span becomes zero.
-void orthonormalize(const Floats& vectors) {
-  for (int i = 0; i < vectors.rows; ++i) {
-    float* const row = vectors.row(i);
-    const float before = dot(row, row, vectors.columns);
-    for (int earlier = 0; earlier < i; ++earlier) {
-      const float* other = vectors.row(earlier);
-      const float part = dot(row, other, vectors.columns);
-      for (int j = 0; j < vectors.columns; ++j) row[j] -= part * other[j];
-    }
-    const float after = dot(row, row, vectors.columns);
-    const float gain = after > 1e-7F * before + 1e-30F ? 1 / std::sqrt(after) : 0;
-    for (int j = 0; j < vectors.columns; ++j) row[j] *= gain;
-  }
-}
 
 class Finder {
  public:
   Finder(Crew& crew, const Source& source, const simd::ScreenView& screen)
       : crew_(crew),
-        source_(source),
+        kernels_(source.layout().kernels),
         screen_(screen),
         dims_(screen.geometry.dims),
         scale_(1 /
                std::sqrt(1.0 + *std::max_element(screen.bias, screen.bias + screen.centers.count))),
-        centers_(framed(screen.centers)) {}
-
-  // Subspace iteration, which leaves the directions roughly in order of variance.
-  Floats principal(int count) {
-    simd::Matrix some = centers_.view();
-    const auto stride = static_cast<int>(ceil_div(some.rows, kMostLearnedFrom));
-    some.rows /= stride;
-    some.row_step *= stride;
-    simd::Matrix start = some;
-    start.row_step *= some.rows / count;
-    start.rows = count;
-    const auto improved = [&](const simd::Matrix& directions) {
-      Floats next = product(transposed(product(some, transposed(directions)).view()), some);
-      orthonormalize(next);
-      return next;
-    };
-    return improved(improved(start).view());
-  }
-
-  // Tries each count on a few rows. Work is in products of two features.
-  int best_count(const Floats& directions, SketchUse use) {
+        probes_(0, 0) {
     std::vector<int64_t> rows(kProbes);
     for (int i = 0; i < kProbes; ++i)
-      rows[i] = (2 * i + 1) * source_.rows() / (int64_t{2} * kProbes);
-    const Floats probes = framed(source_.read_centers(rows).view());
-    const Floats probe_parts = product(probes.view(), transposed(directions.view()));
-    const Floats center_parts = product(centers_.view(), transposed(directions.view()));
-    const Floats products = product(centers_.view(), transposed(probes.view()));
-    const int k = centers_.rows;
+      rows[i] = (2 * i + 1) * source.rows() / (int64_t{2} * kProbes);
+    const Centers probes = source.read_centers(rows);
+    const simd::Rows lines = probes.as_rows();
+    probes_ = framed(probes.view(), kProbes);
+    for (int i = 0; i < kProbes; ++i) {
+      const int64_t label = std::max(0, kernels_.label_one(screen, lines, i));
+      double cost = 0;
+      kernels_.row_costs(screen.geometry, lines, i,
+                         {screen.centers.values + label * dims_, nullptr, 1}, &cost);
+      least_costs_[i] = static_cast<float>(cost * screen.frame.cost_unit * scale_ * scale_);
+    }
+  }
 
-    // Costs leave out the probe's norm. Rests are the squares beyond the directions so far.
-    Floats costs(k, kProbes);
-    std::vector<float> center_rests(static_cast<size_t>(k));
-    float probe_rests[kProbes];
-    float least[kProbes];
-    std::fill_n(least, kProbes, HUGE_VALF);
-    for (int i = 0; i < kProbes; ++i) probe_rests[i] = dot(probes.row(i), probes.row(i), dims_);
-    for (int c = 0; c < k; ++c) {
-      center_rests[c] = dot(centers_.row(c), centers_.row(c), dims_);
-      for (int i = 0; i < kProbes; ++i) {
-        costs.row(c)[i] = center_rests[c];
-        least[i] = std::min(least[i], center_rests[c] - 2 * products.row(c)[i]);
-      }
+  // A quick look: whether `count` directions might set typical rows further apart than rows are
+  // from their centres. What they capture grows about as the root of their number.
+  bool promising(int count) {
+    const Matrix directions = principal(framed(screen_.centers, kGlanceCenters), kStep);
+    const Matrix parts = times(probes_.view(), directions.transposed());
+    int far = 0;
+    for (int i = 0; i < kProbes; ++i) {
+      const float* a = parts.row(i);
+      const float* b = parts.row((i + kProbes / 2) % kProbes);
+      const float apart = dot(a, a, kStep) + dot(b, b, kStep) - 2 * dot(a, b, kStep);
+      far += static_cast<int>(apart * std::sqrt(1.0 * count / kStep) > 1.3 * least_costs_[i]);
     }
-    const auto length_beyond = [](float& rest, const float* parts) {
-      rest = std::max(0.0F, rest - dot(parts, parts, kStep));
-      return std::sqrt(rest);
-    };
-    // Bounds leave about a sixth of the centres, or a quarter if they come from sketches.
-    const bool kept = use == SketchUse::kept;
-    double least_work = 0.75 * k * dims_ / (kept ? 6 : 1);
+    return 2 * far >= kProbes;
+  }
+
+  Directions best(int most, const WorkModel& work) {
+    const Matrix centers = framed(screen_.centers, kMostCenters);
+    const Matrix directions = principal(centers, most);
+    const std::vector<int> left = count_left(centers, directions);
+    double least = work.to_beat();
     int best = 0;
-    for (int first = 0; first < directions.rows; first += kStep) {
-      const Floats gained = product(columns_of(center_parts.view(), first, kStep),
-                                    transposed(columns_of(probe_parts.view(), first, kStep)));
-      float lengths[kProbes];
-      for (int i = 0; i < kProbes; ++i)
-        lengths[i] = length_beyond(probe_rests[i], probe_parts.row(i) + first);
-      int left = 0;
-      for (int c = 0; c < k; ++c) {
-        const float length = length_beyond(center_rests[c], center_parts.row(c) + first);
-        float* const cost = costs.row(c);
-        for (int i = 0; i < kProbes; ++i) {
-          cost[i] -= 2 * gained.row(c)[i];
-          left += static_cast<int>(!(cost[i] - 2 * length * lengths[i] > least[i]));
-        }
-      }
-      const double count = first + kStep;
-      const double sketching = kept ? k * count / 4 : k * (count + 16) + count * dims_;
-      const double work = sketching + left * (3.0 * dims_ + 400) / kProbes;
-      if (work < least_work) best = first + kStep;
-      least_work = std::min(least_work, work);
+    for (int count = kStep; count <= most; count += kStep) {
+      const double share = 1.0 * left[count / kStep - 1] / kProbes / centers.rows;
+      const double needed = work.sketched(count, share * work.clusters);
+      if (needed < least) best = count;
+      least = std::min(least, needed);
     }
-    return best;
+    return {best, {directions.row(0), directions.row(best)}};
   }
 
  private:
-  static constexpr int kStep = simd::kSketchStep;
-
-  // In the frame, scaled so that no centre is longer than 1.
-  [[nodiscard]] Floats framed(const simd::CenterView& points) const {
-    Floats found(points.count, dims_);
-    for (int64_t i = 0; i < points.count; ++i) {
-      for (int j = 0; j < dims_; ++j) {
-        const double offset = points.values[i * dims_ + j] - screen_.frame.shift[j];
-        found.row(i)[j] = static_cast<float>(offset * screen_.frame.gain[j] * scale_);
-      }
+  // Up to `most` evenly spaced points in the frame, scaled so that no centre is longer than 1.
+  [[nodiscard]] Matrix framed(const simd::CenterView& points, int most) const {
+    Matrix found(std::min(points.count, most), dims_);
+    for (int64_t i = 0; i < found.rows; ++i) {
+      const double* point = points.values + i * points.count / found.rows * dims_;
+      float* const out = found.row(i);
+      for (int j = 0; j < dims_; ++j)
+        out[j] = static_cast<float>((point[j] - screen_.frame.shift[j]) * screen_.frame.gain[j] *
+                                    scale_);
     }
     return found;
   }
 
-  Floats product(const simd::Matrix& a, const simd::Matrix& b) {
-    constexpr int kColumns = simd::kMaxPanel;
-    Floats out(a.rows, b.columns);
-    crew_.team.run(ceil_div(b.columns, kColumns), a.rows / 30.0 * a.columns * b.columns,
-                   [&](int64_t task, int worker) {
-                     const int first = static_cast<int>(task) * kColumns;
-                     source_.layout().kernels.multiply(
-                         a, columns_of(b, first, std::min(kColumns, b.columns - first)),
-                         out.row(0) + first, out.columns,
-                         crew_.workspaces[worker].scratch.reserve(int64_t{b.rows} * kColumns));
-                   });
-    return out;
+  Matrix times(const simd::MatrixView& a, const simd::MatrixView& b) {
+    return product(crew_, kernels_, a, b);
+  }
+
+  // Two rounds of subspace iteration, which leave the directions roughly in order of variance.
+  Matrix principal(const Matrix& points, int count) {
+    const auto improved = [&](const simd::MatrixView& columns) {
+      Matrix next = times(times(points.view(), columns).transposed(), points.view());
+      orthonormalize(crew_.team, next);
+      return next;
+    };
+    simd::MatrixView start = points.transposed();
+    start.column_step *= points.rows / count;
+    start.columns = count;
+    return improved(improved(start).transposed());
+  }
+
+  // For each kStep more directions: the pairs of a probe and a centre that are not ruled out.
+  std::vector<int> count_left(const Matrix& centers, const Matrix& directions) {
+    const Matrix probe_parts = times(probes_.view(), directions.transposed());
+    const Matrix center_parts = times(centers.view(), directions.transposed());
+    std::vector<int> left(static_cast<size_t>(directions.rows / kStep));
+    std::vector<std::array<float, kProbes>> probe_rests(left.size());
+    const auto rest_after = [](float& squares, const float* parts) {
+      squares -= dot(parts, parts, kStep);
+      return std::sqrt(std::max(0.0F, squares));
+    };
+    float probe_norms[kProbes];
+    Matrix by_direction(directions.rows, kProbes);
+    for (int i = 0; i < kProbes; ++i) {
+      float squares = probe_norms[i] = dot(probes_.row(i), probes_.row(i), dims_);
+      for (size_t step = 0; step < left.size(); ++step)
+        probe_rests[step][i] = rest_after(squares, probe_parts.row(i) + step * kStep);
+      for (int j = 0; j < directions.rows; ++j) by_direction.row(j)[i] = probe_parts.row(i)[j];
+    }
+    for (int center = 0; center < centers.rows; ++center) {
+      const float* parts = center_parts.row(center);
+      float squares = dot(centers.row(center), centers.row(center), dims_);
+      float spare[kProbes];  // half of the cost so far, less the least
+      for (int i = 0; i < kProbes; ++i) spare[i] = (probe_norms[i] + squares - least_costs_[i]) / 2;
+      for (size_t step = 0; step < left.size(); ++step) {
+        for (size_t j = step * kStep; j < (step + 1) * kStep; ++j) {
+          const float* probed = by_direction.row(static_cast<int64_t>(j));
+          for (int i = 0; i < kProbes; ++i) spare[i] -= parts[j] * probed[i];
+        }
+        const float rest = rest_after(squares, parts + step * kStep);
+        for (int i = 0; i < kProbes; ++i)
+          left[step] += static_cast<int>(!(spare[i] > rest * probe_rests[step][i]));
+      }
+    }
+    return left;
   }
 
   Crew& crew_;
-  const Source& source_;
+  const simd::Kernels& kernels_;
   const simd::ScreenView& screen_;
   const int dims_;
   const double scale_;
-  const Floats centers_;
+  Matrix probes_;
+  float least_costs_[kProbes] = {};
 };
 
 }  // namespace
 
 Directions find_directions(Crew& crew, const Source& source, const simd::ScreenView& screen,
                            SketchUse use) {
-  const int64_t affordable =
-      std::min<int64_t>(source.rows() / kRowsPerDirection, simd::kMostSketchDims);
-  const int most =
-      std::min({screen.geometry.dims / 3, screen.centers.count / 4, static_cast<int>(affordable)}) /
-      simd::kSketchStep * simd::kSketchStep;
-  if (most < 2 * simd::kSketchStep || source.sparse() || screen.geometry.words > 0 ||
+  const int dims = screen.geometry.dims;
+  const int clusters = screen.centers.count;
+  const auto affordable =
+      static_cast<int>(std::min<int64_t>(source.rows() / kRowsPerDirection, simd::kMostSketchDims));
+  const int most = std::min({dims / 3, clusters / 4, affordable}) / kStep * kStep;
+  if (most < 2 * kStep || source.sparse() || screen.geometry.words > 0 ||
       screen.frame.form != simd::Form::integer || !screen.usable) {
     return {};
   }
   Finder finder(crew, source, screen);
-  const Floats directions = finder.principal(most);
-  const int count = finder.best_count(directions, use);
-  return {count, {directions.row(0), directions.row(count)}};
+  if (!finder.promising(most)) return {};
+  return finder.best(most, {1.0 * clusters, 1.0 * dims, use});
 }
 
 }  // namespace nearmean

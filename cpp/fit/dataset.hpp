@@ -15,9 +15,11 @@ struct Dataset {
   const Frame& frame;
   const double* weights;            // null: all 1
   const int64_t* copies = nullptr;  // if a row stands for several of positive weight
+  int64_t folded = 0;               // rows that others stand for
 
   [[nodiscard]] const Layout& layout() const { return source.layout(); }
   [[nodiscard]] int64_t rows() const { return source.rows(); }
+  [[nodiscard]] int64_t unfolded_rows() const { return rows() + folded; }
   [[nodiscard]] double weight(int64_t row) const { return weights == nullptr ? 1 : weights[row]; }
 };
 

@@ -199,6 +199,7 @@ bool DistinctRows::collect(int64_t most) {
   data_.source = source.over(size, std::move(values), {});
   data_.weights = weights_.data();
   data_.copies = copies_.data();
+  data_.folded = all_.rows() - size;
   return true;
 }
 

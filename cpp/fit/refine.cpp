@@ -126,7 +126,8 @@ Effort choose_effort(const Dataset& data, const FitOptions& options) {
     return effort;
   }
   // The smaller the sample beside the whole, the more trials on it can be afforded.
-  const int64_t spare = (std::min<int64_t>(n / searched, 16) - 1) / (recounts ? 4 : 1);
+  const int64_t whole = data.unfolded_rows();
+  const int64_t spare = (std::min<int64_t>(whole / searched, 16) - 1) / (recounts ? 4 : 1);
   effort.iterations = 30 + std::min<int64_t>(k, 100) * 3 / 5 + 20 * spare;
   // Small clusters in many dimensions settle in a few costly iterations, which a search would
   // dwarf.
@@ -134,7 +135,7 @@ Effort choose_effort(const Dataset& data, const FitOptions& options) {
   const bool costly =
       static_cast<double>(searched) * data.source.row_work(options.clusters) + placing > 3e5;
   if (costly && data.layout().width() > 8)
-    effort.iterations = std::min(effort.iterations, 8 + n / k / 4);
+    effort.iterations = std::min(effort.iterations, 8 + whole / k / 4);
   effort.patience = static_cast<int>(6 + spare * 3 / 2);
   effort.least_gain = 3e-3 / static_cast<double>(k);
   effort.polish_gain = 3e-6;

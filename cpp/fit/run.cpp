@@ -17,7 +17,7 @@ Centers drawn_start(Job& job, const Dataset& data, const FitOptions& options, In
   };
   const int64_t size = std::max({int64_t{4096}, int64_t{128} * options.clusters,
                                  std::min(data.rows() / 16, int64_t{4096} * options.clusters)});
-  if (init != Init::kmeans_plusplus || options.clusters == 1 || data.rows() < 8 * size)
+  if (init != Init::kmeans_plusplus || options.clusters == 1 || data.unfolded_rows() < 8 * size)
     return seeds(data);
   const std::unique_ptr<Sample> sample = draw_sample(job.crew, data, size, job.random);
   Centers best;

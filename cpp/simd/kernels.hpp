@@ -143,7 +143,7 @@ struct SketchView {
 constexpr int kSketchStep = 16;       // a sketch's features are a multiple of this
 constexpr int kMostSketchDims = 240;  // so that their lines have no padding
 
-struct Matrix {
+struct MatrixView {
   const float* values;
   int rows;
   int columns;
@@ -246,7 +246,8 @@ struct Kernels {
   // Writes the sketches of packed vectors, `sketch_width` apart.
   void (*sketch)(const SketchView&, const float* lines, int64_t width, int count, float* out);
   // The scratch holds kMaxPanel columns of b.
-  void (*multiply)(const Matrix& a, const Matrix& b, float* out, int64_t stride, float* scratch);
+  void (*multiply)(const MatrixView& a, const MatrixView& b, float* out, int64_t stride,
+                   float* scratch);
   int (*label_one)(const ScreenView&, const Rows&, int row);  // -1: no finite cost
   // Labels rows against all centres.
   bool (*assign)(const ScreenView&, const Rows&, const Assignment&, float* scratch);

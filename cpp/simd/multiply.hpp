@@ -12,7 +12,8 @@ struct MatrixRows {
   NEARMEAN_INLINE const float* at(int item, int64_t j) const { return rows[item] + j * step; }
 };
 
-void multiply(const Matrix& a, const Matrix& b, float* out, int64_t out_stride, float* panel) {
+void multiply(const MatrixView& a, const MatrixView& b, float* out, int64_t out_stride,
+              float* panel) {
   FrameView terms{};
   terms.slots = a.columns;
   for (int column = 0; column < b.columns; column += kPanel) {
