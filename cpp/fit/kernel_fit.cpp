@@ -59,6 +59,23 @@ std::vector<Iteration> descend(KernelSums& sums, const FitOptions& options, int 
   return history;
 }
 
+void score_from_sums(const KernelRows& rows, const Model& model, double* sums, int32_t* labels,
+                     double* costs) {
+  const KernelScorer& scorer = model.state().kernel.value();
+  const int k = model.centers().count;
+  const int dims = rows.data.layout().geometry.dims;
+  for_each_block(rows.crew, rows.data.source, simd::kSupportRows, dims + 10.0 * k,
+                 [&](const Block& block) {
+                   for (int64_t row = block.first; row < block.first + block.count; ++row) {
+                     const KernelScorer::Scored scored =
+                         scorer.finish(&rows.points()[row * dims], sums + row * k);
+                     if (scored.label < 0) rows.data.source.reject();
+                     labels[row] = scored.label;
+                     costs[row] = scored.cost;
+                   }
+                 });
+}
+
 }  // namespace
 
 FitResult kernel_fit(const Space& space, const Table& table, const Kernel& kernel,
@@ -76,6 +93,7 @@ FitResult kernel_fit(const Space& space, const Table& table, const Kernel& kerne
 
   std::optional<Model> model;
   std::vector<Iteration> best;
+  std::vector<double> known_sums;
   for (size_t start = 0; start < checked.starts.size(); ++start) {
     std::vector<int32_t> first =
         start < given_labels.size()
@@ -92,11 +110,16 @@ FitResult kernel_fit(const Space& space, const Table& table, const Kernel& kerne
     best = std::move(history);
     model.emplace(space, job.layout.unpack(job.source.read_centers(sums.nearest_rows())),
                   sums.centers());
+    if (start + 1 == checked.starts.size() && kernel.kind != KernelKind::precomputed)
+      known_sums = std::move(sums).unchanged_sums();
   }
 
   // The labels come from the model itself, so that they are what it will predict.
   std::vector<double> costs(static_cast<size_t>(table.rows));
-  score_by_kernel(job.crew, job.source, model.value(), labels, costs.data(), {});
+  if (known_sums.empty())
+    score_by_kernel(job.crew, job.source, model.value(), labels, costs.data(), {});
+  else
+    score_from_sums(rows, model.value(), known_sums.data(), labels, costs.data());
   std::vector<char> used(static_cast<size_t>(options.clusters));
   double inertia = 0;
   for (int64_t row = 0; row < table.rows; ++row) {

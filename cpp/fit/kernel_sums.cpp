@@ -186,6 +186,7 @@ int64_t KernelSums::step() {
   }
   if (terms.empty()) return 0;
   rows_.add_sums(terms, clusters_, sums_.data());
+  changed_ = true;
   labels_ = std::move(next);
   measure_clusters();
   return static_cast<int64_t>(terms.size() / 2);
@@ -241,6 +242,7 @@ int64_t KernelSums::move_singly(int64_t budget) {
       for (int64_t other = 0; other < count_; ++other)
         sums_[other * clusters_ + cluster] += sign * weight * column[other];
     }
+    changed_ = true;
     labels_[row] = to;
     ++moved;
   }
@@ -273,6 +275,10 @@ KernelCenters KernelSums::centers() const {
                             &rows_.points()[row * dims] + dims);
   }
   return centers;
+}
+
+std::vector<double> KernelSums::unchanged_sums() && {
+  return changed_ ? std::vector<double>() : std::move(sums_);
 }
 
 std::vector<int64_t> KernelSums::nearest_rows() const {

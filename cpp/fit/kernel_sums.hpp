@@ -50,6 +50,8 @@ class KernelSums {
   [[nodiscard]] double cost() const;
   [[nodiscard]] KernelCenters centers() const;
   [[nodiscard]] std::vector<int64_t> nearest_rows() const;
+  // The sums by row and cluster, if no row has moved: they then have the bits that a model gets.
+  [[nodiscard]] std::vector<double> unchanged_sums() &&;
 
  private:
   [[nodiscard]] double mass(int64_t row) const { return rows_.data.weight(row) * degrees_[row]; }
@@ -69,6 +71,7 @@ class KernelSums {
   const int64_t count_;
   std::vector<int32_t> labels_;
   std::vector<double> sums_;
+  bool changed_ = false;
   std::vector<double> degrees_;  // all 1 unless normalised
   // By cluster:
   std::vector<int64_t> sizes_;

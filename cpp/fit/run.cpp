@@ -15,7 +15,8 @@ Centers drawn_start(Job& job, const Dataset& data, const FitOptions& options, In
     return rows.source.read_centers(
         choose_seeds(job.crew, rows, init, options.clusters, care, job.random));
   };
-  const int64_t size = std::max({int64_t{4096}, int64_t{128} * options.clusters,
+  const int64_t size = std::max(
+      {int64_t{4096}, int64_t{128} * options.clusters,
        std::min({data.unfolded_rows() / 16, data.rows() / 4, int64_t{4096} * options.clusters})});
   if (init != Init::kmeans_plusplus || options.clusters == 1 || data.unfolded_rows() < 8 * size)
     return seeds(data);

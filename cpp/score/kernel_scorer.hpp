@@ -69,13 +69,12 @@ class KernelScorer {
   };
   // Scales up to kSupportRows rows in place. Leaves their distances to the centres in `distances`.
   void score(double* rows, int count, double* distances, Scored* scored) const;
+  // Turns the sums of a scaled row into its distances.
+  Scored finish(const double* row, double* distances) const;
 
   [[nodiscard]] double row_work() const { return support_.row_work(); }
 
  private:
-  // Turns the sums of a scaled row into its distances.
-  Scored finish(const double* row, double least_distance, double* distances) const;
-
   const Layout& layout_;
   const KernelCenters& centers_;
   const int clusters_;

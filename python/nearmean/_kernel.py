@@ -175,7 +175,9 @@ class KernelKMeans(LloydClusterer):
         width = float(np.average(((points - origin) ** 2).sum(axis=1), weights=weights))
         if self.kernel != "polynomial":
             # A far outlier must not stretch the kernel until the other rows look alike.
-            typical = np.median(np.square(points - np.median(points, axis=0)).sum(axis=1))
+            typical = np.median(
+                np.square(points - np.median(points[:: 1 + len(points) // 100], axis=0)).sum(axis=1)
+            )
             width = min(width, _WIDEST * float(typical)) if typical > 0 else width
         if shapes and self._tunes_kernel():
             first, seventh = shapes.contrast

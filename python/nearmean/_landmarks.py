@@ -17,14 +17,21 @@ class Landmarks(NamedTuple):
     point_of: Array  # by row
 
 
+def _sort_keys(rows: Floats) -> Array:
+    """Byte strings that sort as the rows do, and many times faster."""
+    bits = np.add(rows, 0.0, dtype=np.float64, order="C").view(np.int64)  # no negative zeros
+    rising = (bits ^ (bits >> 63 | np.iinfo(np.int64).min)).astype(">i8")
+    return rising.view(f"V{8 * rows.shape[1]}").ravel()
+
+
 def find_landmarks(data: Data, size: int, seed: int, threads: int) -> Landmarks:
     """The means of a quick k-means, or the distinct rows themselves if they are that few."""
     if data.table.n_rows <= size:
         rows = filled_matrix(data.space, data.table)
         _, firsts, point_of = np.unique(
-            rows * (data.space.factors > 0), axis=0, return_index=True, return_inverse=True
+            _sort_keys(rows * (data.space.factors > 0)), return_index=True, return_inverse=True
         )
-        points, point_of = rows[firsts], point_of.ravel()
+        points = rows[firsts]
     else:
         model, labels, *_ = quick_problem(
             data.space, data.table, data.weights, size, seed, threads, max_iter=3

@@ -19,6 +19,7 @@ _SCALE_NEIGHBOUR = 7  # Zelnik-Manor and Perona (2004)
 _NEAR, _FAR = 15, 30
 _FAINT = 1e-8  # keeps outliers joined to their neighbours
 _CONVEX_ALLOWANCE = 1.7  # a spectral cut follows gaps in the sample, so it is always somewhat lower
+_GAPLESS = 0.1  # if this share of links is cut, much as k-means does, no bandwidth finds a gap
 _LEAST_SHARE = 0.1  # of an average cluster: a smaller one is a few outliers
 
 
@@ -105,6 +106,8 @@ def find_shapes(points: Floats, weights: Floats, k: int, seed: int, threads: int
             neighbour_graph(listed, np.exp(-exponents), weights), weights, k, seed, threads
         )
         cut = _normalized_cut(judge, labels, k)
+        if cut > max(_GAPLESS * k, convex_cut * 0.75):
+            break
         substantial = np.bincount(labels, weights, k).min() >= _LEAST_SHARE * n / k
         both = cut + _normalized_cut(second_judge, labels, k)
         if (
