@@ -35,15 +35,15 @@ uint32_t hash_of(const simd::Rows& rows, int row, int dims) {
 }
 
 // Distinct rows in the order of their arrival, up to a limit.
-class Tally {
+class RowTally {
  public:
   struct Entry {
     double weight;
     int64_t copies;
   };
 
-  Tally() = default;
-  Tally(int64_t row_bytes, int64_t most)
+  RowTally() = default;
+  RowTally(int64_t row_bytes, int64_t most)
       : row_bytes_(row_bytes),
         slots_(size_t{4} << std::ilogb(most)),
         rows_(most * row_bytes),
@@ -91,7 +91,7 @@ bool seems_to_repeat(Crew& crew, const Source& source) {
     for (int i = 0; i < kRun; ++i)
       hashes.push_back(hash_of(rows, i, source.layout().geometry.dims));
   }
-  Tally seen(sizeof(uint32_t), runs * kRun);
+  RowTally seen(sizeof(uint32_t), runs * kRun);
   const auto repeated = std::count_if(hashes.begin(), hashes.end(), [&](const uint32_t& hash) {
     return seen.entry(seen.add(reinterpret_cast<const std::byte*>(&hash), hash, 1)).copies == 2;
   });
@@ -151,12 +151,12 @@ void DistinctRows::deal(const Block& block) {
 bool DistinctRows::collect(int64_t most) {
   const Source& source = all_.source;
   const int64_t share = most / kShards;
-  std::array<Tally, kShards> tallies;
+  std::array<RowTally, kShards> tallies;
   std::atomic<bool> too_many{false};
   const double work = static_cast<double>(all_.rows()) * search_work(source);
   crew_.team.run(kShards, work, [&](int64_t shard, int worker) {
     if (too_many) return;
-    Tally tally(source.number_bytes(), share + 1);
+    RowTally tally(source.number_bytes(), share + 1);
     for (size_t block = 0; block < starts_.size(); ++block) {
       if (block % 256 == 255) crew_.team.check_in(worker);
       const int64_t first = static_cast<int64_t>(block) * block_rows_;
@@ -188,7 +188,7 @@ bool DistinctRows::collect(int64_t most) {
   copies_.reserve(size);
   crew_.team.run(kShards, static_cast<double>(size) * search_work(source) / 3,
                  [&](int64_t shard, int) {
-                   const Tally& tally = tallies[shard];
+                   const RowTally& tally = tallies[shard];
                    std::copy(tally.stored(0), tally.stored(tally.size()),
                              &values[offsets_[shard] * source.number_bytes()]);
                    for (int64_t i = 0; i < tally.size(); ++i) {

@@ -6,6 +6,7 @@
 #include "fit/refine.hpp"
 #include "fit/run.hpp"
 #include "fit/seeding.hpp"
+#include "fit/used_columns.hpp"
 
 namespace nearmean {
 namespace {
@@ -33,10 +34,8 @@ Run refined_run(Job& job, const Dataset& data, const FitOptions& options) {
   return run;
 }
 
-}  // namespace
-
-FitResult fit(const Space& space, const Table& table, const FitOptions& options, int32_t* labels,
-              const Execution& execution) {
+FitResult fit_rows(const Space& space, const Table& table, const FitOptions& options,
+                   int32_t* labels, const Execution& execution) {
   Job job(space, table, options, execution);
   const bool plain = options.refine == Refine::none || options.clusters == 1;
   const auto run = plain ? best_start : refined_run;
@@ -46,6 +45,38 @@ FitResult fit(const Space& space, const Table& table, const FitOptions& options,
   FitResult result = run(job, distinct->data(), options).result(distinct_labels.data());
   distinct->spread(distinct_labels.data(), labels);
   return result;
+}
+
+// Empty if the fit must be made again on all columns.
+std::optional<FitResult> fit_used_columns(const UsedColumns& used, const Table& table,
+                                          const FitOptions& options, int32_t* labels,
+                                          const Execution& execution) {
+  try {
+    FitResult result =
+        fit_rows(used.space(), used.table(), used.narrowed(options), labels, execution);
+    result.model = used.widened(result.model);
+    // The wide model sums in another order, so it may break a tie another way.
+    predict(result.model, table, labels, nullptr, execution);
+    std::vector<char> occupied(static_cast<size_t>(options.clusters));
+    for (int64_t row = 0; row < table.rows; ++row) {
+      if (options.weights == nullptr || options.weights[row] > 0) occupied[labels[row]] = 1;
+    }
+    if (std::count(occupied.begin(), occupied.end(), 1) == result.occupied) return result;
+  } catch (const std::invalid_argument&) {  // it may name a column by its narrow number
+    return {};
+  }
+  return {};
+}
+
+}  // namespace
+
+FitResult fit(const Space& space, const Table& table, const FitOptions& options, int32_t* labels,
+              const Execution& execution) {
+  if (const std::optional<UsedColumns> used = UsedColumns::of(space, table, options)) {
+    if (auto result = fit_used_columns(*used, table, options, labels, execution))
+      return std::move(*result);
+  }
+  return fit_rows(space, table, options, labels, execution);
 }
 
 std::vector<int64_t> kmeans_plusplus(const Space& space, const Table& table,

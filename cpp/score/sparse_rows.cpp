@@ -8,11 +8,6 @@
 namespace nearmean {
 namespace {
 
-int64_t index_at(const void* indexes, bool wide, int64_t i) {
-  const auto* bytes = static_cast<const std::byte*>(indexes);
-  return wide ? value_at<int64_t>(bytes + 8 * i) : value_at<int32_t>(bytes + 4 * i);
-}
-
 template <typename T>
 bool aligned(const void* address) {
   return reinterpret_cast<uintptr_t>(address) % alignof(T) == 0;
@@ -46,6 +41,11 @@ bool check_columns(const SparseRows& sparse, int64_t start, int64_t end, int64_t
 }
 
 }  // namespace
+
+int64_t index_at(const void* indexes, bool wide, int64_t i) {
+  const auto* bytes = static_cast<const std::byte*>(indexes);
+  return wide ? value_at<int64_t>(bytes + 8 * i) : value_at<int32_t>(bytes + 4 * i);
+}
 
 bool check_sparse(const SparseRows& sparse, int64_t rows) {
   bool canonical = true;

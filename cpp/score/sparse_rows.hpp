@@ -15,6 +15,7 @@ bool check_sparse(const SparseRows& sparse, int64_t rows);
 // Whether the values and columns already have the types that SparseStaging would give them.
 bool kernels_can_read(const SparseRows& sparse);
 
+int64_t index_at(const void* indexes, bool wide, int64_t i);
 simd::Span span_of(const SparseRows& sparse, int64_t row);
 
 // Some rows of a block, as the kernels take them.

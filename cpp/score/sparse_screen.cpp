@@ -21,11 +21,14 @@ void SparseScreen::update(int center) {
       sum_of_squares(centers_.dims, [&](int j) { return values[j] * layout_.factor(j); });
   std::vector<int32_t>& list = lists_[center];
   const size_t most = static_cast<size_t>(centers_.dims) / 8;
-  list.assign(1, 0);  // never empty, as null means "all"
-  for (int j = 1; j < centers_.dims && list.size() <= most; ++j) {
-    if (values[j] != 0) list.push_back(j);
+  list.resize(most + 2);
+  int32_t* const listed = list.data();
+  size_t size = 1;  // feature 0 is always there, as null means "all"
+  for (int j = 1; j < centers_.dims && size <= most; ++j) {
+    listed[size] = j;
+    size += values[j] != 0 ? 1 : 0;
   }
-  nonzeros_[center] = {list.size() > most ? nullptr : list.data(), static_cast<int>(list.size())};
+  nonzeros_[center] = {size > most ? nullptr : listed, static_cast<int>(size)};
 }
 
 void SparseScreen::refresh(int64_t part) {
