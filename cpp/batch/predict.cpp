@@ -16,7 +16,7 @@ void label_rows(Crew& crew, const Source& source, simd::ScreenView screen, int32
     int32_t unwanted[kMostBlockRows];
     simd::Assignment out{};
     out.labels = labels == nullptr ? unwanted : labels + block.first;
-    float* scratch = block.workspace.scratch.reserve(simd::assign_scratch(layout.geometry, k));
+    float* scratch = block.workspace.scratch.reserve(simd::assign_scratch(screen));
     if (!layout.kernels.assign(screen, rows, out, scratch)) source.reject();
     if (costs == nullptr) return;
     layout.kernels.own_costs(screen, rows, out.labels, costs + block.first);

@@ -1,4 +1,5 @@
 #include "bindings/convert.hpp"
+#include "nearmean/kernel_fit.hpp"
 #include "simd/dispatch.hpp"
 
 namespace nearmean::bindings {
@@ -20,6 +21,8 @@ PYBIND11_MODULE(_core, module, py::mod_gil_not_used()) {
   using namespace nearmean::bindings;
   nearmean::simd::kernels();  // a bad NEARMEAN_SIMD fails the import
   module.attr("__version__") = NEARMEAN_VERSION;
+  module.attr("MOST_KERNEL_ROWS") = nearmean::kMostKernelRows;
+  module.attr("MOST_KERNEL_SUMS") = nearmean::kMostKernelSums;
   module.def("build_info", build_info,
              "The version, the instruction set in use, those available, and the default threads.");
   bind_columns(module);

@@ -153,7 +153,7 @@ void Assigner::assign() {
   const bool first = partition_.first_step();
   const bool search = grouping_.searched && !first;
   const int64_t scratch =
-      std::max(simd::assign_scratch(layout.geometry, clusters_),
+      std::max(simd::assign_scratch(screen),
                search ? simd::reassign_scratch(layout.geometry, stride_, grouping_.size) : 0);
   for_each_block(crew_, source, rows, source.row_work(clusters_), [&](const Block& block) {
     const simd::Assignment bounds = bounds_of(block.number);

@@ -65,8 +65,7 @@ void Coverage::find_improvements(const Centers& candidates) {
   for_each_block(
       crew_, data_.source, block_rows_, 2 * data_.source.row_work(count), [&](const Block& block) {
         simd::Improvement* found = found_[block.worker].reserve(int64_t{block_rows_} * count);
-        float* scratch =
-            block.workspace.scratch.reserve(simd::assign_scratch(layout.geometry, count));
+        float* scratch = block.workspace.scratch.reserve(simd::assign_scratch(view));
         const int size =
             layout.kernels.improvements(view, block.read(), costs() + block.first, found, scratch);
         improvements_[block.number].assign(found, found + size);

@@ -39,7 +39,7 @@ std::vector<std::vector<Transfer>> propose(Crew& crew, Lloyd& lloyd,
         }
         const int count = lloyd.assigner().list_unsure(block, limits, unsure);
         simd::Improvement* found = buffers[block.worker].reserve(int64_t{kRowsAtOnce} * k);
-        float* scratch = block.workspace.scratch.reserve(simd::assign_scratch(layout.geometry, k));
+        float* scratch = block.workspace.scratch.reserve(simd::assign_scratch(screen));
         for (int first = 0; first < count; first += kRowsAtOnce) {
           rows.index = unsure + first;
           rows.count = std::min(kRowsAtOnce, count - first);

@@ -16,8 +16,7 @@ constexpr int64_t kStackFloats = 8192;
 struct nearmean_model {  // NOLINT(readability-identifier-naming)
   explicit nearmean_model(nearmean::Model loaded)
       : model(std::move(loaded)),
-        scratch_size(nearmean::simd::assign_scratch(model.state().compact.layout.geometry,
-                                                    model.state().centers.count)),
+        scratch_size(nearmean::simd::assign_scratch(model.state().compact.view)),
         scratch(scratch_size > kStackFloats ? scratch_size : 0) {}
 
   const nearmean::Model model;

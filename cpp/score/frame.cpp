@@ -168,7 +168,7 @@ Frame Frame::in_integers() const {
 
 Frame Frame::suited_to(const Centers& centers) const {
   Frame suited = *this;
-  if ((form_ != simd::Form::dot && form_ != simd::Form::integer) || centers.count < 2)
+  if ((form_ != simd::Form::dot && form_ != simd::Form::integer) || centers.count < 2 || !screens())
     return suited;
   // For a few centres: the cost at the nearest other one, as a share of the norm.
   constexpr int kProbes = 5;

@@ -28,6 +28,8 @@ class Frame {
   [[nodiscard]] simd::FrameView view(float largest_norm = HUGE_VALF) const;
   // Whether screened costs are the true ones, as they are for counts of equal weight.
   [[nodiscard]] bool lossless() const { return lossless_; }
+  // False if there are so many features that float32 could rule out no centre.
+  [[nodiscard]] bool screens() const { return layout_.width() <= 200'000; }
   // Whether suited_to found the centres in tight clumps, far apart.
   [[nodiscard]] bool clumped() const { return clumped_; }
   // A true cost as a radius in the frame, rounded up.

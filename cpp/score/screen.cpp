@@ -34,21 +34,22 @@ Screen::Screen(const Layout& layout, const Frame& frame, const Centers& centers,
     center_at_.resize(position_of_.size());
     std::iota(center_at_.begin(), center_at_.end(), 0);
   }
+  for (int position = 0; position < centers.count; ++position)
+    position_of_[center_at_[position]] = position;
   if (sparse) {
     sparse_.emplace(layout, centers);
     return;
   }
+  if (!frame.screens()) return;
   const int width = frame_view_.slots + layout.geometry.words;
   const bool in_lanes = grouped_ || width <= simd::kMostPanelWidth;
   framed_ = Arrangement(centers.count, width, in_lanes ? layout.kernels.lanes : 0);
-  for (int position = 0; position < centers.count; ++position) {
-    position_of_[center_at_[position]] = position;
-    update(center_at_[position]);
-  }
+  for (const int32_t center : center_at_) update(center);
 }
 
 void Screen::update(int center) {
   if (sparse_) return sparse_->update(center);
+  if (!frame_.screens()) return;
   const int position = position_of_[center];
   const double norm = frame_.write(centers_, center, framed_.line(position), 1);
   framed_.spread(position);
@@ -65,8 +66,7 @@ simd::ScreenView Screen::view() const {
       std::count_if(bias_.begin(), norms_end, [=](float norm) { return 4 * norm > largest; });
   simd::FrameView frame = 2 * large >= centers_.count ? frame_.view(largest) : frame_view_;
   if (tie_break_ > 0) frame.floor = kLargestTieBreak;
-  const bool usable = frame.margin < 0.125F &&  // else there are too many features for float32
-                      std::find(in_frame_.begin(), in_frame_.end(), 0) == in_frame_.end();
+  const bool usable = std::find(in_frame_.begin(), in_frame_.end(), 0) == in_frame_.end();
   return {layout_.geometry,
           frame,
           centers_.view(),

@@ -297,8 +297,10 @@ static constexpr int64_t sketch_width(int dims) { return dims / 2 + 1; }
 
 // Floats of scratch for `pack`, `assign` and `improvements`, for `reassign`, and doubles for
 // `distances`.
-static constexpr int64_t assign_scratch(const Geometry& geometry, int centers) {
-  return (3 * padded_width(geometry) + 2 * (int64_t{centers} + kTileItems) + 1) * kMaxPanel;
+static constexpr int64_t assign_scratch(const ScreenView& screen) {
+  const int64_t width = padded_width(screen.geometry);
+  const int64_t sketching = screen.sketch == nullptr ? 0 : 2 * width + screen.centers.count + 1;
+  return (width + screen.centers.count + 2 * kTileItems + sketching) * kMaxPanel;
 }
 static constexpr int64_t reassign_scratch(const Geometry& geometry, int rows, int group_size) {
   return (padded_width(geometry) + 10) * (rows + 2 * kMaxPanel) +

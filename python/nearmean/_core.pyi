@@ -7,6 +7,8 @@ from typing import Any, TypeAlias, TypedDict, overload, type_check_only
 from ._types import Array, Floats, Labels
 
 __version__: str
+MOST_KERNEL_ROWS: int
+MOST_KERNEL_SUMS: int
 
 @type_check_only
 class BuildInfo(TypedDict):

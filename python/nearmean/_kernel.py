@@ -7,6 +7,7 @@ import numpy as np
 
 from . import _core
 from ._checks import check_choice, check_count, check_real, check_seed, check_threads
+from ._core import MOST_KERNEL_ROWS, MOST_KERNEL_SUMS
 from ._encode import scaled_numbers, take_rows
 from ._estimator import Data
 from ._landmarks import find_landmarks
@@ -27,8 +28,6 @@ from ._types import (
     TableLike,
 )
 
-_MOST_EXACT_ROWS = 200_000
-_MOST_EXACT_SUMS = 2**27
 _AUTO_EXACT_ROWS = 10_000
 _LANDMARKS = 1000
 _MOST_GRAPH_POINTS = 1200
@@ -159,12 +158,12 @@ class KernelKMeans(LloydClusterer):
             if self.kernel == "precomputed":
                 raise ValueError("n_landmarks must be None or 'auto' for a precomputed kernel")
             count = check_count(
-                "n_landmarks", count, k, min(_MOST_EXACT_ROWS, _MOST_EXACT_SUMS // k)
+                "n_landmarks", count, k, min(MOST_KERNEL_ROWS, MOST_KERNEL_SUMS // k)
             )
             return count if count < n_rows else None
-        if n_rows > _MOST_EXACT_ROWS or n_rows * k > _MOST_EXACT_SUMS:
+        if n_rows > MOST_KERNEL_ROWS or n_rows * k > MOST_KERNEL_SUMS:
             raise ValueError(
-                f"an exact fit takes at most {_MOST_EXACT_ROWS:,} rows and {_MOST_EXACT_SUMS:,} rows x clusters, "
+                f"an exact fit takes at most {MOST_KERNEL_ROWS:,} rows and {MOST_KERNEL_SUMS:,} rows x clusters, "
                 f"but X has {n_rows:,} rows; use n_landmarks='auto'"
             )
         return None

@@ -146,3 +146,40 @@ def test_bad_values_are_named_or_imputed():
 def test_other_estimators_say_that_they_need_dense_rows(name):
     with pytest.raises(TypeError, match=f"sparse, but {name} needs dense"):
         getattr(nearmean, name)(2).fit(sparse.csr_array(DENSE))
+
+
+USED = DENSE[:, DENSE.any(axis=0)]
+
+
+def spread_out(dense, width):
+    """The same rows, among many empty columns."""
+    places = np.sort(np.random.default_rng(0).choice(width, dense.shape[1], replace=False))
+    X = sparse.csr_array(dense)
+    return sparse.csr_array((X.data, places[X.indices], X.indptr), (len(dense), width)), places
+
+
+@pytest.mark.parametrize("width", [3000, 2**18])
+@pytest.mark.parametrize("options", [{}, {"metric": "cosine"}, {"scale": "standard"}])
+def test_empty_columns_change_nothing(width, options):
+    X, places = spread_out(USED, width)
+    options = {"random_state": 0, "tol": 0, **options}
+    expected = KMeans(5, **options).fit(sparse.csr_array(USED))
+    fitted = KMeans(5, **options).fit(X)
+    assert_array_equal(fitted.labels_, expected.labels_)
+    assert_allclose(fitted.cluster_centers_[:, places], expected.cluster_centers_, atol=1e-12)
+    assert np.count_nonzero(np.delete(fitted.cluster_centers_, places, axis=1)) == 0
+    assert fitted.inertia_ == pytest.approx(expected.inertia_, rel=1e-10)
+    assert_array_equal(fitted.predict(X[:9].toarray()), fitted.labels_[:9])
+
+
+def test_empty_columns_count_in_the_tolerance_and_in_messages():
+    X, places = spread_out(USED, 3000)
+    options = {"random_state": 0, "refine": "none"}
+    iterations = [
+        KMeans(5, tol=tol, **options).fit(sparse.csr_array(USED)).n_iter_
+        for tol in (20, 20 * len(places) / 3000)
+    ]
+    assert iterations[0] < iterations[1] == KMeans(5, tol=20, **options).fit(X).n_iter_
+    X.data[X.indptr[7]] = np.inf
+    with pytest.raises(ValueError, match=f"row 7, column {X.indices[X.indptr[7]]}"):
+        KMeans(5).fit(X)
