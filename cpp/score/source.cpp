@@ -81,8 +81,10 @@ Source::Source(const Layout& layout, const Table& table, const char* name)
   } else if (layout.fills.empty()) {
     directions_ = strip;
   }
-  if (!numbers_in_place() && rows_ >= simd::kMaxLanes && layout.geometry.dims > 2)
-    columns_ = unbroken_columns(table, single_ ? Dtype::f32 : Dtype::f64);
+  if (numbers_in_place() || rows_ < simd::kMaxLanes || layout.geometry.dims <= 2) return;
+  single_columns_ =
+      single_ || (layout.cosine() && layout.fills.empty() && table.numbers[0].type == Dtype::f32);
+  columns_ = unbroken_columns(table, single_columns_ ? Dtype::f32 : Dtype::f64);
 }
 
 int64_t Source::input_bytes() const {
@@ -135,12 +137,16 @@ simd::Rows Source::make_room(int64_t first, const int32_t* index, int count,
 }
 
 template <typename T>
-void Source::stage(int64_t first, const int32_t* index, int count, T* out) const {
+void Source::stage(int64_t first, const int32_t* index, int count, Staging& staging) const {
+  T* const out = reinterpret_cast<T*>(staging.values.data());
   const int dims = layout_->geometry.dims;
   const auto row = [=](int i) { return out + int64_t{index[i]} * dims; };
   const int span = index[count - 1] + 1 - index[0];
   // Rows this close share the lines of their columns, so those between them come almost free.
-  if (!columns_.empty() && span >= simd::kMaxLanes && span <= 4 * count) {
+  if (!columns_.empty() && span >= simd::kMaxLanes && span <= (single_columns_ ? 16 : 8) * count) {
+    if constexpr (sizeof(T) == 8) {
+      if (single_columns_) return stage_single_directions(first, index, count, staging);
+    }
     layout_->kernels.interleave(columns_.data(), dims, single_, first + index[0], span, row(0));
   } else {
     convert_strips(
@@ -156,8 +162,22 @@ void Source::stage_directions(int64_t first, const int32_t* index, int count, do
     return address_of(*directions_, first + index[std::min(i, count - 1)], 0);
   };
   for (int i = 0; i < count; ++i) {
+    if (i > 0 && index[i] == index[i - 1]) continue;
     layout_->write_unit(row(i), row(i + 2), directions_->type == Dtype::f32,
                         out + int64_t{index[i]} * layout_->geometry.dims);
+  }
+}
+
+void Source::stage_single_directions(int64_t first, const int32_t* index, int count,
+                                     Staging& staging) const {
+  const int dims = layout_->geometry.dims;
+  const int span = index[count - 1] + 1 - index[0];
+  float* const rows = staging.singles.reserve(int64_t{span} * dims + simd::kMaxLanes);
+  layout_->kernels.interleave(columns_.data(), dims, true, first + index[0], span, rows);
+  for (int i = 0; i < count; ++i) {
+    if (i > 0 && index[i] == index[i - 1]) continue;
+    const float* row = rows + int64_t{index[i] - index[0]} * dims;
+    layout_->write_unit(row, row, true, staging.values.data() + int64_t{index[i]} * dims);
   }
 }
 
@@ -166,13 +186,12 @@ simd::Rows Source::read(int64_t first, const int32_t* index, int count, Staging&
   if (sparse()) return read_sparse(first, index, count, staging.sparse);
   const simd::Rows rows = make_room(first, index, count, staging);
   if (!numbers_in_place()) {
-    double* const room = staging.values.data();
     if (directions_ != nullptr)
-      stage_directions(first, index, count, room);
+      stage_directions(first, index, count, staging.values.data());
     else if (single_)
-      stage(first, index, count, reinterpret_cast<float*>(room));
+      stage<float>(first, index, count, staging);
     else
-      stage(first, index, count, room);
+      stage<double>(first, index, count, staging);
   }
   if (!stored_words_ && layout_->geometry.words > 0)
     pack_words(first, index, count, staging.words.data());

@@ -20,6 +20,7 @@ const int32_t* every_row();
 // One worker's room for converted rows.
 struct Staging {
   Buffer<double> values;
+  Buffer<float> singles;  // on their way to unit length
   Buffer<uint32_t> words;
   SparseStaging sparse;
 };
@@ -75,7 +76,9 @@ class Source {
  private:
   void stage_directions(int64_t first, const int32_t* index, int count, double* out) const;
   template <typename T>
-  void stage(int64_t first, const int32_t* index, int count, T* out) const;
+  void stage(int64_t first, const int32_t* index, int count, Staging& staging) const;
+  void stage_single_directions(int64_t first, const int32_t* index, int count,
+                               Staging& staging) const;
   simd::Rows read_sparse(int64_t first, const int32_t* index, int count,
                          SparseStaging& staging) const;
   void pack_words(int64_t first, const int32_t* index, int count, uint32_t* out) const;
@@ -89,6 +92,7 @@ class Source {
   int64_t stride_ = 0;                 // of those rows, in bytes
   const Strip* directions_ = nullptr;  // if they need only to be brought to unit length
   std::vector<const void*> columns_;   // if they need only to be interleaved
+  bool single_columns_ = false;
   std::shared_ptr<Buffer<std::byte>> stored_values_;
   std::shared_ptr<Buffer<uint32_t>> stored_words_;
   std::shared_ptr<std::vector<int64_t>> chosen_rows_;

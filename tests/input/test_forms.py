@@ -50,6 +50,16 @@ FORMS = {
 }  # fmt: skip
 
 
+@pytest.mark.parametrize("form", ["fortran", "pandas", "polars", "strided"])
+def test_float32_directions_in_any_form(form):
+    rows = (CLEAN / 7).astype(np.float32)
+    expected = KMeans(6, metric="cosine", random_state=0).fit(rows)
+    given = FORMS[form](rows)
+    fitted = KMeans(6, metric="cosine", random_state=0).fit(given)
+    assert_array_equal(fitted.cluster_centers_, expected.cluster_centers_, strict=True)
+    assert_array_equal(fitted.transform(given), expected.transform(rows))
+
+
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("make", [KMeans, KMedians])
 def test_numbers_in_any_form(make, form):
