@@ -13,9 +13,10 @@ namespace nearmean {
 struct Dataset {
   Source source;
   const Frame& frame;
-  const double* weights;            // null: all 1
-  const int64_t* copies = nullptr;  // if a row stands for several of positive weight
-  int64_t folded = 0;               // rows that others stand for
+  const double* weights;  // null: all 1
+  const int64_t* copies =
+      nullptr;         // for distinct rows: how many of positive weight each stands for
+  int64_t folded = 0;  // rows that others stand for
 
   [[nodiscard]] const Layout& layout() const { return source.layout(); }
   [[nodiscard]] int64_t rows() const { return source.rows(); }

@@ -3,8 +3,7 @@
 namespace nearmean {
 namespace {
 
-constexpr int64_t kMostMegabytes =
-    280;  // for sketches and converted rows, which cost far more to make
+constexpr int64_t kMostMegabytes = 280;  // sketches and converted rows cost far more to make
 constexpr int kFewestDims = 12;
 
 // How many of the rows fit in the room. None, unless that is at least half.

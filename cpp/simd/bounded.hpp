@@ -212,6 +212,7 @@ class GroupSearch {
     flush();
   }
 
+  // Sets the row's bound on the group from its costs there, unless one of them is its new least.
   NEARMEAN_INLINE void consider(int group, int row, const float* costs, int count) {
     Floats least = load(costs);
     for (int i = kLanes; i < count; i += kLanes) least = lesser(least, load(costs + i));

@@ -57,7 +57,7 @@ struct Rows {
   const int32_t* columns = nullptr;
   // If the rows are already in the frame, as `pack` writes them.
   const float* packed = nullptr;
-  const float* sketches = nullptr;
+  const float* sketches = nullptr;  // as `sketch` writes them
   Stager stager = {};
 };
 
@@ -245,7 +245,7 @@ struct Kernels {
   void (*pack)(const ScreenView&, const Rows&, float* packed, float* scratch);
   // Writes the sketches of packed vectors, `sketch_width` apart.
   void (*sketch)(const SketchView&, const float* lines, int64_t width, int count, float* out);
-  // The scratch holds kMaxPanel columns of b.
+  // Writes a times b. The scratch holds kMaxPanel columns of b.
   void (*multiply)(const MatrixView& a, const MatrixView& b, float* out, int64_t stride,
                    float* scratch);
   int (*label_one)(const ScreenView&, const Rows&, int row);  // -1: no finite cost
@@ -253,6 +253,7 @@ struct Kernels {
   bool (*assign)(const ScreenView&, const Rows&, const Assignment&, float* scratch);
   // Loosens the bounds of `count` rows, and lists those that no longer prove their label.
   int (*stale_rows)(const Drift&, int count, const Assignment&, int32_t* stale);
+  // Lists the rows whose labels differ.
   int (*changed_rows)(const int32_t* before, const int32_t* after, int count, int32_t* changed);
   // Labels rows against only the groups that their bounds cannot rule out.
   bool (*reassign)(const ScreenView&, const Rows&, const Assignment&, float* scratch);
