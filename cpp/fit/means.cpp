@@ -89,10 +89,10 @@ void Means::add_moves() {
   add_terms(2 * partition_.moved(), [&](const Block& block, TermList& list) {
     const Move* moves = partition_.moves_in(block.number);
     for (int i = 0; i < partition_.moved_in(block.number); ++i) {
-      const int64_t row = block.first + moves[i].row;
+      const int64_t row = block.first + moves[i].row();
       const double weight = partition_.data.weight(row);
-      list.add(true, moves[i].row, moves[i].from, -weight);
-      list.add(true, moves[i].row, moves[i].to, weight);
+      list.add(true, moves[i].row(), moves[i].from(), -weight);
+      list.add(true, moves[i].row(), moves[i].to(), weight);
     }
   });
 }

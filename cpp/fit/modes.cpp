@@ -161,9 +161,9 @@ void Modes::absorb(const Centers& /*centers*/) {
   for (int64_t block = 0; block < partition_.blocks && !ledgers_.empty(); ++block) {
     const Move* const moves = partition_.moves_in(block);
     for (int i = 0; i < partition_.moved_in(block); ++i) {
-      const int64_t row = block * partition_.block_rows + moves[i].row;
-      note(moves[i].from, &Ledger::left, row);
-      note(moves[i].to, &Ledger::joined, row);
+      const int64_t row = block * partition_.block_rows + moves[i].row();
+      note(moves[i].from(), &Ledger::left, row);
+      note(moves[i].to(), &Ledger::joined, row);
     }
   }
 }

@@ -3,14 +3,6 @@
 #include <numeric>
 
 namespace nearmean {
-namespace {
-
-Move move_of(int64_t row, int32_t from, int32_t to) {
-  constexpr uint32_t kLabel = 0xFFFFFF;
-  return {static_cast<uint16_t>(row), from & kLabel, to & kLabel};
-}
-
-}  // namespace
 
 Partition::Partition(const Dataset& data, int clusters)
     : data(data),
@@ -34,7 +26,7 @@ void Partition::find_moves(int64_t block, int count, const int32_t* old_labels) 
   int32_t movers[kMostBlockRows + simd::kMaxLanes];
   const int moved = data.layout().kernels.changed_rows(old_labels, new_labels, count, movers);
   std::transform(movers, movers + moved, moves_in(block),
-                 [=](int32_t row) { return move_of(row, old_labels[row], new_labels[row]); });
+                 [=](int32_t row) { return Move(row, old_labels[row], new_labels[row]); });
   moved_in_[block] = moved;
 }
 
@@ -43,8 +35,8 @@ void Partition::move(int64_t row, int cluster) {
   Move* moves = moves_in(block);
   int slot = moved_in_[block]++;
   const auto offset = static_cast<int32_t>(row % block_rows);
-  for (; slot > 0 && moves[slot - 1].row > offset; --slot) moves[slot] = moves[slot - 1];
-  moves[slot] = move_of(offset, labels[row], cluster);
+  for (; slot > 0 && moves[slot - 1].row() > offset; --slot) moves[slot] = moves[slot - 1];
+  moves[slot] = Move(offset, labels[row], cluster);
   labels[row] = cluster;
 }
 
@@ -72,9 +64,9 @@ void Partition::end_step(Crew& crew) {
     const Move* const moves = moves_in(block);
     for (int i = 0; i < moved_in_[block]; ++i) {
       const Move move = moves[i];
-      if (data.weight(first + move.row) == 0) continue;
-      ++flow[move.from].out;
-      enter(first + move.row, move.to);
+      if (data.weight(first + move.row()) == 0) continue;
+      ++flow[move.from()].out;
+      enter(first + move.row(), move.to());
     }
   });
   moved_ = moved_copies_ = 0;

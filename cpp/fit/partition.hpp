@@ -7,10 +7,18 @@
 
 namespace nearmean {
 
-struct Move {
-  uint64_t row : 16;  // within its block
-  uint64_t from : 24;
-  uint64_t to : 24;
+// Packed by hand, since compilers write bit fields piece by piece, which stalls.
+class Move {
+ public:
+  Move() = default;
+  Move(uint64_t row, uint64_t from, uint64_t to) : bits_(row << 48 | from << 24 | to) {}
+
+  [[nodiscard]] int32_t row() const { return static_cast<int32_t>(bits_ >> 48); }  // in its block
+  [[nodiscard]] int32_t from() const { return static_cast<int32_t>(bits_ >> 24 & 0xFFFFFF); }
+  [[nodiscard]] int32_t to() const { return static_cast<int32_t>(bits_ & 0xFFFFFF); }
+
+ private:
+  uint64_t bits_;
 };
 
 // The rows of positive weight in each cluster, in order.

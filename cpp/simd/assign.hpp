@@ -64,20 +64,26 @@ struct SweptRows {
     const float limit = interval.most_screened(splat(upper))[lane];
     stage_values(screen.geometry, rows, index[lane]);
     Nearest winner;
-    float least_other = kInfinity;
-    for (int position = 0; position < screen.centers.count; ++position) {
-      const float cost = costs[int64_t{position} * kPanel + lane];
-      if (cost > limit) {
-        least_other = lesser(least_other, cost);
-        continue;
-      }
-      const int center = screen.center_at[position];
-      winner.offer(exact_cost(screen.geometry, rows, index[lane], screen.centers, center), center);
+    Floats others = splat(kInfinity);
+    const int count = screen.centers.count;
+    for (int first = 0; first < count; first += kLanes) {
+      const Floats found = vector_of<float>([&](int i) NEARMEAN_LAMBDA {
+        return costs[int64_t{lesser(first + i, count - 1)} * kPanel + lane];
+      });
+      const Ints beyond = found > limit;
+      others = lesser(others, beyond ? found : splat(kInfinity));
+      for_each_bit(~lane_bits(beyond) & first_bits(lesser(kLanes, count - first)),
+                   [&](int i) NEARMEAN_LAMBDA {
+                     const int center = screen.center_at[first + i];
+                     winner.offer(
+                         exact_cost(screen.geometry, rows, index[lane], screen.centers, center),
+                         center);
+                   });
     }
     return {winner.center < 0 ? -1 : screen.position_of[winner.center],
             exact_radius(screen.frame, winner.cost, true),
             lesser(exact_radius(screen.frame, winner.second, false),
-                   interval.lower(splat(least_other))[lane])};
+                   interval.lower(least_lane(others))[lane])};
   }
 
   template <typename T>
