@@ -48,10 +48,14 @@ RowCache::RowCache(const Partition& partition, const Frame& frame, const Groupin
   const int64_t wide_room = spare_bytes(source, kMostMegabytes) - bounds;
   const int64_t sketched =
       sketch_width == 0 ? 0 : affordable_rows(source, 4 * sketch_width, wide_room);
+  // Rows give way to large centres, which a fit holds in about eight forms.
+  const int64_t centers =
+      64 * static_cast<int64_t>(partition.sizes().size()) * source.layout().width();
+  const int64_t room = wide_room - 4 * sketch_width * sketched - centers;
   const int64_t packed =
-      sketched == 0
-          ? affordable_rows(source, 4 * width, room_for_rows(source) - bounds)
-          : std::min(source.rows(), (wide_room - 4 * sketch_width * sketched) / (4 * width));
+      sketched > 0
+          ? std::clamp<int64_t>(room / (4 * width), 0, source.rows())
+          : affordable_rows(source, 4 * width, std::min(room, room_for_rows(source) - bounds));
   sketches_.reserve(sketched, partition.block_rows, sketch_width);
   packed_.reserve(packed, partition.block_rows, width);
 }

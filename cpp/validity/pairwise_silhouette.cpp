@@ -72,7 +72,7 @@ void pairwise_silhouettes(Crew& crew, const Dataset& data,
   for (const Neighbourhood& each : labelings)
     offsets.push_back(offsets.back() + each.labeling.clusters);
   const int64_t size = std::clamp<int64_t>(
-      kSumsInCache / std::max<int64_t>(offsets.back(), layout.width()) / 32 * 32, 32, 256);
+      kSumsInCache / std::max<int64_t>(offsets.back(), layout.width() / 4) / 32 * 32, 32, 256);
 
   PerWorker<std::vector<double>> tables(crew.team);
   const double work = static_cast<double>(n) * layout.row_work(static_cast<int>(n));
