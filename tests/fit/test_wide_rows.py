@@ -59,6 +59,11 @@ def test_a_refined_fit_agrees_with_rows_scored_one_by_one(options):
     assert_array_equal(fitted.labels_, [fitted.model_.predict_one(row) for row in X])
 
 
+def test_the_threads_change_no_bit():
+    X = low_rank(300, seed=3)
+    assert len({KMeans(K, random_state=0, n_threads=n).fit(X).model_ for n in (1, 2, 7)}) == 1
+
+
 @pytest.mark.parametrize("row", [104, 105])  # the first is one that sketches are tried on
 def test_a_bad_value_is_named(row):
     X = low_rank(200)
