@@ -42,10 +42,7 @@ class Finder {
         scale_(1 /
                std::sqrt(1.0 + *std::max_element(screen.bias, screen.bias + screen.centers.count))),
         probes_(0, 0) {
-    std::vector<int64_t> rows(kProbes);
-    for (int i = 0; i < kProbes; ++i)
-      rows[i] = (2 * i + 1) * source.rows() / (int64_t{2} * kProbes);
-    const Centers probes = source.read_centers(rows);
+    const Centers probes = source.read_spaced(kProbes);
     const simd::Rows lines = probes.as_rows();
     probes_ = framed(probes.view(), kProbes);
     for (int i = 0; i < kProbes; ++i) {

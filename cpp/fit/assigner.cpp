@@ -135,8 +135,10 @@ simd::ScreenView Assigner::prepare_screen() {
   if (!cache_) {
     const SketchUse use = partition_.first_step() ? SketchUse::once : SketchUse::kept;
     if (grouping_.searched) sketch_ = Sketch::if_it_pays(crew_, source, screen, use);
-    if (use == SketchUse::kept)
-      cache_.emplace(partition_, frame_, grouping_, sketch_ ? sketch_->row_width() : 0);
+    if (use == SketchUse::kept) {
+      const int64_t width = sketch_ ? sketch_->row_width() : 0;
+      if (!cache_.emplace(partition_, frame_, grouping_, width).keeps_sketches()) sketch_.reset();
+    }
   }
   if (sketch_) screen.sketch = sketch_->refresh(crew_, screen);
   return screen;

@@ -56,10 +56,7 @@ Source cached(Crew& crew, const Source& source) {
 }
 
 Frame frame_of(const Source& source, int clusters) {
-  std::vector<int64_t> rows(static_cast<size_t>(std::min(kFrameRows, source.rows())));
-  const auto count = static_cast<int64_t>(rows.size());
-  for (int64_t i = 0; i < count; ++i) rows[i] = (2 * i + 1) * source.rows() / (2 * count);
-  return {source.layout(), source.read_centers(rows), clusters};
+  return {source.layout(), source.read_spaced(kFrameRows), clusters};
 }
 
 double weighted_sum(Crew& crew, const Dataset& data, const double* values) {

@@ -14,8 +14,8 @@ struct Dataset {
   Source source;
   const Frame& frame;
   const double* weights;  // null: all 1
-  const int64_t* copies =
-      nullptr;         // for distinct rows: how many of positive weight each stands for
+  // For distinct rows: how many of positive weight each stands for.
+  const int64_t* copies = nullptr;
   int64_t folded = 0;  // rows that others stand for
 
   [[nodiscard]] const Layout& layout() const { return source.layout(); }

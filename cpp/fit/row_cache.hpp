@@ -18,6 +18,8 @@ class RowCache {
   RowCache(const Partition& partition, const Frame& frame, const Grouping& grouping,
            int64_t sketch_width);
 
+  [[nodiscard]] bool keeps_sketches() const { return sketches_.blocks > 0; }
+
   // As Block::read, but packed if it can be. The result refers to `block`.
   simd::Rows read(const simd::ScreenView& screen, const Block& block, const int32_t* index,
                   int count, float* scratch);

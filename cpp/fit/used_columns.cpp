@@ -20,12 +20,12 @@ double counted_features(const Space& space) {
 std::optional<UsedColumns> UsedColumns::of(const Space& space, const Table& table,
                                            const FitOptions& options) {
   if (!table.sparse || options.centers) return {};
-  check(table, options);
   const SparseRows& sparse = *table.sparse;
   if (sparse.width < kFewestColumns || sparse.entries > 2 * sparse.width * options.clusters ||
       sparse.width != static_cast<int64_t>(space.features.size())) {
     return {};
   }
+  check(table, options);
   UsedColumns narrow(space, table);
   std::vector<int32_t> places(space.features.size());
   const simd::Span last = span_of(sparse, table.rows - 1);

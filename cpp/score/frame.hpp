@@ -29,7 +29,7 @@ class Frame {
   // Whether screened costs are the true ones, as they are for counts of equal weight.
   [[nodiscard]] bool lossless() const { return lossless_; }
   // False if there are so many features that float32 could rule out no centre.
-  [[nodiscard]] bool screens() const { return layout_.width() <= 200'000; }
+  [[nodiscard]] bool screens() const { return view().margin < 0.125F; }
   // Whether suited_to found the centres in tight clumps, far apart.
   [[nodiscard]] bool clumped() const { return clumped_; }
   // A true cost as a radius in the frame, rounded up.

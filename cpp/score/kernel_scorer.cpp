@@ -127,10 +127,11 @@ void KernelScorer::score(double* rows, int count, double* distances, Scored* sco
   double least[simd::kSupportRows];
   support_.sum(rows, count, distances, least);
   for (int64_t i = 0; i < count; ++i)
-    scored[i] = finish(rows + i * dims, distances + i * clusters_);
+    scored[i] = finish(rows + i * dims, distances + i * clusters_, least[i]);
 }
 
-KernelScorer::Scored KernelScorer::finish(const double* row, double* distances) const {
+KernelScorer::Scored KernelScorer::finish(const double* row, double* distances,
+                                          std::optional<double> known_least) const {
   const Kernel& kernel = centers_.kernel;
   const int dims = layout_.geometry.dims;
   if (!all_finite(row, static_cast<size_t>(dims))) return {-1, 0};
@@ -141,8 +142,8 @@ KernelScorer::Scored KernelScorer::finish(const double* row, double* distances) 
     // A row far from all others counts as isolated, but still leans to the clusters nearest it.
     degree = std::max(total, centers_.least_degree);
     if (total < 1e-200 && kernel.kind < KernelKind::polynomial) {
-      double least_distance = 0;
-      support_.sum(row, 1, distances, &least_distance);
+      double least_distance = known_least.value_or(0);
+      if (!known_least) support_.sum(row, 1, distances, &least_distance);
       if (least_distance == HUGE_VAL) return {-1, 0};
       support_.sum(row, 1, distances, &least_distance, least_distance);
       total = std::accumulate(distances, distances + clusters_, 0.0);

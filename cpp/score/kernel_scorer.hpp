@@ -1,6 +1,7 @@
 // Scores rows against centres that are weighted sums of rows in a kernel's feature space.
 #pragma once
 
+#include <optional>
 #include "runtime/buffer.hpp"
 #include "score/layout.hpp"
 
@@ -69,8 +70,8 @@ class KernelScorer {
   };
   // Scales up to kSupportRows rows in place. Leaves their distances to the centres in `distances`.
   void score(double* rows, int count, double* distances, Scored* scored) const;
-  // Turns the sums of a scaled row into its distances.
-  Scored finish(const double* row, double* distances) const;
+  // Turns the sums of a scaled row into its distances. `known_least` is what Support::sum gave.
+  Scored finish(const double* row, double* distances, std::optional<double> known_least = {}) const;
 
   [[nodiscard]] double row_work() const { return support_.row_work(); }
 

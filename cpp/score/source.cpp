@@ -270,6 +270,13 @@ Centers Source::read_centers(const std::vector<int64_t>& rows) const {
   return centers;
 }
 
+Centers Source::read_spaced(int64_t most) const {
+  const int64_t count = std::min(most, rows_);
+  std::vector<int64_t> rows(static_cast<size_t>(count));
+  for (int64_t i = 0; i < count; ++i) rows[i] = (2 * i + 1) * rows_ / (2 * count);
+  return read_centers(rows);
+}
+
 Centers Source::read_centers() const {
   if (rows_ > INT32_MAX - kMostBlockRows) {
     throw std::invalid_argument(std::string(name_) + " has too many rows");

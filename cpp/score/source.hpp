@@ -55,6 +55,8 @@ class Source {
   // Where `read` will put these dense rows, which may then be read one at a time.
   simd::Rows make_room(int64_t first, const int32_t* index, int count, Staging& staging) const;
   [[nodiscard]] Centers read_centers(const std::vector<int64_t>& rows) const;
+  // Up to `most` evenly spaced rows.
+  [[nodiscard]] Centers read_spaced(int64_t most) const;
   // Every row, checked.
   [[nodiscard]] Centers read_centers() const;
   // Writes columns first..last of the listed rows, one column every `stride` values. Not cosine.

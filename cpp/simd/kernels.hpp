@@ -119,7 +119,7 @@ struct ScreenView {
   Geometry geometry;
   FrameView frame;
   CenterView centers;
-  bool usable;    // false: some centre is outside the frame, so every row is scored exactly
+  bool usable;    // false: the frame cannot screen some centre, so rows are scored exactly
   bool lossless;  // screened costs are counts, and the bias breaks ties as the rule does
   bool reordered;
   const float* lines;   // [position][feature], `line_width` apart
