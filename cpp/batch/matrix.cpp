@@ -37,13 +37,17 @@ void orthonormalize(Team& team, const Matrix& vectors) {
     team.poll();
     float* const row = vectors.row(i);
     const float before = dot(row, row, vectors.columns);
-    for (int earlier = 0; earlier < i; ++earlier) {
-      const float* other = vectors.row(earlier);
-      const float part = dot(row, other, vectors.columns);
-      for (int j = 0; j < vectors.columns; ++j) row[j] -= part * other[j];
-    }
-    const float after = dot(row, row, vectors.columns);
-    const float gain = after > 1e-7F * before + 1e-30F ? 1 / std::sqrt(after) : 0;
+    const auto take_out_earlier = [&] {
+      for (int earlier = 0; earlier < i; ++earlier) {
+        const float* other = vectors.row(earlier);
+        const float part = dot(row, other, vectors.columns);
+        for (int j = 0; j < vectors.columns; ++j) row[j] -= part * other[j];
+      }
+      return dot(row, row, vectors.columns);
+    };
+    float after = take_out_earlier();
+    if (after < 1e-4F * before) after = take_out_earlier();  // rounding left some of them in
+    const float gain = after > 1e-12F * before + 1e-30F ? 1 / std::sqrt(after) : 0;
     for (int j = 0; j < vectors.columns; ++j) row[j] *= gain;
   }
 }

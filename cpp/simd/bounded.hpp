@@ -217,10 +217,12 @@ class GroupSearch {
     Floats least = load(costs);
     for (int i = kLanes; i < count; i += kLanes) least = lesser(least, load(costs + i));
     least = least_lane(least);
+    const float bound = interval(row).lower(least)[0];
+    doubted_[row / kLanes] |= bound <= limit_[row];
     if (least[0] < best_[row])
       adopt(group, row, costs, count);
     else
-      lower(group, row) = interval(row).lower(least)[0];
+      lower(group, row) = bound;
   }
 
   // The group holds a nearer centre: it becomes the row's, and the old one becomes a rival.
@@ -288,6 +290,7 @@ class GroupSearch {
   void finish() {
     for (int v = 0; v < vectors_; ++v) {
       const int first = starts_[v];
+      if (!doubted_[first / kLanes]) continue;
       const Floats limit = load(limit_ + first);
       Floats least = splat(kInfinity);
       for (int group = 0; group < out_.groups; ++group)
@@ -320,6 +323,7 @@ class GroupSearch {
 
   int32_t* starts_;  // of the vectors that hold searched rows
   int vectors_ = 0;
+  bool doubted_[kMostBlockRows / kLanes] = {};  // by vector: a rival came within a limit
   int32_t* list_;
   float* costs_;  // of the batch in hand, as [row][centre of the group]
 };

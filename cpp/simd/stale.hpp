@@ -15,51 +15,47 @@ NEARMEAN_INLINE Floats loosened(Floats lower, Floats drift) {
   return greater((lower - drift) * kShrink, Floats{});
 }
 
+// Loosens one group after another, which reads memory in order, and writes each row's least bound.
+NEARMEAN_OUTLINE void loosen_groups(const float* steps, int count, const Assignment bounds,
+                                    float* __restrict least) {
+  constexpr int kAhead = 512;  // floats
+  for (int first = 0; first < count; first += kLanes) store(least + first, splat(kInfinity));
+  for (int group = 0; group < bounds.groups; ++group) {
+    float* const lower = bounds.lower + group * bounds.stride;
+    const float step = steps[group];
+    for (int first = 0; first < count; first += kLanes) {
+      __builtin_prefetch(lower + first + kAhead);
+      Floats bound = load(lower + first);
+      if (step > 0) store(lower + first, bound = loosened(bound, splat(step)));
+      store(least + first, lesser(load(least + first), bound));
+    }
+  }
+}
+
 int stale_rows(const Drift& drift, int count, const Assignment& block, int32_t* stale) {
   const Assignment bounds = block;
-  constexpr int kVectors = 4;  // each group's bounds are read a few cache lines at a time
   const int64_t next_block = int64_t{bounds.groups + 1} * bounds.stride;
+  float least_of_groups[kMostBlockRows];
+  if (bounds.groups > 1) loosen_groups(drift.by_group, count, bounds, least_of_groups);
   uint32_t failed[kMostBlockRows / kLanes];
-  for (int start = 0; start < count; start += kVectors * kLanes) {
-    const int vectors = lesser(kVectors, (count - start + kLanes - 1) / kLanes);
-    Floats least[kVectors];
-    NEARMEAN_UNROLL
-    for (Floats& each : least) each = splat(kInfinity);
-    for (int group = 0; group < bounds.groups && bounds.groups > 1; ++group) {
-      float* const lower = bounds.lower + group * bounds.stride + start;
-      const float step = drift.by_group[group];
-      __builtin_prefetch(lower + 2 * kVectors * kLanes);
-      __builtin_prefetch(lower + 2 * kVectors * kLanes + 16);
-      NEARMEAN_UNROLL
-      for (int v = 0; v < kVectors; ++v) {
-        if (v == vectors) break;
-        Floats bound = load(lower + v * kLanes);
-        if (step > 0) store(lower + v * kLanes, bound = loosened(bound, splat(step)));
-        least[v] = lesser(least[v], bound);
-      }
+  for (int first = 0; first < count; first += kLanes) {
+    __builtin_prefetch(bounds.labels + first + count);
+    __builtin_prefetch(bounds.upper + first + next_block);
+    __builtin_prefetch(bounds.lower + first + next_block);
+    Floats seen[4];
+    const int32_t* labels = bounds.labels + first;
+    transpose_quads([&](int lane) NEARMEAN_LAMBDA { return drift.by_cluster + labels[lane]; },
+                    seen);
+    const auto [own, rivals, neighbours, reach] = seen;
+    const Floats upper = (load(bounds.upper + first) + own) * kGrow;
+    store(bounds.upper + first, upper);
+    Floats least = load((bounds.groups > 1 ? least_of_groups : bounds.lower) + first);
+    if (bounds.groups == 1) {
+      least = greater(loosened(least, rivals),
+                      lesser(loosened(least, neighbours), loosened(reach, upper)));
+      store(bounds.lower + first, least);
     }
-    NEARMEAN_UNROLL
-    for (int v = 0; v < kVectors; ++v) {
-      if (v == vectors) break;
-      const int first = start + v * kLanes;
-      __builtin_prefetch(bounds.labels + first + count);
-      __builtin_prefetch(bounds.upper + first + next_block);
-      __builtin_prefetch(bounds.lower + first + next_block);
-      Floats seen[4];
-      const int32_t* labels = bounds.labels + first;
-      transpose_quads([&](int lane) NEARMEAN_LAMBDA { return drift.by_cluster + labels[lane]; },
-                      seen);
-      const auto [own, rivals, neighbours, reach] = seen;
-      const Floats upper = (load(bounds.upper + first) + own) * kGrow;
-      store(bounds.upper + first, upper);
-      if (bounds.groups == 1) {
-        const Floats lower = load(bounds.lower + first);
-        least[v] = greater(loosened(lower, rivals),
-                           lesser(loosened(lower, neighbours), loosened(reach, upper)));
-        store(bounds.lower + first, least[v]);
-      }
-      failed[first / kLanes] = ~lane_bits(upper < least[v]);
-    }
+    failed[first / kLanes] = ~lane_bits(upper < least);
   }
   int size = 0;
   for (int first = 0; first < count; first += kLanes)
