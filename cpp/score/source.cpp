@@ -28,6 +28,14 @@ std::vector<const void*> unbroken_columns(const Table& table, Dtype type) {
   return columns;
 }
 
+// The loop is short enough for many of its cache misses to overlap.
+template <typename In, typename Out>
+void gather_row(const std::vector<const void*>& columns, int64_t row, Out* out) {
+  for (const void* column : columns)
+    *out++ =
+        static_cast<Out>(value_at<In>(static_cast<const std::byte*>(column) + row * sizeof(In)));
+}
+
 // The table's numbers, if they are one matrix of floats whose rows a kernel can read as they lie.
 const Strip* whole_rows(const Table& table) {
   if (table.numbers.size() != 1) return nullptr;
@@ -148,6 +156,11 @@ void Source::stage(int64_t first, const int32_t* index, int count, Staging& stag
       if (single_columns_) return stage_single_directions(first, index, count, staging);
     }
     layout_->kernels.interleave(columns_.data(), dims, single_, first + index[0], span, row(0));
+  } else if (!columns_.empty()) {
+    const auto gather = single_columns_ ? gather_row<float, T> : gather_row<double, T>;
+    for (int i = 0; i < count; ++i) {
+      if (i == 0 || index[i] != index[i - 1]) gather(columns_, first + index[i], row(i));
+    }
   } else {
     convert_strips(
         table_->numbers.data(), 0, dims, count, [=](int i) { return first + index[i]; }, row, 1);
