@@ -56,7 +56,8 @@ Source cached(Crew& crew, const Source& source) {
 }
 
 Frame frame_of(const Source& source, int clusters) {
-  return {source.layout(), source.read_spaced(kFrameRows), clusters};
+  // Sparse rows are not screened: they take only the unit of their bounds from the frame.
+  return {source.layout(), source.read_spaced(source.sparse() ? 3 : kFrameRows), clusters};
 }
 
 double weighted_sum(Crew& crew, const Dataset& data, const double* values) {

@@ -12,7 +12,7 @@ from scipy import sparse
 from . import _core
 from ._distances import pairwise_distances
 from ._seeding import quick_problem
-from ._spectrum import smoothest_vectors
+from ._spectrum import edges_of, smoothest_vectors
 from ._types import Array, Floats, Labels
 
 _SCALE_NEIGHBOUR = 7  # Zelnik-Manor and Perona (2004)
@@ -60,10 +60,10 @@ def spectral_labels(graph: Any, weights: Floats, k: int, seed: int, threads: int
 
 
 def _normalized_cut(graph: Any, labels: Labels, k: int) -> float:
-    edges = graph.tocoo()
-    owners = labels[edges.row]
-    volumes = np.bincount(owners, edges.data, k)
-    leaving = np.bincount(owners, edges.data * (owners != labels[edges.col]), k)
+    starts, ends, links = edges_of(graph)
+    owners = labels[starts]
+    volumes = np.bincount(owners, links, k)
+    leaving = np.bincount(owners, links * (owners != labels[ends]), k)
     return float(np.divide(leaving, volumes, out=np.ones(k), where=volumes > 0).sum())
 
 

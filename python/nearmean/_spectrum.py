@@ -2,15 +2,15 @@
 
 import os
 import threading
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.linalg import cho_solve_banded, cholesky_banded
+from scipy.linalg import cholesky, cholesky_banded, lapack
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 from threadpoolctl import ThreadpoolController
 
-from ._types import Floats
+from ._types import Array, Floats
 
 _SOLVES = 8
 
@@ -26,12 +26,27 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-def _lower_band(symmetric: Any) -> Floats:
-    lower = sparse.tril(symmetric, format="coo")
-    offsets = lower.row - lower.col
-    band = np.zeros((offsets.max() + 1, symmetric.shape[0]), order="F")
-    band[offsets, lower.col] = lower.data
-    return band
+def edges_of(graph: Any) -> tuple[Array, Array, Floats]:
+    """The two ends and the weight of each entry of a CSR graph."""
+    return np.repeat(np.arange(graph.shape[0]), np.diff(graph.indptr)), graph.indices, graph.data
+
+
+def _solver(graph: Any, diagonal: Floats, ranks: Array, width: int) -> Callable[[Floats], Floats]:
+    """Solves (diagonal - graph) x = b for blocks of this width, with the points in rank order."""
+    n = len(ranks)
+    starts, ends, links = edges_of(graph)
+    rows, columns = ranks[starts], ranks[ends]
+    below = np.flatnonzero(rows > columns)
+    rows, columns = rows[below], columns[below]
+    band = 1 + (rows - columns).max(initial=0)
+    # LAPACK's banded solver takes one column at a time, so for wide work the full one is quicker.
+    full = band * (width - 4) > n * (1 + width / 6)
+    lower = np.zeros((n if full else band, n), order="F")
+    lower[rows if full else rows - columns, columns] = -links[below]
+    lower[ranks if full else 0, ranks] = diagonal
+    factorize, solve = (cholesky, lapack.dpotrs) if full else (cholesky_banded, lapack.dpbtrs)
+    factor = factorize(lower, lower=True, check_finite=False)
+    return lambda block: solve(factor, block, True)[0]
 
 
 def smoothest_vectors(graph: Any, weights: Floats, k: int, seed: int) -> tuple[Floats, Floats]:
@@ -41,15 +56,16 @@ def smoothest_vectors(graph: Any, weights: Floats, k: int, seed: int) -> tuple[F
     """
     links = graph.sum(axis=1)
     degrees = links + weights**2
+    diagonal = links + 1e-7 * degrees
     order = reverse_cuthill_mckee(graph, symmetric_mode=True)  # makes the band narrow
-    laplacian = (sparse.diags_array(links + 1e-7 * degrees) - graph).tocsr()[order][:, order]
+    ranks = np.argsort(order)
     roots = np.sqrt(degrees[order])[:, None]
     block = np.random.default_rng(seed).standard_normal((len(order), min(len(order), k + 4)))[order]
     with _LIMITING, _BLAS.limit(limits=1):
-        factor = cholesky_banded(_lower_band(laplacian), True, lower=True, check_finite=False)
+        solve = _solver(graph, diagonal, ranks, block.shape[1])
         for _ in range(_SOLVES):
-            solved = cho_solve_banded((factor, True), roots * block, check_finite=False)
-            block = np.linalg.qr(roots * solved)[0]
-        block /= roots
-        vectors = block @ np.linalg.eigh(block.T @ (laplacian @ block))[1][:, :k]
-    return vectors[np.argsort(order)], degrees
+            block = lapack.dorgqr(*lapack.dgeqrf(roots * solve(roots * block))[:2])[0]
+        block = (block / roots)[ranks]
+        projected = block.T @ (diagonal[:, None] * block - graph @ block)
+        vectors = block @ np.linalg.eigh(projected)[1][:, :k]
+    return vectors, degrees
