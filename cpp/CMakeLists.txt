@@ -64,7 +64,7 @@ if(NEARMEAN_FIT)
     fit/assigner.cpp fit/coverage.cpp fit/dataset.cpp fit/fit.cpp fit/grouping.cpp fit/lloyd.cpp
     fit/means.cpp fit/medians.cpp fit/modes.cpp fit/partition.cpp fit/row_costs.cpp fit/seeding.cpp
     fit/distinct.cpp fit/hartigan.cpp fit/row_cache.cpp fit/refine.cpp fit/run.cpp fit/swaps.cpp
-    fit/isodata.cpp fit/kernel_fit.cpp fit/kernel_sums.cpp fit/stream.cpp fit/used_columns.cpp
+    fit/isodata.cpp fit/kernel_fit.cpp fit/kernel_sums.cpp fit/stream.cpp fit/narrow_rows.cpp
     validity/additive_silhouette.cpp validity/center_indices.cpp validity/pairwise_silhouette.cpp
     validity/silhouette.cpp)
   target_compile_features(nearmean_core PUBLIC cxx_std_17)

@@ -3,10 +3,10 @@
 #include <memory>
 
 #include "fit/distinct.hpp"
+#include "fit/narrow_rows.hpp"
 #include "fit/refine.hpp"
 #include "fit/run.hpp"
 #include "fit/seeding.hpp"
-#include "fit/used_columns.hpp"
 
 namespace nearmean {
 namespace {
@@ -48,19 +48,24 @@ FitResult fit_rows(const Space& space, const Table& table, const FitOptions& opt
 }
 
 // Empty if the fit must be made again on all columns.
-std::optional<FitResult> fit_used_columns(const UsedColumns& used, const Table& table,
-                                          const FitOptions& options, int32_t* labels,
-                                          const Execution& execution) {
+std::optional<FitResult> fit_narrow_rows(const NarrowRows& narrow, const Table& table,
+                                         const FitOptions& options, int32_t* labels,
+                                         const Execution& execution) {
   try {
     FitResult result =
-        fit_rows(used.space(), used.table(), used.narrowed(options), labels, execution);
-    result.model = used.widened(result.model);
-    // The wide model sums in another order, so it may break a tie another way.
-    predict(result.model, table, labels, nullptr, execution);
+        fit_rows(narrow.space(), narrow.table(), narrow.narrowed(options), labels, execution);
+    result.model = narrow.widened(result.model);
+    // The wide model rounds in other ways, so it may break a tie another way.
+    const Buffer<double> costs(table.rows);
+    predict(result.model, table, labels, costs.data(), execution);
     std::vector<char> occupied(static_cast<size_t>(options.clusters));
+    result.inertia = 0;
     for (int64_t row = 0; row < table.rows; ++row) {
-      if (options.weights == nullptr || options.weights[row] > 0) occupied[labels[row]] = 1;
+      const double weight = options.weights == nullptr ? 1 : options.weights[row];
+      if (weight > 0) occupied[labels[row]] = 1;
+      result.inertia += weight * costs[row];
     }
+    result.history.back().cost = result.inertia;
     if (std::count(occupied.begin(), occupied.end(), 1) == result.occupied) return result;
   } catch (const std::invalid_argument&) {  // it may name a column by its narrow number
     return {};
@@ -72,8 +77,8 @@ std::optional<FitResult> fit_used_columns(const UsedColumns& used, const Table& 
 
 FitResult fit(const Space& space, const Table& table, const FitOptions& options, int32_t* labels,
               const Execution& execution) {
-  if (const std::optional<UsedColumns> used = UsedColumns::of(space, table, options)) {
-    if (auto result = fit_used_columns(*used, table, options, labels, execution))
+  if (const std::optional<NarrowRows> narrow = NarrowRows::of(space, table, options)) {
+    if (auto result = fit_narrow_rows(*narrow, table, options, labels, execution))
       return std::move(*result);
   }
   return fit_rows(space, table, options, labels, execution);

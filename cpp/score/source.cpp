@@ -214,8 +214,7 @@ simd::Rows Source::read(int64_t first, const int32_t* index, int count, Staging&
 simd::Rows Source::read_sparse(int64_t first, const int32_t* index, int count,
                                SparseStaging& staging) const {
   staging.spans.resize(kMostBlockRows);
-  staging.columns.clear();
-  staging.values.clear();
+  staging.clear();
   const SparseRows& sparse = table_->sparse.value();
   const bool in_place = !layout_->prepares_rows() && kernels_can_read(sparse);
   for (int i = 0; i < count; ++i) {

@@ -20,6 +20,10 @@ simd::Span span_of(const SparseRows& sparse, int64_t row);
 
 // Some rows of a block, as the kernels take them.
 struct SparseStaging {
+  void clear() {
+    columns.clear();
+    values.clear();
+  }
   std::vector<simd::Span> spans;
   std::vector<int32_t> columns;
   std::vector<double> values;

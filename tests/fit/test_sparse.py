@@ -183,3 +183,29 @@ def test_empty_columns_count_in_the_tolerance_and_in_messages():
     X.data[X.indptr[7]] = np.inf
     with pytest.raises(ValueError, match=f"row 7, column {X.indices[X.indptr[7]]}"):
         KMeans(5).fit(X)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_columns_that_one_row_uses_get_their_means(dtype, metric, weighted):
+    rng = np.random.default_rng(0)
+    dense = np.zeros((60, 3000), dtype)
+    dense[:, :10] = rng.random((60, 10)) * (rng.random((60, 10)) < 0.5)
+    dense[:, 0] = 0.1
+    dense[rng.integers(55, size=2990), np.arange(10, 3000)] = rng.normal(0, 0.1, 2990)
+    dense[0] *= 30  # a cluster of its own, unless by cosine
+    weights = rng.integers(4, size=60) + np.eye(60)[0] if weighted else np.ones(60)
+    importance = rng.choice([0, 1, 4], 3000) if weighted else np.ones(3000)
+    importance[0] = 1
+    fitted = KMeans(6, metric=metric, feature_weights=importance, tol=0, random_state=0)
+    fitted.fit(sparse.csr_array(dense), sample_weight=weights)
+
+    digits = 1e-6 if dtype == np.float32 else 1e-12
+    again = KMeans(6, metric=metric, feature_weights=importance, init=fitted.cluster_centers_)
+    again.fit(dense, sample_weight=weights)
+    assert_array_equal(fitted.labels_, again.labels_)
+    assert_allclose(fitted.cluster_centers_, again.cluster_centers_, rtol=digits, atol=1e-15)
+    assert fitted.inertia_ == pytest.approx(-fitted.score(dense, sample_weight=weights), rel=1e-11)
+    if metric == "euclidean":
+        assert_allclose(fitted.cluster_centers_[fitted.labels_[0]], dense[0], rtol=1e-13)
