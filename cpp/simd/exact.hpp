@@ -103,6 +103,17 @@ struct ExactCost {
   }
 };
 
+// The same for categories alone, all of one width and weight.
+struct CountedCost {
+  const Run run;
+  const uint32_t* const rows;
+  const uint32_t* const centers;
+
+  NEARMEAN_INLINE double operator()(int64_t row, int64_t center) const {
+    return run.weight * differing_fields(rows + row * run.words, centers + center * run.words, run);
+  }
+};
+
 // Calls body(cost) with the cost function for these rows, so that its loops hold no dispatch.
 template <bool... Known, typename Body>
 NEARMEAN_INLINE auto with_exact_cost(const Geometry& geometry, const Rows& rows,
@@ -111,6 +122,10 @@ NEARMEAN_INLINE auto with_exact_cost(const Geometry& geometry, const Rows& rows,
     return rows.single ? body(ExactCost<float, Known...>{geometry, rows, centers})
                        : body(ExactCost<double, Known...>{geometry, rows, centers});
   } else {
+    if constexpr (sizeof...(Known) == 0) {
+      if (geometry.dims == 0 && geometry.run_count == 1)
+        return body(CountedCost{geometry.runs[0], rows.words, centers.words});
+    }
     const bool next = sizeof...(Known) == 0 ? geometry.absolute : geometry.factors != nullptr;
     return next ? with_exact_cost<Known..., true>(geometry, rows, centers, body)
                 : with_exact_cost<Known..., false>(geometry, rows, centers, body);

@@ -162,8 +162,9 @@ struct Panel {
         norms[half] = load(out + (width - 1) * kPanel);
         continue;
       }
-      norms[half] = rows.single ? pack_lanes<float>(screen, rows, lanes, out)
-                                : pack_lanes<double>(screen, rows, lanes, out);
+      norms[half] = screen.geometry.dims == 0 ? Floats{}
+                    : rows.single             ? pack_lanes<float>(screen, rows, lanes, out)
+                                              : pack_lanes<double>(screen, rows, lanes, out);
       if (screen.frame.form == Form::integer) round_lanes(screen.geometry.dims, norms[half], out);
       if (screen.geometry.words == 0) continue;
       copy_lanes<false>(rows.words, screen.geometry.words, lanes,
