@@ -65,7 +65,7 @@ if(NEARMEAN_FIT)
     fit/means.cpp fit/medians.cpp fit/modes.cpp fit/partition.cpp fit/row_costs.cpp fit/seeding.cpp
     fit/distinct.cpp fit/hartigan.cpp fit/row_cache.cpp fit/refine.cpp fit/run.cpp fit/swaps.cpp
     fit/isodata.cpp fit/kernel_fit.cpp fit/kernel_sums.cpp fit/stream.cpp fit/narrow_rows.cpp
-    validity/additive_silhouette.cpp validity/center_indices.cpp validity/pairwise_silhouette.cpp
+    validity/additive_silhouette.cpp validity/center_indices.cpp validity/matrix_silhouette.cpp validity/pairwise_silhouette.cpp
     validity/silhouette.cpp)
   target_compile_features(nearmean_core PUBLIC cxx_std_17)
   target_link_libraries(nearmean_core PRIVATE Threads::Threads)

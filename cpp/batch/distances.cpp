@@ -41,16 +41,19 @@ void write_distances(const Source& source, const Centers& centers, DistanceMatri
   if (source.rows() == 0 || centers.count == 0) return;
   const Layout& layout = source.layout();
   const bool sharpen = against == Against::centers;
-  const Targets targets(
-      layout, centers,
-      {out.single && (source.single() || layout.cosine()), false, response, scale});
   const double work =
       static_cast<double>(source.rows()) * (layout.row_work(centers.count) + centers.count);
   Crew crew(execution, work);
+  const Targets targets(
+      layout, centers, {out.single && (source.single() || layout.cosine()), false, response, scale},
+      &crew.team);
 
   // With many targets, a task takes a share of them, so that a few rows still make many tasks.
-  const int block_rows =
-      std::min(source.scoring_rows(1), centers.count > 64 ? 128 : kMostBlockRows);
+  // Of a small triangle, large blocks would compute much twice.
+  const bool small_triangle = against == Against::themselves && centers.count < 2048;
+  const int block_rows = std::min(source.scoring_rows(1), small_triangle       ? 64
+                                                          : centers.count > 64 ? 128
+                                                                               : kMostBlockRows);
   const int64_t share =
       sharpen ? centers.count : round_up(1 + (1 << 19) / (layout.width() + 32), simd::kMaxPanel);
   const int64_t shares = ceil_div(centers.count, share);
@@ -92,7 +95,7 @@ void write_sparse_distances(const Source& source, const simd::ScreenView& screen
 
 }  // namespace
 
-Targets::Targets(const Layout& layout, const Centers& centers, DistanceOptions options)
+Targets::Targets(const Layout& layout, const Centers& centers, DistanceOptions options, Team* team)
     : layout_(layout), centers_(centers), frame_(layout, centers, 0) {
   const simd::FrameView frame = frame_.view();
   const bool counts = frame_.lossless() && frame.cost_unit == 1;
@@ -115,8 +118,8 @@ Targets::Targets(const Layout& layout, const Centers& centers, DistanceOptions o
            options.summed ? trusted / 4 : trusted,
            options.response,
            options.scale};
-  if (tiled_ && single) pack<float>();
-  if (tiled_ && !single) pack<double>();
+  if (tiled_ && single) pack<float>(team);
+  if (tiled_ && !single) pack<double>(team);
 }
 
 bool Targets::sum(Workspace& workspace, const simd::Rows& rows, const double* weights,
@@ -136,17 +139,22 @@ bool Targets::sum(Workspace& workspace, const simd::Rows& rows, const double* we
 }
 
 template <typename T>
-void Targets::pack() {
+void Targets::pack(Team* team) {
   const int64_t lanes = int64_t{2} * layout_.kernels.lanes * sizeof(float) / sizeof(T);
   const int64_t padded = round_up(centers_.count, lanes);
   auto* panels = reinterpret_cast<T*>(panels_.reserve(padded * layout_.width()));
   auto* bias = reinterpret_cast<T*>(bias_.reserve(padded));
-  for (int64_t slot = 0; slot < padded; ++slot) {
-    const auto target = static_cast<int>(std::min<int64_t>(slot, centers_.count - 1));
-    T* out = panels + slot / lanes * lanes * layout_.width() + slot % lanes;
-    const double norm = frame_.write(centers_, target, out, lanes);
-    bias[slot] = view_.frame.form == simd::Form::dot ? static_cast<T>(norm) : 0;
-  }
+  const auto pack_panel = [&](int64_t panel, int) {
+    for (int64_t slot = panel * lanes; slot < (panel + 1) * lanes; ++slot) {
+      const auto target = static_cast<int>(std::min<int64_t>(slot, centers_.count - 1));
+      T* out = panels + slot / lanes * lanes * layout_.width() + slot % lanes;
+      const double norm = frame_.write(centers_, target, out, lanes);
+      bias[slot] = view_.frame.form == simd::Form::dot ? static_cast<T>(norm) : 0;
+    }
+  };
+  if (team != nullptr)
+    team->run(padded / lanes, 2.0 * static_cast<double>(padded) * layout_.width(), pack_panel);
+  for (int64_t panel = 0; team == nullptr && panel < padded / lanes; ++panel) pack_panel(panel, 0);
   view_.panels = panels;
   view_.bias = bias;
 }

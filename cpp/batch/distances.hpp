@@ -21,8 +21,9 @@ struct DistanceOptions {
 
 class Targets {
  public:
-  // Keeps references to both.
-  Targets(const Layout& layout, const Centers& centers, DistanceOptions options);
+  // Keeps references to the first two. With no team, it is made on this thread.
+  Targets(const Layout& layout, const Centers& centers, DistanceOptions options,
+          Team* team = nullptr);
 
   // Writes each target's weighted sum of distances to the rows, padded to simd::kMaxPanel.
   // Returns false if one is not finite.
@@ -39,7 +40,7 @@ class Targets {
 
  private:
   template <typename T>
-  void pack();
+  void pack(Team* team);
   [[nodiscard]] double response_to(double cost) const;
   [[nodiscard]] double exact_distance(const simd::Rows& rows, int row, int target) const;
 

@@ -7,8 +7,7 @@
 namespace nearmean {
 namespace {
 
-constexpr int64_t kRunRows = 192;            // summed in float32 before they join a float64 sum
-constexpr int64_t kMostRowsInDouble = 1500;  // so few that float32's errors might not average out
+constexpr int64_t kRunRows = 192;  // summed in float32 before they join a float64 sum
 constexpr int64_t kSumsInCache = 1 << 17;
 
 // Rows sorted so that those which share a cluster in every labeling are together, in runs.
@@ -101,11 +100,8 @@ void pairwise_silhouettes(Crew& crew, const Dataset& data,
     for (size_t l = 0; l < labelings.size(); ++l) {
       for (int i = 0; i < own.count; ++i) {
         const int64_t row = sorted.order[first + i];
-        Neighbourhood::Means means;
-        for (int cluster = 0; cluster < labelings[l].labeling.clusters; ++cluster) {
-          labelings[l].offer(means, row, cluster, sums[(offsets[l] + cluster) * size + i]);
-        }
-        out[static_cast<int64_t>(l) * n + row] = labelings[l].silhouette(row, means);
+        out[static_cast<int64_t>(l) * n + row] =
+            labelings[l].silhouette(row, &sums[offsets[l] * size + i], size);
       }
     }
   });

@@ -25,6 +25,13 @@ double Neighbourhood::silhouette(int64_t row, const Means& means) const {
   return defined ? (means.other - means.own) / larger : 0;
 }
 
+double Neighbourhood::silhouette(int64_t row, const double* sums, int64_t stride) const {
+  Means means;
+  for (int cluster = 0; cluster < labeling.clusters; ++cluster)
+    offer(means, row, cluster, sums[cluster * stride]);
+  return silhouette(row, means);
+}
+
 void silhouettes(const Space& space, const Table& table, const std::vector<Labeling>& labelings,
                  SilhouetteWeights weights, double* out, const Execution& execution) {
   FitOptions options;
@@ -37,8 +44,15 @@ void silhouettes(const Space& space, const Table& table, const std::vector<Label
     neighbourhoods.emplace_back(job.data, labeling, weights.selves);
     clusters += labeling.clusters;
   }
-  const bool mixed = job.layout.geometry.dims > 0 && job.layout.geometry.words > 0;
-  const bool additive = job.layout.geometry.absolute && !mixed && 16 * clusters < table.rows + 4096;
+  const simd::Geometry& geometry = job.layout.geometry;
+  if (table.rows <= kMostRowsInDouble && geometry.dims >= kFewestMatrixDims &&
+      geometry.words == 0 && !geometry.absolute && !table.sparse) {
+    const Buffer<double> distances(table.rows * table.rows);
+    pairwise_distances(space, table, table, {distances.data(), false}, {}, execution);
+    return matrix_silhouettes(job.crew, job.data, distances.data(), neighbourhoods, out);
+  }
+  const bool mixed = geometry.dims > 0 && geometry.words > 0;
+  const bool additive = geometry.absolute && !mixed && 16 * clusters < table.rows + 4096;
   (additive ? additive_silhouettes : pairwise_silhouettes)(job.crew, job.data, neighbourhoods, out);
 }
 

@@ -27,6 +27,8 @@ class Neighbourhood {
       means.other = std::min(means.other, summed_distance / weights[cluster]);
   }
   [[nodiscard]] double silhouette(int64_t row, const Means& means) const;
+  // From the row's summed distance to each cluster, `stride` apart.
+  [[nodiscard]] double silhouette(int64_t row, const double* sums, int64_t stride) const;
 
   const Labeling labeling;
   std::vector<double> weights;  // by cluster
@@ -40,6 +42,13 @@ class Neighbourhood {
   const Dataset& data_;
   const double* selves_;
 };
+
+constexpr int64_t kMostRowsInDouble = 1500;  // so few that float32's errors might not average out
+
+// For few, wide rows: from the whole matrix of distances, of which only half had to be computed.
+constexpr int kFewestMatrixDims = 256;
+void matrix_silhouettes(Crew& crew, const Dataset& data, const double* distances,
+                        const std::vector<Neighbourhood>& labelings, double* out);
 
 // Visits every pair of rows once for all the labelings.
 void pairwise_silhouettes(Crew& crew, const Dataset& data,

@@ -19,7 +19,8 @@ INDICES = [silhouette_score, calinski_harabasz_score, davies_bouldin_score, with
 
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize(
-    ("n", "d", "k"), [(9, 2, 4), (300, 3, 5), (400, 17, 330), (1700, 40, 7), (1800, 2, 3)]
+    ("n", "d", "k"),
+    [(9, 2, 4), (300, 3, 5), (150, 260, 6), (400, 17, 330), (1700, 40, 7), (1800, 2, 3)],
 )
 def test_silhouettes_match_scikit_learn(n, d, k, metric):
     X, labels = blobs(n, d, k, spread=3)
