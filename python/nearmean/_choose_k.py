@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -16,7 +17,7 @@ from ._estimator import Data
 from ._lloyd import LloydClusterer
 from ._numeric import KMeans
 from ._seeding import require_scorable
-from ._sweep import Sweep, draw_reference
+from ._sweep import Sweep, draw_references
 from ._types import Floats, Seed, TableLike, VectorLike
 
 Method = Literal[
@@ -143,10 +144,8 @@ def _has_valley(sweep: Sweep, k: int) -> bool:
         )
         return find_shapes(points, np.ones(len(points)), k, sweep.seed, sweep.threads).cut
 
-    rng, own = np.random.default_rng(sweep.seed), cut(data.table)
-    return all(
-        own < cut(draw_reference(data, "variance", rng)) / 5 for _ in range(_NULL_TABLES // 2)
-    )
+    own, noise = cut(data.table), draw_references(data, "variance", sweep.seed)
+    return all(own < cut(table) / 5 for table in islice(noise, _NULL_TABLES // 2))
 
 
 def choose_automatically(sweep: Sweep, ks: list[int], elbows: Floats) -> int:

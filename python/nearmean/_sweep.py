@@ -1,6 +1,7 @@
 """Fits of one table at many k, and the curves that choose among them."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,12 @@ from ._lloyd import LloydClusterer
 from ._types import Array, Floats
 
 _CUT_NOISE = 0.002
+
+
+def _strays(fitted: Any, k: int) -> int:
+    """The clusters with under a tenth of the rows that k equal ones would have."""
+    sizes = np.bincount(fitted.labels_)
+    return int(np.count_nonzero(sizes < max(2, sizes.sum() / k / 10)))
 
 
 class Sweep:
@@ -41,8 +48,14 @@ class Sweep:
 
     def fit(self, k: int) -> Any:
         if k not in self.fits:
-            smaller = max((other for other in self.fits if other < k), default=None)
-            self.fits[k] = self._fit_from(k, self.fits[smaller].model_.centers if smaller else None)
+            smaller = max((other for other in self.fits if other < k), default=0)
+            warm = not self.kernel and self.estimator.refine != "none"
+            below = self.fits.get(smaller) if warm else None
+            fitted = self._fit_from(k, below and below.model_.centers)
+            # In many dimensions, a row that joins settled centres attracts no others.
+            if below and _strays(fitted, k) > _strays(below, k):
+                fitted = min(fitted, self._fit_from(k, None), key=lambda each: each.inertia_)
+            self.fits[k] = fitted
         return self.fits[k]
 
     def _improve_from_above(self, k: int) -> bool:
@@ -127,31 +140,13 @@ class Sweep:
 
     def references(self, reference: str, count: int) -> Iterator["Sweep"]:
         """Sweeps of tables like this one, but without clusters."""
-        rng = np.random.default_rng(self.seed)
-        for _ in range(count):
-            yield Sweep(
-                self.estimator,
-                self.data._replace(table=draw_reference(self.data, reference, rng)),
-                self.seed,
-                self.tick,
-            )
+        for table in islice(draw_references(self.data, reference, self.seed), count):
+            yield Sweep(self.estimator, self.data._replace(table=table), self.seed, self.tick)
 
 
-def draw_reference(data: Data, reference: str, rng: np.random.Generator) -> _core.Table:
-    """Uniform numbers, and categories that are shuffled column by column.
-
-    The numbers fill the "box" around the features, the box around their principal components
-    ("pca"), or a box with those components' "variance".
-    """
-    space, n = data.space, data.table.n_rows
-    if data.table.sparse:
-        from ._sparse import shuffled_columns
-
-        return shuffled_columns(data.table, rng)
-    codes = [(rng.permutation(raw), base, lookup) for raw, base, lookup in data.table.codes]
-    numeric = numeric_features(space)
-    if not len(numeric):
-        return _core.Table(n, [], codes)
+def _box(data: Data, reference: str) -> Callable[[np.random.Generator], Floats]:
+    """Draws the numeric features of a table of uniform noise."""
+    space, numeric = data.space, numeric_features(data.space)
     points = scaled_numbers(space, data.table)
     if space.metric == "cosine":
         points /= np.linalg.norm(points, axis=1, keepdims=True)
@@ -168,8 +163,23 @@ def draw_reference(data: Data, reference: str, rng: np.random.Generator) -> _cor
     else:
         present = rotated if data.weights is None else rotated[data.weights > 0]
         low, high = present.min(axis=0), present.max(axis=0)
-    drawn = rng.uniform(low, high, (n, len(axes))) @ axes + mean
-    factors = space.factors[numeric]
-    return _core.Table(
-        n, [drawn / np.where(factors > 0, factors, 1) + space.offsets[numeric]], codes
-    )
+    factors, shape = space.factors[numeric], rotated.shape
+    factors, offsets = np.where(factors > 0, factors, 1), space.offsets[numeric]
+    return lambda rng: (rng.uniform(low, high, shape) @ axes + mean) / factors + offsets
+
+
+def draw_references(data: Data, reference: str, seed: int) -> Iterator[_core.Table]:
+    """Endless tables of uniform numbers, and of categories that are shuffled column by column.
+
+    The numbers fill the "box" around the features, the box around their principal components
+    ("pca"), or a box with those components' "variance".
+    """
+    rng = np.random.default_rng(seed)
+    while data.table.sparse:
+        from ._sparse import shuffled_columns
+
+        yield shuffled_columns(data.table, rng)
+    boxes = [_box(data, reference)] if numeric_features(data.space) else []
+    while True:
+        codes = [(rng.permutation(raw), base, lookup) for raw, base, lookup in data.table.codes]
+        yield _core.Table(data.table.n_rows, [draw(rng) for draw in boxes], codes)

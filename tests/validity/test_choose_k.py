@@ -50,6 +50,15 @@ def test_auto_answers_one_for_noise_or_a_single_blob(kind, d, seed):
     )
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_wide_noise_has_one_cluster_and_a_cost_curve_as_low_as_separate_fits(seed):
+    X = np.random.default_rng(seed).random((2000, 300), np.float32)
+    result = choose_k(X, random_state=seed)
+    assert result.best_k == 1
+    total, halved = result.scores["cost"][:2]
+    assert total - halved > 0.8 * (total - KMeans(2, random_state=9).fit(X).inertia_)
+
+
 def test_auto_sees_a_gap_between_two_slabs():
     rng = np.random.default_rng(0)
     slab = np.c_[0.12 + rng.triangular(0, 0, 2.6, 500), rng.random(500) * 2]
