@@ -49,6 +49,7 @@ Source store(Crew& crew, const Source& source, const std::vector<int64_t>* liste
 }  // namespace
 
 Source cached(Crew& crew, const Source& source) {
+  if (source.sparse()) return source.converted_once(kMostCachedBytes);
   const bool with_numbers =
       !source.numbers_in_place() && source.rows() * source.number_bytes() <= kMostCachedBytes;
   if (!with_numbers && source.layout().geometry.words == 0) return source;

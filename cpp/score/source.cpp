@@ -216,15 +216,19 @@ simd::Rows Source::read_sparse(int64_t first, const int32_t* index, int count,
   staging.spans.resize(kMostBlockRows);
   staging.clear();
   const SparseRows& sparse = table_->sparse.value();
-  const bool in_place = !layout_->prepares_rows() && kernels_can_read(sparse);
+  const bool in_place = !converts_sparse();
   for (int i = 0; i < count; ++i) {
     if (i > 0 && index[i] == index[i - 1]) continue;
     const int64_t row = chosen_rows_ ? (*chosen_rows_)[first + index[i]] : first + index[i];
-    staging.spans[index[i]] = in_place ? span_of(sparse, row) : staging.append(sparse, row);
-    if (layout_->prepares_rows()) staging.prepare(*layout_, staging.spans[index[i]]);
+    simd::Span& span = staging.spans[index[i]];
+    span = in_place         ? span_of(sparse, row)
+           : stored_sparse_ ? stored_sparse_->spans[row]
+                            : staging.append(sparse, row);
+    if (layout_->prepares_rows() && !stored_sparse_) staging.prepare(*layout_, span);
   }
-  const void* values = in_place ? sparse.values : staging.values.data();
-  const void* columns = in_place ? sparse.columns : staging.columns.data();
+  const SparseStaging& converted = stored_sparse_ ? *stored_sparse_ : staging;
+  const void* values = in_place ? sparse.values : converted.values.data();
+  const void* columns = in_place ? sparse.columns : converted.columns.data();
   return {values,
           0,
           false,
@@ -233,6 +237,25 @@ simd::Rows Source::read_sparse(int64_t first, const int32_t* index, int count,
           count,
           staging.spans.data(),
           static_cast<const int32_t*>(columns)};
+}
+
+bool Source::converts_sparse() const {
+  return layout_->prepares_rows() || !kernels_can_read(table_->sparse.value());
+}
+
+Source Source::converted_once(int64_t most_bytes) const {
+  const SparseRows& sparse = table_->sparse.value();
+  if (!converts_sparse() || 12 * sparse.entries + 16 * rows_ > most_bytes) return *this;
+  auto rows = std::make_shared<SparseStaging>();
+  rows->columns.reserve(static_cast<size_t>(sparse.entries));
+  rows->values.reserve(static_cast<size_t>(sparse.entries));
+  for (int64_t row = 0; row < rows_; ++row) {
+    rows->spans.push_back(rows->append(sparse, row));
+    if (layout_->prepares_rows()) rows->prepare(*layout_, rows->spans.back());
+  }
+  Source stored = *this;
+  stored.stored_sparse_ = std::move(rows);
+  return stored;
 }
 
 Source Source::over(std::vector<int64_t> rows) const {

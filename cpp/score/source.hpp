@@ -69,6 +69,9 @@ class Source {
   // A source over some of these sparse rows, which stay where they are.
   [[nodiscard]] Source over(std::vector<int64_t> rows) const;
 
+  // The same sparse rows, kept as kernels read them if that is another form and fits in the bytes.
+  [[nodiscard]] Source converted_once(int64_t most_bytes) const;
+
   // The words of every row, in a source that has stored them.
   [[nodiscard]] const uint32_t* stored_words() const { return stored_words_->data(); }
 
@@ -81,6 +84,7 @@ class Source {
   void stage(int64_t first, const int32_t* index, int count, Staging& staging) const;
   void stage_single_directions(int64_t first, const int32_t* index, int count,
                                Staging& staging) const;
+  [[nodiscard]] bool converts_sparse() const;
   simd::Rows read_sparse(int64_t first, const int32_t* index, int count,
                          SparseStaging& staging) const;
   void pack_words(int64_t first, const int32_t* index, int count, uint32_t* out) const;
@@ -97,6 +101,7 @@ class Source {
   bool single_columns_ = false;
   std::shared_ptr<Buffer<std::byte>> stored_values_;
   std::shared_ptr<Buffer<uint32_t>> stored_words_;
+  std::shared_ptr<const SparseStaging> stored_sparse_;
   std::shared_ptr<std::vector<int64_t>> chosen_rows_;
 };
 
