@@ -13,58 +13,49 @@ namespace {
 
 constexpr int64_t kRowsAtOnce = 128;
 
-// Folds each column's values into a Sums with add(sums, column, values, weights, count), then
-// merges them in an order fixed by the data.
-template <typename Sums, typename Add, typename Merge>
-std::vector<Sums> fold_columns(Team& team, const Table& table, int dims, const double* weights,
-                               Add add, Merge merge) {
-  constexpr int kColumnsAtOnce = 32;
+// Sums each column about its origin and in its unit, in an order fixed by the data.
+std::vector<simd::ColumnSums> sum_columns(Team& team, const Table& table, const double* weights,
+                                          const std::vector<double>& origins,
+                                          const std::vector<double>& units) {
+  constexpr int kColumnsAtOnce = 16;
+  constexpr int kColumnsInTask = 256;
+  constexpr int64_t kRows = 256;
+  constexpr int64_t kStride = kRows + 8;
+  const auto dims = static_cast<int>(origins.size());
   const int64_t slab_rows =
       std::max<int64_t>(4096, ceil_div(table.rows, std::max(1, (1 << 16) / dims)));
   const int64_t slabs = std::max<int64_t>(1, ceil_div(table.rows, slab_rows));
-  const int64_t parts = ceil_div(dims, kColumnsAtOnce);
-  std::vector<Sums> sums(static_cast<size_t>(slabs * dims));
-  team.run(slabs * parts, 2.0 * static_cast<double>(table.rows) * dims, [&](int64_t task, int) {
+  const int64_t parts = ceil_div(dims, kColumnsInTask);
+  std::vector<simd::ColumnSums> sums(static_cast<size_t>(slabs * dims), simd::kNoColumnSums);
+  const auto column_sums = simd::kernels().column_sums;
+  team.run(slabs * parts, 1.0 * static_cast<double>(table.rows) * dims, [&](int64_t task, int) {
     const int64_t slab = task / parts;
-    const auto first = static_cast<int>(task % parts * kColumnsAtOnce);
-    const int last = std::min(dims, first + kColumnsAtOnce);
     const int64_t end = std::min(table.rows, (slab + 1) * slab_rows);
-    double values[kColumnsAtOnce * (kRowsAtOnce + 8)];
-    double ones[kRowsAtOnce];
-    std::fill_n(ones, kRowsAtOnce, 1.0);
-    for (int64_t row = slab * slab_rows; row < end; row += kRowsAtOnce) {
-      const auto count = static_cast<int>(std::min(kRowsAtOnce, end - row));
-      convert_strips(
-          table.numbers.data(), first, last, count, [=](int i) { return row + i; },
-          [&](int i) { return values + i; }, kRowsAtOnce + 8);
-      for (int j = first; j < last; ++j) {
-        Sums local = sums[slab * dims + j];
-        const double* column = values + (j - first) * (kRowsAtOnce + 8);
-        const double* weight = weights == nullptr ? ones : weights + row;
-        for (int i = 0; i < count; ++i) {
-          if (weight[i] > 0) add(local, j, column[i], weight[i]);
+    const auto start = static_cast<int>(task % parts * dims / parts);
+    const auto stop = static_cast<int>((task % parts + 1) * dims / parts);
+    alignas(64) double values[kColumnsAtOnce * kStride] = {};
+    for (int64_t row = slab * slab_rows; row < end; row += kRows) {
+      const auto count = static_cast<int>(std::min(kRows, end - row));
+      double padded_weights[kRows] = {};
+      for (int i = 0; i < count; ++i) padded_weights[i] = weights == nullptr ? 1 : weights[row + i];
+      for (int first = start; first < stop; first += kColumnsAtOnce) {
+        const int last = std::min(stop, first + kColumnsAtOnce);
+        convert_strips(
+            table.numbers.data(), first, last, count, [=](int i) { return row + i; },
+            [&](int i) { return values + i; }, kStride);
+        for (int j = first; j < last; ++j) {
+          simd::ColumnSums& own = sums[slab * dims + j];
+          own = merged(own, column_sums(values + (j - first) * kStride, padded_weights,
+                                        static_cast<int>(round_up(count, simd::kColumnChains)),
+                                        origins[j], units[j]));
         }
-        sums[slab * dims + j] = local;
       }
     }
   });
-  for (size_t i = dims; i < sums.size(); ++i) merge(sums[i % dims], sums[i]);
+  for (size_t i = dims; i < sums.size(); ++i) sums[i % dims] = merged(sums[i % dims], sums[i]);
   sums.resize(static_cast<size_t>(dims));
   return sums;
 }
-
-struct Extent {
-  double weight = 0;
-  double missing = 0;
-  double least = HUGE_VAL;
-  double greatest = -HUGE_VAL;
-  double sum = 0;
-};
-
-struct Moments {
-  double first = 0;
-  double second = 0;
-};
 
 }  // namespace
 
@@ -74,50 +65,33 @@ std::vector<ColumnSummary> summarize_columns(const Table& table, const double* w
   for (const Strip& strip : table.numbers) dims += strip.columns;
   if (dims == 0) return {};
   Team team(execution, 2.0 * static_cast<double>(table.rows) * dims);
-  const auto widen = [](Extent& extent, const Extent& other) {
-    extent = {extent.weight + other.weight, extent.missing + other.missing,
-              std::min(extent.least, other.least), std::max(extent.greatest, other.greatest),
-              extent.sum + other.sum};
-  };
-  const std::vector<Extent> extents = fold_columns<Extent>(
-      team, table, dims, weights,
-      [&](Extent& extent, int, double value, double weight) {
-        if (std::isnan(value))
-          extent.missing += weight;
-        else
-          widen(extent, {weight, 0, value, value, weight * value});
-      },
-      widen);
-
-  // The second pass works near the mean and in units of the range, so that it neither cancels,
-  // overflows nor underflows.
-  std::vector<double> origins;
-  std::vector<double> units;
-  for (const Extent& extent : extents) {
-    const double range = extent.greatest - extent.least;
-    origins.push_back(
-        std::max(extent.least, std::min(extent.greatest, extent.sum / extent.weight)));
-    units.push_back(range >= DBL_MIN && range <= DBL_MAX ? std::ldexp(1, -std::ilogb(range)) : 1);
-  }
-  const std::vector<Moments> moments = fold_columns<Moments>(
-      team, table, dims, weights,
-      [origin = origins.data(), unit = units.data()](Moments& sums, int j, double value,
-                                                     double weight) {
-        if (std::isnan(value)) return;
-        const double offset = (value - origin[j]) * unit[j];
-        sums = {sums.first + weight * offset, sums.second + weight * offset * offset};
-      },
-      [](Moments& sums, const Moments& other) {
-        sums = {sums.first + other.first, sums.second + other.second};
-      });
-
-  std::vector<ColumnSummary> summaries;
-  for (int j = 0; j < dims; ++j) {
-    const Extent& extent = extents[j];
-    const double offset = moments[j].first / extent.weight;
-    const double variance = std::max(0.0, moments[j].second / extent.weight - offset * offset);
-    summaries.push_back({extent.weight, extent.missing, extent.least, extent.greatest,
-                         origins[j] + offset / units[j], std::sqrt(variance) / units[j]});
+  std::vector<double> origins(static_cast<size_t>(dims), 0);
+  std::vector<double> units(origins.size(), 1);
+  std::vector<ColumnSummary> summaries(origins.size());
+  // Sums near the mean and in units of the range neither cancel, overflow nor underflow. The first
+  // rows give a guess at both; a column that belies it is summed again.
+  constexpr int kMostPasses = 4;
+  Table rows = table;
+  rows.rows = std::min(table.rows, kRowsAtOnce);
+  for (int pass = 0; pass < kMostPasses; ++pass, rows.rows = table.rows) {
+    const std::vector<simd::ColumnSums> found = sum_columns(team, rows, weights, origins, units);
+    bool settled = rows.rows == table.rows;
+    for (int j = 0; j < dims; ++j) {
+      const simd::ColumnSums& sums = found[j];
+      const double offset = sums.first / sums.weight;
+      const double variance = std::max(0.0, sums.second / sums.weight - offset * offset);
+      const double mean = origins[j] + offset / units[j];
+      summaries[j] = {sums.weight,   sums.missing, sums.least,
+                      sums.greatest, mean,         std::sqrt(variance) / units[j]};
+      const double range = sums.greatest - sums.least;
+      const bool in_units = range == 0 ? origins[j] == sums.least
+                                       : range * units[j] > 0x1p-20 && range * units[j] < 0x1p20;
+      if (sums.weight == 0 || (in_units && offset * offset <= 4 * variance)) continue;
+      settled = false;
+      origins[j] = std::max(sums.least, std::min(sums.greatest, mean));
+      units[j] = range >= DBL_MIN && range <= DBL_MAX ? std::ldexp(1, -std::ilogb(range)) : 1;
+    }
+    if (settled) break;
   }
   return summaries;
 }

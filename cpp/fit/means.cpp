@@ -203,10 +203,14 @@ bool Means::precise(double total_cost) const {
   return !partition_.data.source.sparse() || churn <= kMostChurn * total_cost;
 }
 
-double Means::mean_variance() const {
-  double total_weight = 0;
-  for (int cluster = 0; cluster < clusters_; ++cluster)
-    total_weight += moment(cluster, simd::kWeight);
+double Means::joint_weight() const {
+  double total = 0;
+  for (int cluster = 0; cluster < clusters_; ++cluster) total += moment(cluster, simd::kWeight);
+  return total;
+}
+
+double Means::joint_cost() const {
+  const double total_weight = joint_weight();
   std::vector<double> overall(static_cast<size_t>(dims_));
   std::vector<double> mean(overall.size());
   for (int cluster = 0; cluster < clusters_; ++cluster) {
@@ -217,9 +221,13 @@ double Means::mean_variance() const {
   }
   double total = 0;
   for (int cluster = 0; cluster < clusters_; ++cluster) total += cost(cluster, overall.data());
+  return total;
+}
+
+double Means::mean_variance() const {
   const auto counted =
       std::count_if(layout_.factors.begin(), layout_.factors.end(), [](double f) { return f > 0; });
-  return counted == 0 ? 0 : total / total_weight / static_cast<double>(counted);
+  return counted == 0 ? 0 : joint_cost() / joint_weight() / static_cast<double>(counted);
 }
 
 }  // namespace nearmean

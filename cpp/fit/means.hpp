@@ -20,10 +20,13 @@ class Means final : public CenterRule {
   [[nodiscard]] double cost(int cluster, const double* point) const;
   // Whether that cost keeps ten digits. Sparse rows are summed from the origin, so theirs may not.
   [[nodiscard]] bool precise(double total_cost) const;
+  // The cost of all rows at their one mean.
+  [[nodiscard]] double joint_cost() const;
   // The mean over the features of their variance in all rows.
   [[nodiscard]] double mean_variance() const;
 
  private:
+  [[nodiscard]] double joint_weight() const;
   [[nodiscard]] double* sums(int64_t cluster) {
     return sums_.data() + cluster * (dims_ + simd::kMoments);
   }

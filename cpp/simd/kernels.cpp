@@ -10,6 +10,7 @@
 #include "simd/bounded.hpp"
 #include "simd/distances.hpp"
 #include "simd/improve.hpp"
+#include "simd/moments.hpp"
 #include "simd/multiply.hpp"
 #include "simd/sketch.hpp"
 #include "simd/sparse.hpp"
@@ -46,6 +47,7 @@ constexpr Kernels make_table() {
   table.assign = either<assign_sketched, assign_sparse>;
   table.pack = pack_block;
   table.sketch = sketch_lines;
+  table.column_sums = column_sums;
   table.multiply = multiply;
   table.stale_rows = stale_rows;
   table.changed_rows = changed_rows;

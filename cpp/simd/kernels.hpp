@@ -189,6 +189,26 @@ struct Term {
 // A cluster's sums are `dims` weighted offsets from its anchor, followed by these.
 enum Moment : uint8_t { kWeight, kSquares, kWeightChurn, kSquaresChurn, kMoments };
 
+// Of the values that are not NaN, in rows of positive weight.
+struct ColumnSums {
+  double weight;
+  double missing;  // the weight of the NaNs
+  double least;
+  double greatest;
+  double first;  // weighted sums of (value - origin) * unit, and of its square
+  double second;
+};
+constexpr ColumnSums kNoColumnSums{0, 0, __builtin_inf(), -__builtin_inf(), 0, 0};
+static constexpr ColumnSums merged(const ColumnSums& a, const ColumnSums& b) {
+  return {a.weight + b.weight,
+          a.missing + b.missing,
+          b.least < a.least ? b.least : a.least,
+          b.greatest > a.greatest ? b.greatest : a.greatest,
+          a.first + b.first,
+          a.second + b.second};
+}
+constexpr int kColumnChains = 8;
+
 enum class Response : uint8_t { cost, root, decay };  // c, its square root, or exp(-c)
 
 // Targets of a distance matrix in the frame, as float or double.
@@ -236,6 +256,10 @@ struct Kernels {
   // count is at least kMaxLanes.
   void (*interleave)(const void* const* columns, int dims, bool single, int64_t first, int count,
                      void* out);
+
+  // The count is a multiple of kColumnChains.
+  ColumnSums (*column_sums)(const double* values, const double* weights, int count, double origin,
+                            double unit);
 
   // Writes the scaled row, which may be `out`, and fetches `ahead`. Returns whether its length was
   // ordinary, and so has been made 1.

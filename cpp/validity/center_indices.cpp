@@ -11,7 +11,12 @@ namespace {
 struct Clusters {
   Centers centers;
   ClusterTotals totals;
+  std::optional<double> joint_cost;  // at the centre of all rows, if the clusters' sums give it
 };
+
+double sum(const std::vector<double>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0);
+}
 
 // Null labels put every row in one cluster.
 Clusters measure(Job& job, const int32_t* labels, int count) {
@@ -34,11 +39,11 @@ Clusters measure(Job& job, const int32_t* labels, int count) {
   rules.absorb(centers);
   rules.place(occupied, centers);
   ClusterTotals totals = cluster_totals(job.crew, partition, centers);
-  return {std::move(centers), std::move(totals)};
-}
-
-double sum(const std::vector<double>& values) {
-  return std::accumulate(values.begin(), values.end(), 0.0);
+  if (!std::isfinite(sum(totals.costs))) job.source.reject();
+  const bool summed = rules.means() != nullptr && centers.width == 0 && !job.layout.cosine() &&
+                      !job.source.sparse();
+  return {std::move(centers), std::move(totals),
+          summed ? std::optional(rules.means()->joint_cost()) : std::nullopt};
 }
 
 }  // namespace
@@ -53,10 +58,11 @@ CenterIndices center_indices(const Space& space, const Table& table, Labeling la
   options.weights = weights;
   Job job(unrounded, table, options, execution, 4);
   const Layout& layout = job.layout;
-  const Clusters whole = measure(job, nullptr, 1);  // first, as it notices bad values
-  if (!std::isfinite(whole.totals.costs[0])) job.source.reject();
   const Clusters parts = measure(job, labeling.labels, labeling.clusters);
   const ClusterTotals& totals = parts.totals;
+  const double whole =
+      parts.joint_cost ? *parts.joint_cost : measure(job, nullptr, 1).totals.costs[0];
+  if (!std::isfinite(whole)) job.source.reject();
 
   const int k = labeling.clusters;
   std::vector<double> worst(static_cast<size_t>(k));
@@ -76,13 +82,13 @@ CenterIndices center_indices(const Space& space, const Table& table, Labeling la
   });
   const auto used =
       static_cast<double>(k - std::count(totals.weights.begin(), totals.weights.end(), 0.0));
-  const double weight = whole.totals.weights[0];
+  const double weight = sum(totals.weights);
   const double within = sum(totals.costs);
   // Fractional weights do not count rows, so the lightest row is then taken to be one.
   double unit = 1;
   for (int64_t row = 0; weights != nullptr && row < table.rows; ++row)
     unit = weights[row] > 0 ? std::min(unit, weights[row]) : unit;
-  const double between = std::max(0.0, whole.totals.costs[0] - within);
+  const double between = std::max(0.0, whole - within);
   const double least = *std::min_element(closest.begin(), closest.end());
   return {within, within == 0 ? 1 : between * (weight / unit - used) / (within * (used - 1)),
           sum(worst) / used, least == 0 ? HUGE_VAL : sum(totals.distances) / weight / least};

@@ -1,5 +1,7 @@
 """Scaling, feature weights, groups and imputation equal doing the same by hand."""
 
+import statistics
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,6 +38,18 @@ def test_scaling_honours_sample_weights(scale):
     weighted = KMeans(3, init=X[:3], scale=scale).fit(X, sample_weight=counts)
     repeated = KMeans(3, init=X[:3], scale=scale).fit(np.repeat(X, counts, axis=0))
     assert_allclose(weighted.transform(X), repeated.transform(X))
+
+
+@pytest.mark.parametrize("head", [0.0, 1e9, -1e-30, np.nan])
+@pytest.mark.parametrize(("origin", "unit"), [(0, 1), (1e9, 1), (0, 1e-170), (1e170, 1e165)])
+def test_spreads_are_exact_when_the_first_rows_are_unlike_the_rest(head, origin, unit):
+    values = np.r_[np.full(300, head), origin + unit * np.random.default_rng(0).random(9000)]
+    fitted = KMeans(1, scale="standard", missing="impute").fit(values[:, None])
+    filled = np.where(np.isnan(values), statistics.mean(values[300:]), values)
+    step = statistics.pstdev(filled)
+    center = fitted.cluster_centers_[0, 0]
+    moved = center + 1e9 * step
+    assert fitted.transform([[moved]])[0, 0] == pytest.approx((moved - center) / step, rel=1e-11)
 
 
 @pytest.mark.parametrize("unit", [1e-200, 1e200])

@@ -67,8 +67,9 @@ def test_centre_indices_match_scikit_learn_and_a_hand_count():
 
 @pytest.mark.parametrize("index", INDICES)
 @pytest.mark.parametrize("metric", METRICS)
-def test_weights_equal_repeated_rows(index, metric):
-    X, labels = blobs(150, 4, 3)
+@pytest.mark.parametrize("d", [4, 260])
+def test_weights_equal_repeated_rows(index, metric, d):
+    X, labels = blobs(150, d, 3)
     X = X.round() + 0.5
     counts = np.random.default_rng(0).integers(4, size=150)
     expected = index(np.repeat(X, counts, axis=0), np.repeat(labels, counts), metric)
