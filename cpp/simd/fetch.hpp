@@ -27,7 +27,9 @@ class RowFetcher {
 
   // Fetches the start of each row.
   NEARMEAN_INLINE void fetch(int first, int count) const {
-    if (bytes_ < 32) return;
+    // Short rows share lines, and the processor follows the shortest by itself.
+    if (bytes_ <= 16) return;
+    if (bytes_ < 32) return __builtin_prefetch(start(first + 4 * count));
     const int64_t last_byte = lesser<int64_t>(bytes_, kMostBytes) - 1;
     for (int i = first; i < lesser(first + count, count_); ++i) {
       const char* row = values_ + index_[i] * stride_;
