@@ -65,6 +65,9 @@ class RowTally {
     return number;
   }
 
+  // Frees the index, whose pages the next tally then reuses.
+  void close() { slots_ = std::vector<uint32_t>(); }
+
   [[nodiscard]] int64_t size() const { return size_; }
   [[nodiscard]] std::byte* stored(int64_t number) const {
     return rows_.data() + number * row_bytes_;
@@ -176,6 +179,7 @@ bool DistinctRows::collect(int64_t most) {
         }
       }
     }
+    tally.close();
     tallies[shard] = std::move(tally);
   });
   if (too_many) return false;
