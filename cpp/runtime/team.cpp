@@ -24,6 +24,10 @@ namespace {
 
 struct Abandoned : std::exception {};
 
+struct alignas(64) Counter {
+  std::atomic<int64_t> value;
+};
+
 constexpr double kPollInterval = 30e6;
 
 double nanoseconds() {
@@ -120,7 +124,12 @@ void Team::run_erased(int64_t count, double work, const void* task, Call call) {
 
   // Workers claim runs of tasks: neighbours share pages, and the counter stays quiet.
   const int64_t run = std::clamp<int64_t>(count / (int64_t{16} * size_), 1, 4 * poll_every);
-  std::atomic<int64_t> next{0};
+  // Each starts on a share of its own, which its cache may hold from the last pass, and then helps
+  // with the others.
+  const auto start_of = [&](int share) { return count * share / size_; };
+  std::vector<Counter> next(static_cast<size_t>(size_));
+  for (int share = 0; share < size_; ++share)
+    next[share].value.store(start_of(share), std::memory_order_relaxed);
   std::atomic<int64_t> failed{count};
   std::atomic<double> last_done{0};
   std::mutex failure_lock;
@@ -128,10 +137,17 @@ void Team::run_erased(int64_t count, double work, const void* task, Call call) {
   on_threads(size_, [&](int worker) {
     int64_t index = -1;
     try {
-      for (int64_t first = 0; (first = next.fetch_add(run)) < failed;) {
-        for (index = first; index < std::min(first + run, failed.load()); ++index) {
-          if (worker == 0 && (index - first) % poll_every == 0) poll();
-          call(task, index, worker);
+      for (int turn = 0; turn < size_; ++turn) {
+        const int share = (worker + turn) % size_;
+        std::atomic<int64_t>& unclaimed = next[share].value;
+        const auto end = [&, last = start_of(share + 1)] { return std::min(last, failed.load()); };
+        while (unclaimed.load(std::memory_order_relaxed) < end()) {
+          const int64_t first = unclaimed.fetch_add(run);
+          for (int64_t at = first; at < std::min(first + run, end()); ++at) {
+            index = at;
+            if (worker == 0 && (index - first) % poll_every == 0) poll();
+            call(task, index, worker);
+          }
         }
       }
       if (index >= 0) last_done.store(nanoseconds(), std::memory_order_relaxed);
