@@ -146,6 +146,24 @@ void check_sketches() {
   CHECK(sketch_size(Model(problem.space, noise), problem.table, SketchUse::once) == 0);
 }
 
+// Column sums have one order at every width, which this repeats.
+void check_column_sums() {
+  constexpr int kCount = 5 * simd::kColumnChains;
+  Random random(2);
+  double values[kCount];
+  double weights[kCount];
+  double chains[simd::kColumnChains] = {};
+  for (int i = 0; i < kCount; ++i) {
+    values[i] = i == 3 ? std::nan("") : i == 9 ? HUGE_VAL : i + random.uniform();
+    weights[i] = i == 9 ? 0 : 2;
+    if (i != 3 && i != 9) chains[i % simd::kColumnChains] += 2 * ((values[i] - 7) * 0.5);
+  }
+  const simd::ColumnSums sums = simd::kernels().column_sums(values, weights, kCount, 7, 0.5);
+  CHECK(sums.weight == 2 * (kCount - 2) && sums.missing == 2);
+  CHECK(sums.least == values[0] && sums.greatest == values[kCount - 1]);
+  CHECK(sums.first == std::accumulate(chains, chains + simd::kColumnChains, 0.0));
+}
+
 void check_sparse_rows() {
   Problem<double> problem(200, 43, {}, Metric::euclidean);
   std::vector<double> values;
@@ -234,6 +252,26 @@ void check_shapes() {
   check_fit<T>(300, 26, 30, Metric::euclidean, {3, 300, 2, 66000});
 }
 
+void check_team(int threads, int count) {
+  Execution execution;
+  execution.threads = threads;
+  Team team(execution, 1e9);
+  for (int failing = 0; failing <= count; ++failing) {
+    std::vector<std::atomic<int>> calls(count);
+    int64_t thrown = count;
+    try {
+      team.run(count, 1e9, [&](int64_t index, int) {
+        ++calls[index];
+        if (index >= failing && (index - failing) % 7 == 0) throw index;
+      });
+    } catch (const int64_t index) {
+      thrown = index;
+    }
+    CHECK(thrown == failing);
+    CHECK(std::count(calls.begin(), calls.begin() + failing, 1) == failing);
+  }
+}
+
 void check_stalls() {
   constexpr double kMs = 1e6;
   Stalls stalls;
@@ -261,9 +299,13 @@ int main() {
   check_fit<double>(400, 0, 9, Metric::hamming, {5, 5, 3, 9, 400, 66000});
   check_fit<double>(600, 0, 200, Metric::hamming, std::vector<int>(140, 4));
   check_sketches();
+  check_column_sums();
   check_sparse_rows();
   check_kernel_and_silhouette();
   check_container_quotas();
+  for (const int threads : {2, 3, 7}) {
+    for (const int count : {2, 5, 130}) check_team(threads, count);
+  }
   check_stalls();
   return report();
 }
