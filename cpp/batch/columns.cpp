@@ -69,7 +69,7 @@ std::vector<ColumnSummary> summarize_columns(const Table& table, const double* w
   std::vector<double> units(origins.size(), 1);
   std::vector<ColumnSummary> summaries(origins.size());
   // Sums near the mean and in units of the range neither cancel, overflow nor underflow. The first
-  // rows give a guess at both; a column that belies it is summed again.
+  // rows give a guess at both; if a column belies it, the table is summed again.
   constexpr int kMostPasses = 4;
   Table rows = table;
   rows.rows = std::min(table.rows, kRowsAtOnce);

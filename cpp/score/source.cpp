@@ -220,11 +220,9 @@ simd::Rows Source::read_sparse(int64_t first, const int32_t* index, int count,
   for (int i = 0; i < count; ++i) {
     if (i > 0 && index[i] == index[i - 1]) continue;
     const int64_t row = chosen_rows_ ? (*chosen_rows_)[first + index[i]] : first + index[i];
-    simd::Span& span = staging.spans[index[i]];
-    span = in_place         ? span_of(sparse, row)
-           : stored_sparse_ ? stored_sparse_->spans[row]
-                            : staging.append(sparse, row);
-    if (layout_->prepares_rows() && !stored_sparse_) staging.prepare(*layout_, span);
+    staging.spans[index[i]] = in_place         ? span_of(sparse, row)
+                              : stored_sparse_ ? stored_sparse_->spans[row]
+                                               : staging.append_prepared(*layout_, sparse, row);
   }
   const SparseStaging& converted = stored_sparse_ ? *stored_sparse_ : staging;
   const void* values = in_place ? sparse.values : converted.values.data();
@@ -249,10 +247,8 @@ Source Source::converted_once(int64_t most_bytes) const {
   auto rows = std::make_shared<SparseStaging>();
   rows->columns.reserve(static_cast<size_t>(sparse.entries));
   rows->values.reserve(static_cast<size_t>(sparse.entries));
-  for (int64_t row = 0; row < rows_; ++row) {
-    rows->spans.push_back(rows->append(sparse, row));
-    if (layout_->prepares_rows()) rows->prepare(*layout_, rows->spans.back());
-  }
+  for (int64_t row = 0; row < rows_; ++row)
+    rows->spans.push_back(rows->append_prepared(*layout_, sparse, row));
   Source stored = *this;
   stored.stored_sparse_ = std::move(rows);
   return stored;

@@ -40,12 +40,12 @@ bool check_columns(const SparseRows& sparse, int64_t start, int64_t end, int64_t
   return falls == 0;
 }
 
-}  // namespace
-
 int64_t index_at(const void* indexes, bool wide, int64_t i) {
   const auto* bytes = static_cast<const std::byte*>(indexes);
   return wide ? value_at<int64_t>(bytes + 8 * i) : value_at<int32_t>(bytes + 4 * i);
 }
+
+}  // namespace
 
 bool check_sparse(const SparseRows& sparse, int64_t rows) {
   bool canonical = true;
@@ -86,18 +86,20 @@ simd::Span SparseStaging::append(const SparseRows& sparse, int64_t row) {
   return {first, span.size};
 }
 
-void SparseStaging::prepare(const Layout& layout, simd::Span& span) {
-  double* const row = values.data() + span.first;
+simd::Span SparseStaging::append_prepared(const Layout& layout, const SparseRows& sparse,
+                                          int64_t row) {
+  const simd::Span span = append(sparse, row);
+  double* const entries = values.data() + span.first;
   const int32_t* const features = columns.data() + span.first;
   for (int i = 0; i < span.size && !layout.fills.empty(); ++i) {
-    if (std::isnan(row[i])) row[i] = layout.fills[features[i]];
+    if (std::isnan(entries[i])) entries[i] = layout.fills[features[i]];
   }
-  if (!layout.cosine()) return;
-  for (int i = 0; i < span.size; ++i) row[i] *= layout.factors[features[i]];
-  if (normalize(row, span.size, features)) return;
-  span = {static_cast<int64_t>(values.size()), 1};
+  if (!layout.cosine()) return span;
+  for (int i = 0; i < span.size; ++i) entries[i] *= layout.factors[features[i]];
+  if (normalize(entries, span.size, features)) return span;
   columns.push_back(0);
   values.push_back(std::nan(""));
+  return {static_cast<int64_t>(values.size()) - 1, 1};
 }
 
 }  // namespace nearmean

@@ -15,23 +15,22 @@ bool check_sparse(const SparseRows& sparse, int64_t rows);
 // Whether the values and columns already have the types that SparseStaging would give them.
 bool kernels_can_read(const SparseRows& sparse);
 
-int64_t index_at(const void* indexes, bool wide, int64_t i);
 simd::Span span_of(const SparseRows& sparse, int64_t row);
 
 // Some rows of a block, as the kernels take them.
 struct SparseStaging {
-  void clear() {
-    columns.clear();
-    values.clear();
-  }
   std::vector<simd::Span> spans;
   std::vector<int32_t> columns;
   std::vector<double> values;
 
+  void clear() {
+    columns.clear();
+    values.clear();
+  }
   // Appends one row as it is, and returns its place.
   simd::Span append(const SparseRows& sparse, int64_t row);
-  // Does to a row what Layout::prepare does to a dense one.
-  void prepare(const Layout& layout, simd::Span& span);
+  // The same, and does to the row what Layout::prepare does to a dense one.
+  simd::Span append_prepared(const Layout& layout, const SparseRows& sparse, int64_t row);
 };
 
 }  // namespace nearmean

@@ -175,10 +175,11 @@ def draw_references(data: Data, reference: str, seed: int) -> Iterator[_core.Tab
     ("pca"), or a box with those components' "variance".
     """
     rng = np.random.default_rng(seed)
-    while data.table.sparse:
+    if data.table.sparse:
         from ._sparse import shuffled_columns
 
-        yield shuffled_columns(data.table, rng)
+        while True:
+            yield shuffled_columns(data.table, rng)
     boxes = [_box(data, reference)] if numeric_features(data.space) else []
     while True:
         codes = [(rng.permutation(raw), base, lookup) for raw, base, lookup in data.table.codes]
