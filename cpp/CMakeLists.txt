@@ -61,10 +61,11 @@ if(NEARMEAN_FIT)
     runtime/cpu_limit.cpp runtime/team.cpp
     batch/columns.cpp batch/directions.cpp batch/distances.cpp batch/matrix.cpp
     batch/predict.cpp batch/sketch.cpp
-    fit/assigner.cpp fit/coverage.cpp fit/dataset.cpp fit/fit.cpp fit/grouping.cpp fit/lloyd.cpp
+    fit/assigner.cpp fit/bounds.cpp fit/coverage.cpp fit/dataset.cpp fit/fit.cpp fit/grouping.cpp
     fit/means.cpp fit/medians.cpp fit/modes.cpp fit/partition.cpp fit/row_costs.cpp fit/seeding.cpp
-    fit/distinct.cpp fit/hartigan.cpp fit/row_cache.cpp fit/refine.cpp fit/run.cpp fit/swaps.cpp
+    fit/distinct.cpp fit/hartigan.cpp fit/lloyd.cpp fit/row_cache.cpp fit/refine.cpp fit/run.cpp
     fit/isodata.cpp fit/kernel_fit.cpp fit/kernel_sums.cpp fit/stream.cpp fit/narrow_rows.cpp
+    fit/swaps.cpp
     validity/additive_silhouette.cpp validity/center_indices.cpp validity/matrix_silhouette.cpp validity/pairwise_silhouette.cpp
     validity/silhouette.cpp)
   target_compile_features(nearmean_core PUBLIC cxx_std_17)

@@ -35,8 +35,8 @@ std::unique_ptr<Sketch> Sketch::if_it_pays(Crew& crew, const Source& source,
 Sketch::Sketch(const simd::Kernels& kernels, const simd::ScreenView& screen,
                const Directions& directions)
     : kernels_(kernels),
-      dims_(directions.count),
-      directions_(dims_, screen.frame.slots, kernels.lanes),
+      dims_(directions.count - 2),  // with its step, a sketch then fills whole vectors
+      directions_(dims_, screen.frame.slots, 2 * kernels.lanes),
       centers_(screen.centers.count, row_width(), kernels.lanes),
       rests_(static_cast<size_t>(screen.centers.count)) {
   const int features = screen.geometry.dims;

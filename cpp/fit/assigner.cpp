@@ -11,42 +11,18 @@ Assigner::Assigner(Crew& crew, Partition& partition, const Centers& centers)
       centers_(centers),
       clusters_(centers.count),
       frame_(RowCache::frame_for(partition.data).suited_to(centers)),
-      grouping_(choose_grouping(partition.data.source, frame_, centers.count)),
+      grouping_(choose_grouping(partition.data.source, frame_, centers)),
       screen_(partition.data.source, frame_, centers,
               grouping_.searched ? order_by_groups(partition.data, centers, grouping_.size)
                                  : std::vector<int32_t>()),
-      stride_(partition.block_rows + (grouping_.count > 4 ? simd::kMaxLanes : 0)),
-      bounds_(partition.blocks * stride_ * (grouping_.count + 1)),
+      bounds_(partition, grouping_),
       drift_(static_cast<size_t>(clusters_)),
       group_drift_(static_cast<size_t>(grouping_.count)),
-      cluster_drift_(drift_.size()) {
-  // Kernels read whole vectors, also past the last row.
-  const simd::Assignment last = bounds_of(partition.blocks - 1);
-  std::fill_n(last.upper, int64_t{last.stride} * (last.groups + 1), 0.0F);
-}
-
-simd::Assignment Assigner::bounds_of(int64_t block) const {
-  const int rows = partition_.block_rows;
-  float* upper = bounds_.data() + block * stride_ * (grouping_.count + 1);
-  return {partition_.labels.data() + block * rows,
-          upper,
-          upper + stride_,
-          stride_,
-          grouping_.count,
-          grouping_.size};
-}
+      cluster_drift_(drift_.size()) {}
 
 void Assigner::center_moved(int center, double cost) {
   screen_.update(center);
   drift_[center] = (drift_[center] + frame_.radius(cost)) * (1 + 0x1p-22F);
-}
-
-void Assigner::forget(int64_t row) {
-  const simd::Assignment bounds = bounds_of(row / partition_.block_rows);
-  const int64_t offset = row % partition_.block_rows;
-  bounds.upper[offset] = HUGE_VALF;
-  for (int64_t group = 0; group < bounds.groups; ++group)
-    bounds.lower[group * bounds.stride + offset] = 0;
 }
 
 simd::Drift Assigner::summarize_drift(const simd::ScreenView& screen) {
@@ -63,7 +39,7 @@ simd::Drift Assigner::summarize_drift(const simd::ScreenView& screen) {
     cluster_drift_[center] = {drift_[center], drift_[center] == largest ? second : largest, 0, 0};
   }
   if (grouping_.count == 1) find_neighbours();
-  return {cluster_drift_.data(), group_drift_.data()};
+  return {cluster_drift_.data(), group_drift_.data(), bounds_.charge(group_drift_)};
 }
 
 // A centre that is far from a row's own is far from the row, however much it has moved. In few
@@ -109,13 +85,8 @@ void Assigner::find_neighbours() {
 }
 
 int Assigner::list_unsure(const Block& block, const double* costs, int32_t* rows) const {
-  const simd::Assignment bounds = bounds_of(block.number);
   float lower[kMostBlockRows];
-  std::copy_n(bounds.lower, block.count, lower);
-  for (int64_t group = 1; group < bounds.groups; ++group) {
-    for (int row = 0; row < block.count; ++row)
-      lower[row] = std::min(lower[row], bounds.lower[group * bounds.stride + row]);
-  }
+  bounds_.write_least(block.number, block.count, lower);
   int count = 0;
   for (int row = 0; row < block.count; ++row) {
     rows[count] = row;
@@ -134,7 +105,9 @@ simd::ScreenView Assigner::prepare_screen() {
   simd::ScreenView screen = screen_.view();
   if (!cache_) {
     const SketchUse use = partition_.first_step() ? SketchUse::once : SketchUse::kept;
-    if (grouping_.searched) sketch_ = Sketch::if_it_pays(crew_, source, screen, use);
+    sketch_.reset();
+    if (grouping_.in_steps() || (grouping_.searched && use == SketchUse::once))
+      sketch_ = Sketch::if_it_pays(crew_, source, screen, use);
     if (use == SketchUse::kept) {
       const int64_t width = sketch_ ? sketch_->row_width() : 0;
       if (!cache_.emplace(partition_, frame_, grouping_, width).keeps_sketches()) sketch_.reset();
@@ -146,19 +119,16 @@ simd::ScreenView Assigner::prepare_screen() {
 
 void Assigner::assign() {
   const Source& source = partition_.data.source;
-  const Layout& layout = source.layout();
-  const simd::Kernels& kernels = layout.kernels;
+  const simd::Kernels& kernels = source.layout().kernels;
   partition_.begin_step();
   const simd::ScreenView screen = prepare_screen();
   const simd::Drift drift = summarize_drift(screen);
   const int rows = partition_.block_rows;
   const bool first = partition_.first_step();
-  const bool search = grouping_.searched && !first;
-  const int64_t scratch =
-      std::max(simd::assign_scratch(screen),
-               search ? simd::reassign_scratch(layout.geometry, stride_, grouping_.size) : 0);
+  const int64_t scratch = grouping_.searched ? simd::search_scratch(screen, bounds_.of(0))
+                                             : simd::assign_scratch(screen);
   for_each_block(crew_, source, rows, source.row_work(clusters_), [&](const Block& block) {
-    const simd::Assignment bounds = bounds_of(block.number);
+    const simd::Assignment bounds = bounds_.of(block.number);
     float* const room = block.workspace.scratch.reserve(scratch);
     if (first) {
       if (!kernels.assign(screen, block.read(), bounds, room)) source.reject();
@@ -169,9 +139,10 @@ void Assigner::assign() {
     if (count == 0) return;
     int32_t old_labels[kMostBlockRows];
     std::copy_n(bounds.labels, block.count, old_labels);
-    const auto kernel = search ? kernels.reassign : kernels.assign;
-    if (!kernel(screen, cache_->read(screen, block, stale, count, room), bounds, room))
-      source.reject();
+    const simd::Rows read = cache_->read(screen, block, stale, count, room);
+    const bool finite = grouping_.searched ? kernels.reassign(screen, read, drift, bounds, room)
+                                           : kernels.assign(screen, read, bounds, room);
+    if (!finite) source.reject();
     partition_.find_moves(block.number, block.count, old_labels);
   });
   std::fill(drift_.begin(), drift_.end(), 0.0F);

@@ -5,8 +5,7 @@
 #include <vector>
 
 #include "batch/sketch.hpp"
-#include "fit/grouping.hpp"
-#include "fit/partition.hpp"
+#include "fit/bounds.hpp"
 #include "fit/row_cache.hpp"
 #include "score/screen.hpp"
 
@@ -19,7 +18,7 @@ class Assigner {
   // Reports that a centre moved by this cost. Threads may report different centres at once.
   void center_moved(int center, double cost);
   // Reports that a row was given another label.
-  void forget(int64_t row);
+  void forget(int64_t row) { bounds_.forget(row); }
   // Runs one step of the partition.
   void assign();
 
@@ -28,7 +27,6 @@ class Assigner {
   [[nodiscard]] simd::ScreenView screen() const { return screen_.view(); }
 
  private:
-  [[nodiscard]] simd::Assignment bounds_of(int64_t block) const;
   simd::ScreenView prepare_screen();
   simd::Drift summarize_drift(const simd::ScreenView& screen);
   void find_neighbours();
@@ -40,8 +38,7 @@ class Assigner {
   const Frame frame_;
   const Grouping grouping_;
   Screen screen_;
-  const int stride_;      // between groups: off a power of two, or they would evict each other
-  Buffer<float> bounds_;  // for each block, the upper bounds and then each group's lower bounds
+  Bounds bounds_;
   std::unique_ptr<Sketch> sketch_;
   std::optional<RowCache> cache_;  // from the second pass on
   std::vector<float> drift_;

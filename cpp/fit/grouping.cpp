@@ -10,6 +10,35 @@ int64_t affordable_groups(const Source& source) {
   return 2 + spare_bytes(source) / (4 * source.rows());
 }
 
+// For bounds of one byte; 0 if no one length of step suits most rows. Steps follow the distance
+// from rows to their second centres, unless those start further off than the rows lie from each
+// other.
+float steps_per_radius(const Source& source, const Frame& frame, const Centers& centers) {
+  constexpr int kProbes = 12;
+  constexpr float kStepsOfFarRows = 128;
+  constexpr float kFewestStepsOfNearRows = 4;
+  const Layout& layout = source.layout();
+  const Centers probes = source.read_spaced(kProbes);
+  std::vector<double> costs(static_cast<size_t>(std::max(centers.count, probes.count)));
+  const auto ranked_cost = [&](int probe, const Centers& others, int rank) {
+    layout.kernels.row_costs(layout.geometry, probes.as_rows(), probe, others.view(), costs.data());
+    const auto end = costs.begin() + others.count;
+    std::replace_if(costs.begin(), end, [](double cost) { return std::isnan(cost); }, HUGE_VAL);
+    std::nth_element(costs.begin(), costs.begin() + rank, end);
+    return costs[rank];
+  };
+  std::vector<float> radii(static_cast<size_t>(probes.count));
+  for (int i = 0; i < probes.count; ++i) {
+    radii[i] = frame.radius(
+        std::min(ranked_cost(i, centers, 1), ranked_cost(i, probes, probes.count / 2)));
+  }
+  std::sort(radii.begin(), radii.end());
+  const float per_step = kStepsOfFarRows / radii[radii.size() * 4 / 5];
+  const bool suits = per_step > 0x1p-50F && per_step < 0x1p40F &&
+                     radii[radii.size() / 4] * per_step >= kFewestStepsOfNearRows;
+  return suits ? per_step : 0;
+}
+
 // Halves a set of centres across the line between two that are far apart, and so on down.
 class Splitter {
  public:
@@ -66,7 +95,8 @@ class Splitter {
 
 }  // namespace
 
-Grouping choose_grouping(const Source& source, const Frame& frame, int clusters) {
+Grouping choose_grouping(const Source& source, const Frame& frame, const Centers& centers) {
+  const int clusters = centers.count;
   const Layout& layout = source.layout();
   const int lanes = layout.kernels.lanes;
   const int64_t affordable = affordable_groups(source);
@@ -74,6 +104,13 @@ Grouping choose_grouping(const Source& source, const Frame& frame, int clusters)
     return Grouping{static_cast<int>(ceil_div(clusters, size)), static_cast<int>(size), searched};
   };
   if (source.sparse()) return sized(clusters, false);
+  // The products of wide rows repay the smallest groups that there is room for.
+  if (layout.geometry.dims >= 96 && clusters >= 32 && layout.geometry.words == 0 &&
+      frame.view().form == simd::Form::integer) {
+    Grouping fine = sized(round_up(ceil_div(clusters, 4 * affordable), 2), true);
+    fine.per_step = steps_per_radius(source, frame, centers);
+    if (fine.in_steps()) return fine;
+  }
   // Narrow rows make a group's distances cheaper than its bookkeeping, so their groups are wider.
   const int64_t worthwhile = 256 / (layout.width() + 4);
   const int64_t size =
@@ -88,7 +125,9 @@ Grouping choose_grouping(const Source& source, const Frame& frame, int clusters)
 std::vector<int32_t> order_by_groups(const Dataset& data, const Centers& centers, int group_size) {
   std::vector<int32_t> order(static_cast<size_t>(centers.count));
   std::iota(order.begin(), order.end(), 0);
-  Splitter(data.layout(), centers, group_size).split(order.data(), order.data() + order.size());
+  // The order within eight centres makes no difference.
+  Splitter(data.layout(), centers, static_cast<int>(round_up(8, group_size)))
+      .split(order.data(), order.data() + order.size());
   return order;
 }
 

@@ -9,8 +9,12 @@ namespace nearmean {
 
 struct Grouping {
   int count;
-  int size;       // centres in a group
-  bool searched;  // a stale row meets only the groups whose bound fails, not every centre
+  int size;            // centres in a group
+  bool searched;       // a stale row meets only the groups whose bound fails, not every centre
+  float per_step = 0;  // as in simd::Steps; 0 if the lower bounds are floats
+
+  [[nodiscard]] bool in_steps() const { return per_step > 0; }
+  [[nodiscard]] int64_t row_bytes() const { return int64_t{count} * (in_steps() ? 1 : 4); }
 };
 
 // For bounds and cached rows. With labels, moves and scratch, this keeps a fit within the limit
@@ -20,7 +24,7 @@ inline int64_t spare_bytes(const Source& source, int64_t megabytes = 56) {
   return std::min(input / 2 + (int64_t{28} << 20), input / 16 + (megabytes << 20));
 }
 
-Grouping choose_grouping(const Source& source, const Frame& frame, int clusters);
+Grouping choose_grouping(const Source& source, const Frame& frame, const Centers& centers);
 
 // The centres in an order such that each run of `group_size` lies close together.
 std::vector<int32_t> order_by_groups(const Dataset& data, const Centers& centers, int group_size);

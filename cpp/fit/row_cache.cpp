@@ -16,9 +16,8 @@ int64_t room_for_rows(const Source& source) {
   return source.numbers_in_place() ? spare_bytes(source) : spare_bytes(source, kMostMegabytes);
 }
 
-void stage_row(const void* block, int row) {
-  const int32_t index = row;
-  static_cast<void>(static_cast<const Block*>(block)->read(&index, 1));
+void stage_rows(const void* block, const int32_t* index, int count) {
+  static_cast<void>(static_cast<const Block*>(block)->read(index, count));
 }
 
 }  // namespace
@@ -44,7 +43,7 @@ RowCache::RowCache(const Partition& partition, const Frame& frame, const Groupin
   const simd::FrameView view = frame.view();
   if (view.form != simd::Form::integer || (source.single() && view.shift32 == nullptr)) return;
   const int64_t width = simd::packed_width(source.layout().geometry, view);
-  const int64_t bounds = 4 * source.rows() * (grouping.count - 1);
+  const int64_t bounds = source.rows() * (grouping.row_bytes() - 4);
   const int64_t wide_room = spare_bytes(source, kMostMegabytes) - bounds;
   const int64_t sketched =
       sketch_width == 0 ? 0 : affordable_rows(source, 4 * sketch_width, wide_room);
@@ -78,12 +77,10 @@ simd::Rows RowCache::read(const simd::ScreenView& screen, const Block& block, co
     if (sketches != nullptr) kernels.sketch(*screen.sketch, lines, width, block.count, sketches);
     filled_[block.number] = 1;
   }
-  simd::Rows rows =
-      lines == nullptr ? block.read(index, count)
-                       : block.source.make_room(block.first, index, count, block.workspace.staging);
+  simd::Rows rows = block.source.make_room(block.first, index, count, block.workspace.staging);
   rows.packed = lines;
   rows.sketches = sketches;
-  if (lines != nullptr) rows.stager = {stage_row, &block};
+  rows.stager = {stage_rows, &block};
   return rows;
 }
 

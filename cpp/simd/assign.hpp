@@ -86,10 +86,13 @@ struct SweptRows {
                    interval.lower(least_lane(others))[lane])};
   }
 
+  [[nodiscard]] NEARMEAN_INLINE bool adjacent() const {
+    return index[kLanes - 1] - index[0] == kLanes - 1 && count == kLanes;
+  }
+
   template <typename T>
   NEARMEAN_INLINE void scatter(T* to, Vec<T> values) const {
-    if (index[kLanes - 1] - index[0] == kLanes - 1 && count == kLanes)
-      return store(to + index[0], values);
+    if (adjacent()) return store(to + index[0], values);
     simd::scatter(to, index, values);
   }
 
@@ -97,13 +100,18 @@ struct SweptRows {
                                            const Assignment& out) const {
     for (int lane = 0; lane < count; ++lane)
       costs[int64_t{positions[lane]} * kPanel + lane] = kInfinity;
-    for (int group = 0; group < out.groups; ++group) {
-      const int last = lesser((group + 1) * out.group_size, screen.centers.count);
-      Floats least = splat(kInfinity);
-      for (int64_t position = group * out.group_size; position < last; ++position) {
-        least = lesser(least, load(costs + position * kPanel));
-      }
-      scatter(out.lower + group * out.stride, greater(interval.lower(least), least_bound));
+    const SweptRows self = *this;
+    const bool adjacent = self.adjacent();
+    const int64_t centers = screen.centers.count;
+    const int64_t size = out.group_size;
+    const int64_t stride = out.stride;
+    float* lower = out.lower + (adjacent ? index[0] : 0);
+    for (int64_t start = 0; start < centers; start += size, lower += stride) {
+      Floats least = load(self.costs + start * kPanel);
+      for (int64_t position = start + 1; position < lesser(start + size, centers); ++position)
+        least = lesser(least, load(self.costs + position * kPanel));
+      const Floats bound = greater(self.interval.lower(least), least_bound);
+      adjacent ? store(lower, bound) : simd::scatter(lower, self.index, bound);
     }
   }
 

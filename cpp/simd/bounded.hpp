@@ -18,9 +18,6 @@ class GroupSearch {
         out_(out),
         width_(packed_width(screen.geometry, screen.frame)),
         span_(rows.index[rows.count - 1] + 1),
-        sketched_(F == Form::integer && screen.sketch != nullptr && rows.sketches != nullptr),
-        coarse_(sketched_ ? screen.sketch->screen : screen),
-        coarse_width_(sketched_ ? coarse_.frame.slots : width_),
         packed_(rows.packed) {
     const int64_t size = out.stride + kMaxPanel;
     norm_ = scratch;
@@ -35,7 +32,6 @@ class GroupSearch {
       pack_block(screen, rows, room, room + (size * width_ + kMaxLanes) / kMaxLanes * kMaxLanes);
       packed_ = room;
     }
-    coarse_rows_ = sketched_ ? rows.sketches : packed_;
   }
 
   bool run() {
@@ -118,13 +114,13 @@ class GroupSearch {
                                Floats* least) const {
     const float* items[Items];
     NEARMEAN_UNROLL
-    for (int i = 0; i < Items; ++i) items[i] = coarse_rows_ + list[i] * coarse_width_;
+    for (int i = 0; i < Items; ++i) items[i] = packed(list[i]);
     const int64_t group_size = out_.group_size;
     for (int first = start; first < stop; first += kLanes) {
       Floats costs[Items][1];
       fill_listed_tile<F>(
-          coarse_.geometry, coarse_.frame,
-          coarse_.panels + int64_t{first} * (coarse_.frame.slots + coarse_.geometry.words), items,
+          screen_.geometry, screen_.frame,
+          screen_.panels + int64_t{first} * (screen_.frame.slots + screen_.geometry.words), items,
           screen_.bias + first, costs);
       NEARMEAN_UNROLL
       for (int i = 0; i < Items; ++i) {
@@ -176,41 +172,11 @@ class GroupSearch {
       scatter(&lower(group, 0), list + first, bound);
       size = append_lanes(fails & first_bits(count - first), first, close, size);
     }
-    if (size == 0) return;
-    if (sketched_) refine(start, stop, list, close, size);
     for (int i = 0; i < size; ++i)
       consider(group, list[close[i]], costs_of(close[i]), stop - start);
   }
 
   float* costs_of(int item) const { return costs_ + int64_t{item} * out_.group_size; }
-
-  // Puts screened costs in place of the sketched ones that cannot be ruled out.
-  NEARMEAN_OUTLINE void refine(int start, int stop, const int32_t* list, const int32_t* close,
-                               int size) {
-    LineCosts<F> pairs(screen_);
-    float* places[kLanes];
-    int waiting = 0;
-    const auto flush = [&] {
-      const Floats found = pairs.costs(waiting);
-      for (int i = 0; i < waiting; ++i) *places[i] = found[i];
-      waiting = 0;
-    };
-    for (int i = 0; i < size; ++i) {
-      const int row = list[close[i]];
-      const float* next = packed(list[close[lesser(i + 1, size - 1)]]);
-      const Floats limit = interval(row).most_screened(splat(limit_[row]));
-      for (int first = start; first < stop; first += kLanes) {
-        float* const costs = costs_of(close[i]) + first - start;
-        for_each_bit(lane_bits((load(costs) <= limit) & (load(costs) < kInfinity)),
-                     [&](int lane) NEARMEAN_LAMBDA {
-                       pairs.set(waiting, packed(row), next, first + lane);
-                       places[waiting++] = costs + lane;
-                       if (waiting == kLanes) flush();
-                     });
-      }
-    }
-    flush();
-  }
 
   // Sets the row's bound on the group from its costs there, unless one of them is its new least.
   NEARMEAN_INLINE void consider(int group, int row, const float* costs, int count) {
@@ -310,11 +276,7 @@ class GroupSearch {
   const Assignment& out_;
   const int64_t width_;
   const int span_;
-  const bool sketched_;
-  const ScreenView& coarse_;  // what groups are measured on: the sketches, if there are any
-  const int64_t coarse_width_;
   // By row:
-  const float* coarse_rows_;
   const float* packed_;
   float* norm_;
   float* best_;   // screened cost at the nearest centre so far
@@ -327,13 +289,6 @@ class GroupSearch {
   int32_t* list_;
   float* costs_;  // of the batch in hand, as [row][centre of the group]
 };
-
-bool reassign(const ScreenView& screen, const Rows& rows, const Assignment& out, float* scratch) {
-  if (!can_screen(screen, rows) || rows.count == 0) return assign(screen, rows, out, scratch);
-  return with_form(screen.frame.form, [&](auto tag) {
-    return GroupSearch<decltype(tag)::kForm>(screen, rows, out, scratch).run();
-  });
-}
 
 }  // namespace
 }  // namespace nearmean::simd

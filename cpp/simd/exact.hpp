@@ -138,9 +138,14 @@ NEARMEAN_OUTLINE double exact_cost(const Geometry& geometry, const Rows& rows, i
                          [=](const auto& cost) NEARMEAN_LAMBDA { return cost(row, center); });
 }
 
+// Call before rows that were given in a shorter form are packed.
+NEARMEAN_INLINE void stage_values(const Rows& rows, const int32_t* index, int count) {
+  if (rows.stager.call != nullptr) rows.stager.call(rows.stager.context, index, count);
+}
+
 // Call before a packed row is scored exactly.
 NEARMEAN_INLINE void stage_values(const Geometry& geometry, const Rows& rows, int row) {
-  if (rows.stager.call != nullptr) return rows.stager.call(rows.stager.context, row);
+  if (rows.stager.call != nullptr) return stage_values(rows, &row, 1);
   const int64_t size = rows.single ? 4 : 8;
   const char* values = static_cast<const char*>(rows.values) + row * rows.stride * size;
   for (int64_t byte = 0; byte < geometry.dims * size + 63; byte += 64)

@@ -12,6 +12,7 @@
 #include "simd/improve.hpp"
 #include "simd/moments.hpp"
 #include "simd/multiply.hpp"
+#include "simd/pairs.hpp"
 #include "simd/sketch.hpp"
 #include "simd/sparse.hpp"
 #include "simd/stale.hpp"
@@ -30,6 +31,23 @@ auto either(First first, const Rows& rows, Rest... rest) {
   return (rows.spans == nullptr ? Dense : Sparse)(first, rows, rest...);
 }
 
+#ifndef NEARMEAN_SCORING_ONLY
+bool assign_dense(const ScreenView& screen, const Rows& rows, const Assignment& out,
+                  float* scratch) {
+  return (out.steps.lower == nullptr ? assign_sketched : assign_in_steps)(screen, rows, out,
+                                                                          scratch);
+}
+
+bool reassign(const ScreenView& screen, const Rows& rows, const Drift& drift, const Assignment& out,
+              float* scratch) {
+  if (!can_screen(screen, rows) || rows.count == 0) return assign_dense(screen, rows, out, scratch);
+  if (out.steps.lower != nullptr) return PairSearch(screen, rows, drift, out, scratch).run();
+  return with_form(screen.frame.form, [&](auto tag) {
+    return GroupSearch<decltype(tag)::kForm>(screen, rows, out, scratch).run();
+  });
+}
+#endif
+
 constexpr Kernels make_table() {
   Kernels table{};
   table.name = NEARMEAN_NAME(NEARMEAN_TARGET);
@@ -44,7 +62,7 @@ constexpr Kernels make_table() {
   table.assign = assign;
 #else
   table.own_costs = either<own_costs, own_costs_sparse>;
-  table.assign = either<assign_sketched, assign_sparse>;
+  table.assign = either<assign_dense, assign_sparse>;
   table.pack = pack_block;
   table.sketch = sketch_lines;
   table.column_sums = column_sums;

@@ -38,9 +38,9 @@ struct Span {
   int size;
 };
 
-// Brings in the values of a row that was given only in its packed form.
+// Brings in the values of rows that were given only in a shorter form.
 struct Stager {
-  void (*call)(const void* context, int row);
+  void (*call)(const void* context, const int32_t* index, int count);
   const void* context;
 };
 
@@ -151,6 +151,17 @@ struct MatrixView {
   int64_t column_step;
 };
 
+// Lower bounds of one byte each, which simd/steps.hpp explains.
+struct Steps {
+  uint8_t* lower;
+  float per_step;        // steps in a radius of 1
+  const float* credits;  // by group
+};
+constexpr int kStepRows = 64;  // their stride is a multiple of this
+static constexpr float radius_of(const Steps& steps, uint8_t count) {
+  return static_cast<float>(count) * ((1 - 0x1p-20F) / steps.per_step);
+}
+
 // What is known of each row of a block. Bounds are radii in the frame: the square root of a
 // squared cost, or an absolute cost itself. Both obey the triangle inequality.
 struct Assignment {
@@ -160,6 +171,7 @@ struct Assignment {
   int stride;
   int groups;
   int group_size;
+  Steps steps = {};  // if these are given, they replace `lower`
 };
 
 // How far the centres have moved since the bounds were set, as the rows of one cluster see it.
@@ -172,6 +184,7 @@ struct ClusterDrift {
 struct Drift {
   const ClusterDrift* by_cluster;
   const float* by_group;
+  const uint8_t* lost_steps;  // by group, if the bounds count steps
 };
 
 struct Improvement {
@@ -280,7 +293,7 @@ struct Kernels {
   // Lists the rows whose labels differ.
   int (*changed_rows)(const int32_t* before, const int32_t* after, int count, int32_t* changed);
   // Labels rows against only the groups that their bounds cannot rule out.
-  bool (*reassign)(const ScreenView&, const Rows&, const Assignment&, float* scratch);
+  bool (*reassign)(const ScreenView&, const Rows&, const Drift&, const Assignment&, float* scratch);
   // Lists the pairs whose exact cost is below the row's present cost.
   int (*improvements)(const ScreenView&, const Rows&, const double* costs, Improvement*,
                       float* scratch);
@@ -320,17 +333,23 @@ static constexpr int64_t packed_width(const Geometry& geometry, const FrameView&
 
 static constexpr int64_t sketch_width(int dims) { return dims / 2 + 1; }
 
-// Floats of scratch for `pack`, `assign` and `improvements`, for `reassign`, and doubles for
-// `distances`.
+// Floats of scratch for `pack`, `improvements` and `assign` without steps.
 static constexpr int64_t assign_scratch(const ScreenView& screen) {
   const int64_t width = padded_width(screen.geometry);
   const int64_t sketching = screen.sketch == nullptr ? 0 : 2 * width + screen.centers.count + 1;
   return (width + screen.centers.count + 2 * kTileItems + sketching) * kMaxPanel;
 }
-static constexpr int64_t reassign_scratch(const Geometry& geometry, int rows, int group_size) {
-  return (padded_width(geometry) + 10) * (rows + 2 * kMaxPanel) +
-         int64_t{group_size} * kSearchBatch;
+// The same for those and `reassign`, if groups are searched.
+constexpr int kPairSearchRoom = 16 * kMostBlockRows;
+static constexpr int64_t search_scratch(const ScreenView& screen, const Assignment& bounds) {
+  const int64_t width = padded_width(screen.geometry) + 10;
+  const int64_t for_steps =
+      kPairSearchRoom + int64_t{bounds.groups} * kStepRows + bounds.group_size * width;
+  return assign_scratch(screen) + width * (bounds.stride + 2 * kMaxPanel) +
+         int64_t{bounds.group_size} * kSearchBatch +
+         (bounds.steps.lower == nullptr ? 0 : for_steps);
 }
+// Doubles of scratch for `distances`.
 static constexpr int64_t distances_scratch(const Geometry& geometry, int rows) {
   return (padded_width(geometry) + 1) * (rows + kMaxLanes);
 }

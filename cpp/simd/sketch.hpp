@@ -13,24 +13,24 @@ namespace {
 // Sketches keep the step of their vector.
 NEARMEAN_OUTLINE void sketch_lines(const SketchView& sketch, const float* lines, int64_t width,
                                    int count, float* out) {
-  constexpr int kRows = 8;
+  constexpr int kRows = 4;
   const int dims = sketch.screen.geometry.dims;
   const int slots = sketch.full.slots;
-  const float zeros[kLanes] = {};
+  const float zeros[kPanel] = {};
   for (int first = 0; first < count; first += kRows) {
     const float* items[kRows];
     for (int i = 0; i < kRows; ++i) items[i] = lines + lesser(first + i, count - 1) * width;
-    alignas(64) float parts[kRows][kMostSketchDims + kLanes];
+    alignas(64) float parts[kRows][kMostSketchDims + kPanel];
     Floats squares[kRows] = {};
-    for (int j = 0; j < dims; j += kLanes) {
-      Floats found[kRows][1];
+    for (int j = 0; j < dims; j += kPanel) {
+      Floats found[kRows][2];
       fill_listed_tile<Form::integer>(Geometry{}, sketch.full,
                                       sketch.directions + int64_t{j} * slots, items, zeros, found);
       NEARMEAN_UNROLL
-      for (int i = 0; i < kRows; ++i) {
-        const Floats in_steps = found[i][0] * (1 / items[i][slots - 1]);
-        store(parts[i] + j, in_steps);
-        squares[i] = multiply_add(in_steps, in_steps, squares[i]);
+      for (int i = 0; i < 2 * kRows; ++i) {
+        const Floats in_steps = found[i / 2][i % 2] * (1 / items[i / 2][slots - 1]);
+        store(parts[i / 2] + j + i % 2 * kLanes, in_steps);
+        squares[i / 2] = multiply_add(in_steps, in_steps, squares[i / 2]);
       }
     }
     for (int i = 0; i < lesser(kRows, count - first); ++i) {
@@ -57,8 +57,8 @@ class SketchedSweep {
         rows_(rows),
         width_(packed_width(screen.geometry, screen.frame)),
         panel_{scratch},
-        lines_(scratch + padded_width(screen.geometry) * kPanel),
-        sketches_(lines_ + padded_width(screen.geometry) * kPanel),
+        room_for_lines_(scratch + padded_width(screen.geometry) * kPanel),
+        sketches_(room_for_lines_ + padded_width(screen.geometry) * kPanel),
         costs_(sketches_ + padded_width(screen.geometry) * kPanel),
         places_(reinterpret_cast<int32_t*>(
             costs_ + (int64_t{screen.centers.count} + 2 * kTileItems) * kPanel)) {}
@@ -72,6 +72,10 @@ class SketchedSweep {
         Rows rest = rows_;
         rest.index += first;
         rest.count -= first;
+        if (rest.packed == nullptr) {
+          stage_values(rest, rest.index, rest.count);
+          rest.stager = {};
+        }
         return assign(screen_, rest, out, panel_.values);
       }
       for (int half = 0; half < 2 && half * kLanes < panel_.count; ++half) {
@@ -89,15 +93,20 @@ class SketchedSweep {
     panel_.choose(rows_, first);
     int32_t places[kPanel];
     for (int i = 0; i < kPanel; ++i) places[i] = lesser(i, panel_.count - 1);
-    for (int offset = 0; offset < panel_.count; offset += kLanes)
-      pack_lines(screen_, rows_, first + offset, places + offset, lines_, panel_.values);
-    sketch_lines(sketch_, lines_, width_, panel_.count, sketches_);
+    const bool packed = rows_.packed != nullptr;
+    const bool sketched = rows_.sketches != nullptr;
+    if (!packed) stage_values(rows_, panel_.index, panel_.count);
+    for (int offset = 0; !packed && offset < panel_.count; offset += kLanes)
+      pack_lines(screen_, rows_, first + offset, places + offset, room_for_lines_, panel_.values);
+    for (int i = 0; i < kPanel; ++i)
+      lines_[i] =
+          packed ? rows_.packed + panel_.index[i] * width_ : room_for_lines_ + places[i] * width_;
+    if (!sketched) sketch_lines(sketch_, room_for_lines_, width_, panel_.count, sketches_);
     for (int offset = 0; offset < kPanel; offset += kLanes) {
-      copy_lanes<true>(sketches_, sketch_.screen.frame.slots, places + offset,
-                       panel_.values + offset);
-      panel_.norms[offset / kLanes] = vector_of<float>([&](int lane) NEARMEAN_LAMBDA {
-        return lines_[(places[offset + lane] + 1) * width_ - 1];
-      });
+      copy_lanes<true>(sketched ? rows_.sketches : sketches_, sketch_.screen.frame.slots,
+                       (sketched ? panel_.index : places) + offset, panel_.values + offset);
+      panel_.norms[offset / kLanes] = vector_of<float>(
+          [&](int lane) NEARMEAN_LAMBDA { return lines_[offset + lane][width_ - 1]; });
     }
   }
 
@@ -148,8 +157,8 @@ class SketchedSweep {
   NEARMEAN_INLINE Floats screened(const int32_t* places, int count, int listed) const {
     LineCosts<kForm> pairs(screen_);
     for (int i = 0; i < count; ++i) {
-      const float* ahead = pairs.line(places[lesser(i + 1, listed - 1)] / kPanel);
-      pairs.set(i, lines_ + places[i] % kPanel * width_, ahead, places[i] / kPanel);
+      const float* ahead = pairs.line(places[lesser(i + 2, listed - 1)] / kPanel);
+      pairs.set(i, lines_[places[i] % kPanel], ahead, places[i] / kPanel);
     }
     return pairs.costs(count);
   }
@@ -159,7 +168,8 @@ class SketchedSweep {
   const Rows& rows_;
   const int64_t width_;
   Panel panel_;
-  float* const lines_;  // the panel's rows in full
+  const float* lines_[kPanel] = {};  // the panel's rows in full
+  float* const room_for_lines_;
   float* const sketches_;
   float* const costs_;
   int32_t* const places_;  // in costs_
@@ -167,7 +177,8 @@ class SketchedSweep {
 
 bool assign_sketched(const ScreenView& screen, const Rows& rows, const Assignment& out,
                      float* scratch) {
-  return screen.sketch != nullptr && can_screen(screen, rows)
+  const bool sketchable = rows.packed == nullptr || rows.sketches != nullptr;
+  return screen.sketch != nullptr && sketchable && can_screen(screen, rows)
              ? SketchedSweep(screen, rows, scratch).run(out)
              : assign(screen, rows, out, scratch);
 }

@@ -1,7 +1,7 @@
 // Which rows of a block need another look after the centres move, and which then changed cluster.
 #pragma once
 
-#include "simd/kernels.hpp"
+#include "simd/steps.hpp"
 #include "simd/transpose.hpp"
 
 namespace nearmean::simd {
@@ -16,17 +16,17 @@ NEARMEAN_INLINE Floats loosened(Floats lower, Floats drift) {
 }
 
 // Loosens one group after another, which reads memory in order, and writes each row's least bound.
-NEARMEAN_OUTLINE void loosen_groups(const float* steps, int count, const Assignment bounds,
+NEARMEAN_OUTLINE void loosen_groups(const float* drifts, int count, const Assignment bounds,
                                     float* __restrict least) {
   constexpr int kAhead = 512;  // floats
   for (int first = 0; first < count; first += kLanes) store(least + first, splat(kInfinity));
   for (int group = 0; group < bounds.groups; ++group) {
     float* const lower = bounds.lower + group * bounds.stride;
-    const float step = steps[group];
+    const float drift = drifts[group];
     for (int first = 0; first < count; first += kLanes) {
       __builtin_prefetch(lower + first + kAhead);
       Floats bound = load(lower + first);
-      if (step > 0) store(lower + first, bound = loosened(bound, splat(step)));
+      if (drift > 0) store(lower + first, bound = loosened(bound, splat(drift)));
       store(least + first, lesser(load(least + first), bound));
     }
   }
@@ -34,9 +34,13 @@ NEARMEAN_OUTLINE void loosen_groups(const float* steps, int count, const Assignm
 
 int stale_rows(const Drift& drift, int count, const Assignment& block, int32_t* stale) {
   const Assignment bounds = block;
-  const int64_t next_block = int64_t{bounds.groups + 1} * bounds.stride;
+  const bool in_steps = bounds.steps.lower != nullptr;
+  const int64_t next_block = int64_t{in_steps ? 1 : bounds.groups + 1} * bounds.stride;
   float least_of_groups[kMostBlockRows];
-  if (bounds.groups > 1) loosen_groups(drift.by_group, count, bounds, least_of_groups);
+  if (in_steps)
+    loosen_steps(drift.lost_steps, count, bounds, least_of_groups);
+  else if (bounds.groups > 1)
+    loosen_groups(drift.by_group, count, bounds, least_of_groups);
   uint32_t failed[kMostBlockRows / kLanes];
   for (int first = 0; first < count; first += kLanes) {
     __builtin_prefetch(bounds.labels + first + count);

@@ -220,7 +220,11 @@ struct Interval {
   }
   // A centre that is screened above this lies beyond the radius.
   NEARMEAN_INLINE Floats most_screened(Floats radius) const {
-    return (F == Form::absolute ? radius : radius * radius) * (1 + 4 * margin) - below;
+    return most_cost(margin, radius) - below;
+  }
+  template <typename T>
+  static NEARMEAN_INLINE T most_cost(float margin, T radius) {
+    return (F == Form::absolute ? radius : radius * radius) * (1 + 4 * margin);
   }
 };
 

@@ -86,5 +86,14 @@ NEARMEAN_INLINE Floats reduce_each(Floats* block, Combine combine) {
   }
 }
 
+// Lane i of the result is the sum of block[i], which may wrap on the way.
+NEARMEAN_INLINE Ints sum_each(const Ints* block) {
+  Floats parts[kLanes];
+  NEARMEAN_UNROLL
+  for (int i = 0; i < kLanes; ++i) parts[i] = (Floats)in_register(block[i]);
+  return (Ints)reduce_each(
+      parts, [](Floats a, Floats b) NEARMEAN_LAMBDA { return (Floats)((Words)a + (Words)b); });
+}
+
 }  // namespace
 }  // namespace nearmean::simd

@@ -55,6 +55,7 @@ using Vec = typename VectorOf<T>::type;
 using Floats = Vec<float>;
 using Doubles = Vec<double>;
 using Ints = Vec<int32_t>;
+using Bytes = Vec<uint8_t>;
 using Words = Vec<uint32_t>;
 
 template <typename T>
@@ -204,6 +205,22 @@ NEARMEAN_INLINE Floats narrow(Doubles low, Doubles high) {
 #endif
 }
 
+// The values must fit in bytes.
+NEARMEAN_INLINE Bytes narrow(const Ints (&values)[4]) {
+#if NEARMEAN_X86_BYTES == 32
+  const auto packed = [&](int i) NEARMEAN_LAMBDA {
+    return _mm256_packs_epi32((__m256i)values[i], (__m256i)values[i + 1]);
+  };
+  return (Bytes)_mm256_permutevar8x32_epi32(_mm256_packus_epi16(packed(0), packed(2)),
+                                            (__m256i)Ints{0, 4, 1, 5, 2, 6, 3, 7});
+#else
+  typedef uint8_t Quarter __attribute__((vector_size(kLanes)));  // NOLINT(modernize-use-using)
+  Quarter quarters[4];
+  for (int i = 0; i < 4; ++i) quarters[i] = __builtin_convertvector(values[i], Quarter);
+  return load(reinterpret_cast<const uint8_t*>(quarters));
+#endif
+}
+
 // a * b + c, fused where the target can. Only screens use it: its rounding differs by target.
 template <typename V>
 NEARMEAN_INLINE V multiply_add(V a, V b, V c) {
@@ -222,14 +239,21 @@ NEARMEAN_INLINE V multiply_add(V a, V b, V c) {
 #endif
 }
 
+// Hides where a vector came from, so that the compiler does not rearrange the work around it.
+NEARMEAN_INLINE Ints in_register(Ints vector) {
+#ifdef NEARMEAN_X86
+  __asm__("" : "+v"(vector));
+#endif
+  return vector;
+}
+
 // sums + the two products of the 16-bit halves of each lane.
 NEARMEAN_INLINE Ints add_pair_products(Ints sums, Ints a, Ints b) {
 #if NEARMEAN_X86_BYTES == 64
   return (Ints)_mm512_dpwssd_epi32((__m512i)sums, (__m512i)a, (__m512i)b);
 #elif defined(NEARMEAN_X86)
-  sums += (Ints)NEARMEAN_X86(madd_epi16)((Vec<long long>)a, (Vec<long long>)b);
-  __asm__("" : "+x"(sums));  // or GCC puts off a tile's additions, and spills their operands
-  return sums;
+  // Or GCC puts off a tile's additions, and spills their operands.
+  return in_register(sums + (Ints)NEARMEAN_X86(madd_epi16)((Vec<long long>)a, (Vec<long long>)b));
 #else
   return sums + (a >> 16) * (b >> 16) +
          ((Ints)((Words)a << 16) >> 16) * ((Ints)((Words)b << 16) >> 16);
@@ -279,6 +303,19 @@ NEARMEAN_INLINE uint32_t lane_bits(Ints mask) {
 #endif
 }
 
+// The same for bytes.
+NEARMEAN_INLINE uint64_t byte_bits(Bytes mask) {
+#if NEARMEAN_X86_BYTES == 64
+  return _mm512_movepi8_mask((__m512i)mask);
+#elif defined(NEARMEAN_X86)
+  return static_cast<uint32_t>(NEARMEAN_X86(movemask_epi8)((Vec<long long>)mask));
+#else
+  uint64_t bits = 0;
+  for (int lane = 0; lane < kLanesOf<uint8_t>; ++lane) bits |= uint64_t{mask[lane] & 1U} << lane;
+  return bits;
+#endif
+}
+
 NEARMEAN_INLINE uint32_t first_bits(int count) {
   return count >= 32 ? ~0U : (1U << greater(count, 0)) - 1;
 }
@@ -300,19 +337,29 @@ struct SetLanes {
   }
 };
 
-// Appends first + lane for each set bit, without branches. Writes up to one vector past the end.
-NEARMEAN_INLINE int append_lanes(uint32_t bits, int first, int32_t* list, int size) {
+// Appends first + i for each set bit i, without branches. Writes up to eight values past the end.
+template <int Bits>
+NEARMEAN_INLINE int append_bits(uint64_t bits, int first, int32_t* list, int size) {
   static constexpr SetLanes kSet;
-  constexpr int kStep = kLanes < 8 ? kLanes : 8;
+  constexpr int kStep = Bits < 8 ? Bits : 8;
   typedef int32_t Step __attribute__((vector_size(4 * kStep)));  // NOLINT(modernize-use-using)
-  for (int lane = 0; lane < kLanes; lane += kStep) {
+  const Step firsts = first - Step{};
+  NEARMEAN_UNROLL
+  for (int bit = 0; bit < Bits; bit += kStep) {
     Step rows;
-    __builtin_memcpy(&rows, kSet.lanes[bits >> lane & 255], sizeof rows);
-    rows += first + lane;
+    __builtin_memcpy(&rows, kSet.lanes[bits >> bit & 255], sizeof rows);
+    rows += firsts + bit;
     __builtin_memcpy(list + size, &rows, sizeof rows);
-    size += kSet.count[bits >> lane & 255];
+#ifdef __POPCNT__
+    size += __builtin_popcountll(bits >> bit & 255);
+#else
+    size += kSet.count[bits >> bit & 255];
+#endif
   }
   return size;
+}
+NEARMEAN_INLINE int append_lanes(uint32_t bits, int first, int32_t* list, int size) {
+  return append_bits<kLanes>(bits, first, list, size);
 }
 
 }  // namespace

@@ -1,8 +1,8 @@
-"""Many wide rows and many centres, which meet through sketches."""
+"""Many wide rows and many centres, which meet through sketches and bounds of one byte."""
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 from nearmean import KMeans, Model
@@ -10,11 +10,11 @@ from nearmean import KMeans, Model
 N, K = 5003, 131
 
 
-def low_rank(d, seed=0, noise=0.04):
+def low_rank(d, seed=0, noise=0.04, n=N):
     """Ten strong directions. The noise outside them still decides many labels."""
     rng = np.random.default_rng(seed)
-    strong = rng.standard_normal((N, 10)) / np.arange(1, 11) @ rng.standard_normal((10, d))
-    return strong + noise * d**0.5 * rng.standard_normal((N, d)) / 3
+    strong = rng.standard_normal((n, 10)) / np.arange(1, 11) @ rng.standard_normal((10, d))
+    return strong + noise * d**0.5 * rng.standard_normal((n, d)) / 3
 
 
 CHANGES = {
@@ -40,6 +40,64 @@ def test_a_fit_and_its_model_obey_the_rule(change, d):
     fitted = KMeans(K, init=X[:K], max_iter=6, tol=0).fit(X)
     assert_array_equal(fitted.labels_, nearest(X, fitted.cluster_centers_))
     assert_array_equal(fitted.predict(X), fitted.labels_)
+
+
+def assert_follows_plain_lloyd(X, start, iterations):
+    """One wrong label on the way would move two centres. Scoring keeps no bounds."""
+    centers = np.array(start, dtype=float)
+    for _ in range(iterations):
+        labels = Model.from_centers(centers).predict(X)
+        sums = np.zeros_like(centers)
+        np.add.at(sums, labels, X)
+        centers = sums / np.bincount(labels)[:, None]
+    fitted = KMeans(len(start), init=start, max_iter=iterations, tol=0).fit(X)
+    assert_array_equal(fitted.labels_, Model.from_centers(centers).predict(X))
+    assert_allclose(fitted.cluster_centers_, centers, rtol=1e-9, atol=1e-9)
+
+
+def with_uneven_lengths(X):
+    return X * np.exp(np.random.default_rng(4).standard_normal((len(X), 1)))
+
+
+def with_rows_outside_the_frame(X):
+    X[1001::1500] *= 1e13
+    return X
+
+
+@pytest.mark.parametrize("noise", [0.04, 0.6], ids=["sketched", "in full"])
+@pytest.mark.parametrize(
+    "change", [np.asarray, np.asfortranarray, with_uneven_lengths, with_rows_outside_the_frame]
+)
+def test_many_passes_of_small_drifts(change, noise):
+    X = change(low_rank(201, seed=5, noise=noise))
+    assert_follows_plain_lloyd(X, X[:K], 30)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_rows_that_there_is_no_room_to_keep(order):
+    X = np.asarray(low_rank(620, n=7000), order=order)
+    assert_follows_plain_lloyd(X, X[:1001], 5)
+
+
+def test_more_centres_than_there_is_room_to_bound_in_pairs():
+    X = low_rank(96, n=24_000)
+    assert_follows_plain_lloyd(X, X[:3503], 4)
+
+
+@pytest.mark.parametrize("noise", [0.04, 0.6], ids=["sketched", "in full"])
+def test_weightless_rows_too_large_for_the_screen_are_labelled(noise):
+    X = low_rank(201, seed=7, noise=noise)
+    weights = np.ones(N)
+    weights[1001:1041] = 0
+    X[1001:1041] *= np.logspace(8, 16, 40)[:, None]
+    fitted = KMeans(K, init=X[:K], max_iter=12, tol=0).fit(X, sample_weight=weights)
+    assert_array_equal(fitted.labels_, [fitted.model_.predict_one(row) for row in X])
+
+
+def test_seeds_far_from_every_row():
+    X = low_rank(150, seed=6)
+    fitted = KMeans(40, init=X[:40] * 1e4, max_iter=12, tol=0).fit(X)
+    assert_array_equal(fitted.labels_, nearest(X, fitted.cluster_centers_))
 
 
 def test_rows_far_from_every_centre():

@@ -139,6 +139,7 @@ void check_sketches() {
     problem.numbers[i] = float(part + 0.1 * Random(i).uniform());
   }
   const Model model = check_fit(problem, 131);
+  check_fit(Problem<double>(700, 99, {}, Metric::euclidean), 33);  // bounds in steps, unsketched
   for (const SketchUse use : {SketchUse::once, SketchUse::kept})
     CHECK((sketch_size(model, problem.table, use) > 0) == simd::kernels().fast_integers);
   for (float& number : problem.numbers) number = float(random.uniform());
