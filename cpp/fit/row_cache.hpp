@@ -20,7 +20,7 @@ class RowCache {
 
   [[nodiscard]] bool keeps_sketches() const { return sketches_.blocks > 0; }
 
-  // As Block::read, but packed if it can be. The result refers to `block`.
+  // As Block::read, but packed or sketched if it can be. The result refers to `block`.
   simd::Rows read(const simd::ScreenView& screen, const Block& block, const int32_t* index,
                   int count, float* scratch);
 

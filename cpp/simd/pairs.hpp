@@ -1,5 +1,6 @@
 // The search of wide rows: groups of very few centres, as in Elkan, "Using the Triangle Inequality
-// to Accelerate k-Means" (2003). Features go in the lanes, so a group need not fill a vector.
+// to Accelerate k-Means" (2003). Features go in the lanes and centres come in pairs, so a group
+// need not fill a vector.
 #pragma once
 
 #include "simd/contest.hpp"
@@ -7,6 +8,26 @@
 namespace nearmean::simd {
 namespace {
 
+// Some of a block's rows, in words of 64.
+struct RowSet {
+  static constexpr int kMostWords = kMostBlockRows / 64;
+
+  NEARMEAN_INLINE void add(int row, bool wanted) { bits[row / 64] |= uint64_t{wanted} << row % 64; }
+  // Leaves out the empty words. No row may be added afterwards.
+  void close() {
+    for (int i = 0; i < kMostWords; ++i) {
+      firsts[words] = 64 * i;
+      bits[words] = bits[i];
+      words += static_cast<int>(bits[i] != 0);
+    }
+  }
+
+  int words = 0;
+  int firsts[kMostWords] = {};
+  uint64_t bits[kMostWords] = {};
+};
+
+// One group at a time, against the rows whose bound on it fails.
 class PairSearch {
  public:
   PairSearch(const ScreenView& screen, const Rows& rows, const Drift& drift, const Assignment& out,
@@ -39,8 +60,7 @@ class PairSearch {
       for (int first = 0; first < size; first += kBatch) {
         const int32_t* list = room_.list + first;
         const int count = lesser(kBatch, size - first);
-        for (int m = 0; m + 1 < members; m += 2) multiply<2>(m, list, count);
-        if (members % 2 == 1) multiply<1>(members - 1, list, count);
+        for (int m = 0; m < members; m += 2) multiply(m, list, count);
         judge(group, members, list, count);
       }
     }
@@ -50,21 +70,7 @@ class PairSearch {
 
  private:
   static constexpr int kBatch = kSearchBatch;
-  static constexpr float kLoose = 1.0F / 64;  // a drift by this share of its bound has a row read
-
-  // Some of the block's rows, as the stretches of 64 that hold any.
-  struct Stretches {
-    int count = 0;
-    int starts[kMostBlockRows / 64];
-    uint64_t rows[kMostBlockRows / 64];
-    void set(const uint64_t* marks) {
-      for (int i = 0; i < kMostBlockRows / 64; ++i) {
-        starts[count] = 64 * i;
-        rows[count] = marks[i];
-        count += marks[i] != 0;
-      }
-    }
-  };
+  static constexpr float kLoose = 1.0F / 128;  // a drift by this share of its bound has a row read
 
   struct Room {
     Contest::Room contest;
@@ -75,17 +81,17 @@ class PairSearch {
 
   [[nodiscard]] float own_drift(int row) const { return drift_.by_cluster[out_.labels[row]].own; }
 
+  [[nodiscard]] bool unbounded(int row) const { return !(out_.upper[row] < kInfinity); }
+
   // Rows that have a sketch and a useful upper bound are not read yet.
   NEARMEAN_OUTLINE bool begin() {
-    uint64_t marks[2][kMostBlockRows / 64] = {};
     for (int i = 0; i < rows_.count; ++i) {
       const int row = rows_.index[i];
-      marks[0][row / 64] |= uint64_t{1} << row % 64;
-      marks[1][row / 64] |= uint64_t{own_drift(row) > 0 || !(out_.upper[row] < kInfinity)}
-                            << row % 64;
+      searched_.add(row, true);
+      displaced_.add(row, (own_drift(row) > 0) | unbounded(row));
     }
-    searched_.set(marks[0]);
-    displaced_.set(marks[1]);
+    searched_.close();
+    displaced_.close();
     if (!sketched_) {
       if (!contest_.read(rows_.index, rows_.count)) return false;
       for (int i = 0; i < rows_.count; ++i)
@@ -100,25 +106,21 @@ class PairSearch {
           rows_.sketches + rows_.index[lesser(i + kAhead, rows_.count - 1)] * width;
       for (int j = 0; j < width; j += 16) __builtin_prefetch(later + j);
       const int row = room_.list[loose] = rows_.index[i];
-      loose += static_cast<int>(!(out_.upper[row] < kInfinity)) |
-               static_cast<int>(own_drift(row) > out_.upper[row] * kLoose);
+      loose += static_cast<int>((own_drift(row) > out_.upper[row] * kLoose) | unbounded(row));
       room_.coarse[row] = rows_.sketches + row * width;
       contest_.enter(row, room_.coarse[row][terms_]);
     }
     return contest_.read(room_.list, loose);
   }
 
-  [[nodiscard]] NEARMEAN_INLINE uint64_t failures(int group, const Stretches& open,
-                                                  int stretch) const {
-    const int first = open.starts[stretch];
+  [[nodiscard]] NEARMEAN_INLINE uint64_t failures(int group, const RowSet& rows, int word) const {
+    const uint8_t* const steps = steps_of(out_, group) + rows.firsts[word];
+    const uint8_t* const needed = room_.contest.needed + rows.firsts[word];
     uint64_t bits = 0;
     NEARMEAN_UNROLL
-    for (int i = 0; i < 64; i += kByteLanes) {
-      bits |= byte_bits((Bytes)(load(steps_of(out_, group) + first + i) <
-                                load(room_.contest.needed + first + i)))
-              << i;
-    }
-    return bits & open.rows[stretch];
+    for (int i = 0; i < 64; i += kByteLanes)
+      bits |= byte_bits((Bytes)(load(steps + i) < load(needed + i))) << i;
+    return bits & rows.bits[word];
   }
 
   // Then a sweep over all centres is quicker, and renews every bound.
@@ -126,33 +128,33 @@ class PairSearch {
     constexpr int kSampled = 16;
     int failed = 0;
     for (int i = 0; i < kSampled; ++i) {
-      for (int stretch = 0; stretch < searched_.count; ++stretch)
-        failed += __builtin_popcountll(failures(i * out_.groups / kSampled, searched_, stretch));
+      for (int word = 0; word < searched_.words; ++word)
+        failed += __builtin_popcountll(failures(i * out_.groups / kSampled, searched_, word));
     }
     return rows_.count >= 4 * kPanel && 3 * failed > kSampled * rows_.count;
   }
 
   NEARMEAN_OUTLINE int list_failures(int group) const {
-    const Stretches& open = drift_.by_group[group] > 0 ? searched_ : displaced_;
-    uint64_t failed[kMostBlockRows / 64];
+    // If neither the group nor a row's own centre has moved, the last pass still holds.
+    const RowSet& open = drift_.by_group[group] > 0 ? searched_ : displaced_;
+    uint64_t failed[RowSet::kMostWords];
     int total = 0;
-    for (int i = 0; i < open.count; ++i) {
+    for (int i = 0; i < open.words; ++i)
       total += __builtin_popcountll(failed[i] = failures(group, open, i));
-    }
     if (total == 0) return 0;
     int32_t* const list = room_.list;
     int size = 0;
-    if (total <= 2 * open.count) {
+    if (total <= 2 * open.words) {  // so few that it is quicker to take them one by one
       uint32_t occupied = 0;
-      for (int i = 0; i < open.count; ++i) occupied |= static_cast<uint32_t>(failed[i] != 0) << i;
+      for (int i = 0; i < open.words; ++i) occupied |= static_cast<uint32_t>(failed[i] != 0) << i;
       while (size < total) {
         const int i = __builtin_ctz(occupied);
-        list[size++] = open.starts[i] + __builtin_ctzll(failed[i]);
+        list[size++] = open.firsts[i] + __builtin_ctzll(failed[i]);
         occupied &= occupied - static_cast<uint32_t>((failed[i] &= failed[i] - 1) == 0);
       }
     } else {
-      for (int i = 0; i < open.count; ++i)
-        size = append_bits<64>(failed[i], open.starts[i], list, size);
+      for (int i = 0; i < open.words; ++i)
+        size = append_bits<64>(failed[i], open.firsts[i], list, size);
     }
     store(list + size, splat(list[size - 1]));
     return size;
@@ -177,9 +179,9 @@ class PairSearch {
     return coarse_.lines + position * line_width(terms_ + 1);
   }
 
-  template <int Members>
+  // For this member and the next, which need not exist.
   NEARMEAN_OUTLINE void multiply(int64_t member, const int32_t* list, int count) const {
-    constexpr int kRows = kLanes / Members;
+    constexpr int kRows = kLanes / 2;
     const int64_t terms = padded_terms_;
     const float* const lines = members_ + member * terms;
     int32_t* const products = products_ + member * kBatch;
@@ -195,7 +197,7 @@ class PairSearch {
         for (int i = 0; i < kRows; ++i) {
           const auto item = (Ints)load(items[i] + j);
           NEARMEAN_UNROLL
-          for (int m = 0; m < Members; ++m) {
+          for (int m = 0; m < 2; ++m) {
             sums[m * kRows + i] =
                 add_pair_products(sums[m * kRows + i], item, (Ints)load(lines + m * terms + j));
           }
@@ -204,7 +206,7 @@ class PairSearch {
       int32_t totals[kLanes];
       store(totals, sum_each(sums));
       NEARMEAN_UNROLL
-      for (int m = 0; m < Members; ++m)
+      for (int m = 0; m < 2; ++m)
         __builtin_memcpy(products + m * kBatch + first, totals + m * kRows,
                          sizeof(int32_t) * kRows);
     }
@@ -236,7 +238,7 @@ class PairSearch {
         rivals |= uint64_t{lane_bits(close)} << v * kLanes;
       }
       rivals &= ~uint64_t{0} >> (kBatch - count);
-      __builtin_memcpy(products, &rivals, sizeof rivals);
+      __builtin_memcpy(products, &rivals, sizeof rivals);  // kept until the bounds are written
     }
     const float margin = screen_.frame.margin;
     const float per_step = out_.steps.per_step;
@@ -247,6 +249,7 @@ class PairSearch {
       store(found + v * kLanes, in_steps(square_root(cost), per_step, credit));
     }
     uint8_t* const steps = steps_of(out_, group);
+    // Backwards, so that the last row wins over the padding that repeats it.
     for (int first = (vectors - 1) * kLanes; first >= 0; first -= kLanes) {
       NEARMEAN_UNROLL
       for (int i = kLanes - 1; i >= 0; --i)
@@ -268,7 +271,8 @@ class PairSearch {
   const ScreenView& coarse_;  // what groups are measured on: the sketches, if there are any
   const int terms_;
   const int padded_terms_;
-  Stretches searched_, displaced_;
+  RowSet searched_;
+  RowSet displaced_;  // those whose centre or label has changed
   Room& room_;
   float* const members_;     // of the group in hand
   int32_t* const products_;  // of the batch in hand, as [member][row]

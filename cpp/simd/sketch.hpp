@@ -88,7 +88,7 @@ class SketchedSweep {
  private:
   static constexpr Form kForm = Form::integer;
 
-  // Puts the sketches in the panel's lanes.
+  // Puts the sketches in the panel's lanes. Rows and sketches that were not kept are made here.
   void pack(int first) {
     panel_.choose(rows_, first);
     int32_t places[kPanel];
