@@ -3,11 +3,11 @@
 #include <numeric>
 
 #include "fit/coverage.hpp"
+#include "fit/merges.hpp"
 #include "fit/refine.hpp"
 #include "fit/row_costs.hpp"
 #include "fit/run.hpp"
 #include "fit/seeding.hpp"
-#include "fit/swaps.hpp"
 #include "score/model_state.hpp"
 
 namespace nearmean {

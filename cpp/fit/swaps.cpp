@@ -26,28 +26,6 @@ std::vector<int> ranked(const std::vector<double>& scores, double noise, Random&
 
 }  // namespace
 
-Merges find_merges(Crew& crew, const Layout& layout, const Centers& centers,
-                   const std::vector<double>& weights) {
-  const int k = centers.count;
-  Merges merges{std::vector<double>(weights.size(), HUGE_VAL), std::vector<int>(weights.size())};
-  crew.team.run(k, 1.0 * k * k * (4 + 0.1 * layout.width()), [&](int64_t task, int worker) {
-    const auto cluster = static_cast<int>(task);
-    double* costs = crew.workspaces[worker].staging.values.reserve(k);
-    layout.kernels.row_costs(layout.geometry, centers.as_rows(), cluster, centers.view(), costs);
-    const double weight = weights[cluster];
-    for (int other = 0; other < k; ++other) {
-      const double loss =
-          weight == 0 ? 0 : costs[other] * weight * (weights[other] / (weight + weights[other]));
-      if (other == cluster || (weights[other] == 0 && weight > 0) ||
-          loss >= merges.losses[cluster] * (1 - 1e-10))
-        continue;
-      merges.losses[cluster] = loss;
-      merges.partners[cluster] = other;
-    }
-  });
-  return merges;
-}
-
 Swaps::Swaps(Crew& crew, Lloyd& lloyd)
     : data_(lloyd.partition().data),
       centers_(lloyd.centers()),

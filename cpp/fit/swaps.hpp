@@ -3,18 +3,10 @@
 #pragma once
 
 #include "fit/lloyd.hpp"
+#include "fit/merges.hpp"
 #include "fit/row_costs.hpp"
 
 namespace nearmean {
-
-// By centre: the least cost of merging it with another, and that other. Ward's formula is exact
-// for means, and a fair guess for other centres.
-struct Merges {
-  std::vector<double> losses;
-  std::vector<int> partners;
-};
-Merges find_merges(Crew& crew, const Layout& layout, const Centers& centers,
-                   const std::vector<double>& weights);
 
 class Swaps {
  public:

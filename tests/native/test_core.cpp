@@ -8,6 +8,7 @@
 
 #include "batch/directions.hpp"
 #include "check.hpp"
+#include "fit/merges.hpp"
 #include "nearmean/batch.hpp"
 #include "nearmean/fit.hpp"
 #include "nearmean/kernel_fit.hpp"
@@ -145,6 +146,35 @@ void check_sketches() {
   for (float& number : problem.numbers) number = float(random.uniform());
   const CenterTable noise{131, {problem.numbers.data(), problem.numbers.data() + 131 * kDims}, {}};
   CHECK(sketch_size(Model(problem.space, noise), problem.table, SketchUse::once) == 0);
+}
+
+// Against Ward's formula on every pair, with weights that are uneven, equal or 0.
+void check_merges(int count, int dims) {
+  const Space space = Space::numeric(dims, Metric::euclidean);
+  const Layout layout(space);
+  Random random(3);
+  Centers centers(layout.geometry, count);
+  for (double& value : centers.values) value = random.uniform();
+  std::vector<double> weights(count);
+  for (double& weight : weights) weight = double(random.below(1 + random.below(200)));
+  const Execution execution;
+  Crew crew(execution, 1e9);
+  const Merges merges = find_merges(crew, layout, centers, weights);
+  int wrong = 0;
+  for (int a = 0; a < count; ++a) {
+    std::vector<double> losses(count, HUGE_VAL);
+    for (int b = 0; b < count; ++b) {
+      if (b == a || weights[b] == 0) continue;
+      double cost = 0;
+      for (int j = 0; j < dims; ++j)
+        cost += std::pow(centers.values_of(a)[j] - centers.values_of(b)[j], 2);
+      losses[b] = cost * weights[a] * weights[b] / (weights[a] + weights[b]);
+    }
+    const double least = *std::min_element(losses.begin(), losses.end());
+    wrong += !near(merges.losses[a], least, 1e-9) || merges.partners[a] == a ||
+             (weights[a] > 0 && !near(losses[merges.partners[a]], least, 1e-9));
+  }
+  CHECK(wrong == 0);
 }
 
 // Column sums have one order at every width, which this repeats.
@@ -300,6 +330,9 @@ int main() {
   check_fit<double>(400, 0, 9, Metric::hamming, {5, 5, 3, 9, 400, 66000});
   check_fit<double>(600, 0, 200, Metric::hamming, std::vector<int>(140, 4));
   check_sketches();
+  check_merges(40, 7);
+  check_merges(333, 2);
+  check_merges(333, 50);
   check_column_sums();
   check_sparse_rows();
   check_kernel_and_silhouette();
