@@ -4,20 +4,20 @@ No one bandwidth suits all data, so several spectral clusterings compete with pl
 the lowest normalised cut (Shi and Malik 2000) on two neighbour graphs wins.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from . import _core
 from ._distances import pairwise_distances
+from ._graph import Edges
 from ._seeding import quick_problem
-from ._spectrum import edges_of, smoothest_vectors
+from ._spectrum import smoothest_vectors
 from ._types import Array, Floats, Labels
 
 _SCALE_NEIGHBOUR = 7  # Zelnik-Manor and Perona (2004)
 _NEAR, _FAR = 15, 30
-_FAINT = 1e-8  # keeps outliers joined to their neighbours
+_TINY = np.finfo(float).tiny
 _CONVEX_ALLOWANCE = 1.7  # a spectral cut follows gaps in the sample, so it is always somewhat lower
 _GAPLESS = 0.1  # if this share of links is cut, much as k-means does, no bandwidth finds a gap
 _LEAST_SHARE = 0.1  # of an average cluster: a smaller one is a few outliers
@@ -38,35 +38,6 @@ def _kmeans(points: Floats, weights: Floats, k: int, seed: int, threads: int) ->
     ).lloyd()[1]
 
 
-def neighbour_graph(neighbours: Array, affinities: Floats, weights: Floats) -> Any:
-    """A symmetric graph, in which a point stands for ``weights`` rows."""
-    n, width = neighbours.shape
-    links = (affinities + _FAINT) * weights[:, None] * weights[neighbours]
-    graph = sparse.csr_array(
-        (
-            links.ravel(),
-            neighbours.ravel().astype(np.int32),
-            np.arange(n + 1, dtype=np.int32) * width,
-        ),
-        (n, n),
-    )
-    return graph.maximum(graph.T)
-
-
-def spectral_labels(graph: Any, weights: Floats, k: int, seed: int, threads: int) -> Labels:
-    """K-means on the graph's smoothest k vectors."""
-    vectors, degrees = smoothest_vectors(graph, weights, k, seed)
-    return _kmeans(vectors, degrees, k, seed, threads)
-
-
-def _normalized_cut(graph: Any, labels: Labels, k: int) -> float:
-    starts, ends, links = edges_of(graph)
-    owners = labels[starts]
-    volumes = np.bincount(owners, links, k)
-    leaving = np.bincount(owners, links * (owners != labels[ends]), k)
-    return float(np.divide(leaving, volumes, out=np.ones(k), where=volumes > 0).sum())
-
-
 def find_shapes(points: Floats, weights: Floats, k: int, seed: int, threads: int) -> Shapes:
     """Cluster distinct points of positive weight."""
     n = len(points)
@@ -82,34 +53,41 @@ def find_shapes(points: Floats, weights: Floats, k: int, seed: int, threads: int
     neighbours = np.take_along_axis(
         neighbours, np.take_along_axis(costs, neighbours, 1).argsort(kind="stable"), 1
     )
-    costs = np.maximum(np.take_along_axis(costs, neighbours, 1), np.finfo(float).tiny)
-    scales = np.sqrt(costs[:, _SCALE_NEIGHBOUR - 1])
-    contrast = np.median(costs[:, [0, _SCALE_NEIGHBOUR - 1]], axis=0)
+    nearest = np.maximum(
+        np.take_along_axis(costs, neighbours[:, [0, _SCALE_NEIGHBOUR - 1]], 1), _TINY
+    )
+    scales, contrast = np.sqrt(nearest[:, 1]), np.median(nearest, axis=0)
 
-    near = neighbours[:, :_NEAR]
+    near, far = Edges(neighbours[:, :_NEAR], weights), Edges(neighbours, weights)
     with np.errstate(over="ignore"):
-        local, overall = costs[:, :_NEAR] / scales[:, None] / scales[near], costs / contrast[1]
-    judge = neighbour_graph(near, np.exp(-2 * local), weights)
+        local = (
+            np.maximum(costs[near.starts, near.ends], _TINY)
+            / scales[near.starts]
+            / scales[near.ends]
+        )
+        overall = np.maximum(costs[far.starts, far.ends], _TINY) / contrast[1]
+    judge = near.links(np.exp(-2 * local))
     # Local scales make light of a real gap, so one overall scale has a say among spectral results.
-    second_judge = neighbour_graph(neighbours, np.exp(-2 * overall), weights)
-    convex_cut = _normalized_cut(judge, convex, k)
+    second_judge = far.links(np.exp(-2 * overall))
+    convex_cut = near.normalized_cut(judge, convex, k)
     best, best_cut, least = convex, convex_cut, np.inf
-    for listed, exponents in (
+    vectors = None
+    for edges, exponents in (
         (near, 4 * local),
-        (neighbours, overall / 2),
+        (far, overall / 2),
         (near, 8 * local),
-        (neighbours, 2 * overall),
+        (far, 2 * overall),
     ):
         if best_cut == 0:
             break
-        labels = spectral_labels(
-            neighbour_graph(listed, np.exp(-exponents), weights), weights, k, seed, threads
-        )
-        cut = _normalized_cut(judge, labels, k)
+        links = edges.links(np.exp(-exponents))
+        vectors, degrees = smoothest_vectors(edges, links, k, seed, vectors)
+        labels = _kmeans(vectors[:, :k], degrees, k, seed, threads)
+        cut = near.normalized_cut(judge, labels, k)
         if cut > max(_GAPLESS * k, convex_cut * 0.75):
             break
         substantial = np.bincount(labels, weights, k).min() >= _LEAST_SHARE * n / k
-        both = cut + _normalized_cut(second_judge, labels, k)
+        both = cut + far.normalized_cut(second_judge, labels, k)
         if (
             cut < convex_cut / _CONVEX_ALLOWANCE
             and both < least * (1 - 1e-9)
@@ -125,12 +103,9 @@ def precomputed_start(kernel: Array, weights: Floats, k: int, seed: int, threads
     np.fill_diagonal(affinities, -np.inf)
     width = min(_FAR, len(affinities) - 1)
     neighbours = np.argpartition(affinities, -width)[:, -width:]
-    largest = np.maximum(np.take_along_axis(affinities, neighbours, 1), 0)
-    weights = np.maximum(weights / weights.mean(), 1e-6)
-    return spectral_labels(
-        neighbour_graph(neighbours, largest / (largest.max() or 1), weights),
-        weights,
-        k,
-        seed,
-        threads,
+    edges = Edges(neighbours, np.maximum(weights / weights.mean(), 1e-6))
+    largest = np.maximum(affinities[edges.starts, edges.ends], 0)
+    vectors, degrees = smoothest_vectors(
+        edges, edges.links(largest / (largest.max() or 1)), k, seed
     )
+    return _kmeans(vectors[:, :k], degrees, k, seed, threads)

@@ -2,17 +2,17 @@
 
 import os
 import threading
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from scipy.linalg import cholesky, cholesky_banded, lapack
-from scipy.sparse.csgraph import reverse_cuthill_mckee
+from scipy.linalg import lapack
 from threadpoolctl import ThreadpoolController
 
+from ._graph import Edges
 from ._types import Array, Floats
 
 _SOLVES = 8
+_WARM_SOLVES = 4
+_TILE = 48
 
 # On blocks this small, the thread pools of NumPy and SciPy only get in each other's way. The limit
 # is the whole process's, so two fits that overlapped could each restore the other's.
@@ -26,46 +26,72 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-def edges_of(graph: Any) -> tuple[Array, Array, Floats]:
-    """The two ends and the weight of each entry of a CSR graph."""
-    return np.repeat(np.arange(graph.shape[0]), np.diff(graph.indptr)), graph.indices, graph.data
+class _Factor:
+    """The Cholesky factor of a matrix whose entries lie near its diagonal, in tiles of rows.
+
+    LAPACK's banded solver takes one column at a time, and its full one visits every zero.
+    """
+
+    def __init__(self, diagonal: Floats, rows: Array, columns: Array, entries: Floats) -> None:
+        """The entries are those below the diagonal."""
+        n = len(diagonal)
+        firsts = np.arange(0, n, _TILE)
+        lefts = firsts.copy()
+        np.minimum.at(lefts, rows // _TILE, columns)
+        lefts = np.minimum.accumulate(lefts[::-1])[::-1]
+        lower = np.zeros((n, n))
+        lower[rows, columns] = entries
+        np.fill_diagonal(lower, diagonal)
+        self._lower = lower
+        self._tiles: list[tuple[slice, slice, slice, Floats]] = []
+        for first, left in zip(firsts.tolist(), lefts.tolist(), strict=True):
+            own, before = slice(first, first + _TILE), slice(left, first)
+            bottom = _TILE * int(np.searchsorted(lefts, own.stop))
+            after = slice(own.stop, bottom)
+            panel = lower[first:bottom, own] - lower[first:bottom, before] @ lower[own, before].T
+            inverse = lapack.dtrtri(np.linalg.cholesky(panel[:_TILE]), lower=True)[0]
+            lower[after, own] = panel[_TILE:] @ inverse.T
+            self._tiles.append((before, own, after, inverse))
+
+    def solve(self, block: Floats) -> Floats:
+        found = np.array(block, order="C")
+        for before, own, _, inverse in self._tiles:
+            found[own] = inverse @ (found[own] - self._lower[own, before] @ found[before])
+        for _, own, after, inverse in reversed(self._tiles):
+            found[own] = inverse.T @ (found[own] - self._lower[after, own].T @ found[after])
+        return found
 
 
-def _solver(graph: Any, diagonal: Floats, ranks: Array, width: int) -> Callable[[Floats], Floats]:
-    """Solves (diagonal - graph) x = b for blocks of this width, with the points in rank order."""
-    n = len(ranks)
-    starts, ends, links = edges_of(graph)
-    rows, columns = ranks[starts], ranks[ends]
-    below = np.flatnonzero(rows > columns)
-    rows, columns = rows[below], columns[below]
-    band = 1 + (rows - columns).max(initial=0)
-    # LAPACK's banded solver takes one column at a time, so for wide work the full one is quicker.
-    full = band * (width - 4) > n * (1 + width / 6)
-    lower = np.zeros((n if full else band, n), order="F")
-    lower[rows if full else rows - columns, columns] = -links[below]
-    lower[ranks if full else 0, ranks] = diagonal
-    factorize, solve = (cholesky, lapack.dpotrs) if full else (cholesky_banded, lapack.dpbtrs)
-    factor = factorize(lower, lower=True, check_finite=False)
-    return lambda block: solve(factor, block, True)[0]
+def _orthonormal(block: Floats) -> Floats:
+    basis: Floats = lapack.dorgqr(*lapack.dgeqrf(block)[:2])[0]
+    return basis
 
 
-def smoothest_vectors(graph: Any, weights: Floats, k: int, seed: int) -> tuple[Floats, Floats]:
-    """The first k as columns, and each point's degree.
+def smoothest_vectors(
+    edges: Edges, links: Floats, k: int, seed: int, start: Floats | None = None
+) -> tuple[Floats, Floats]:
+    """The first k and a few more as columns, and each point's degree.
 
     Inverse iteration on a block finds them even when several components make eigenvalues repeat.
+    It takes fewer rounds from the vectors of a like graph.
     """
-    links = graph.sum(axis=1)
-    degrees = links + weights**2
-    diagonal = links + 1e-7 * degrees
-    order = reverse_cuthill_mckee(graph, symmetric_mode=True)  # makes the band narrow
-    ranks = np.argsort(order)
+    totals, ranks = edges.totals(links), edges.ranks
+    degrees = totals + edges.weights**2
+    order = np.argsort(ranks)
     roots = np.sqrt(degrees[order])[:, None]
-    block = np.random.default_rng(seed).standard_normal((len(order), min(len(order), k + 4)))[order]
+    ends = ranks[edges.starts], ranks[edges.ends]
+    shape = len(order), min(len(order), k + 4)
+    block = (
+        np.random.default_rng(seed).standard_normal(shape)[order]
+        if start is None
+        else roots * start[order]
+    )
     with _LIMITING, _BLAS.limit(limits=1):
-        solve = _solver(graph, diagonal, ranks, block.shape[1])
-        for _ in range(_SOLVES):
-            block = lapack.dorgqr(*lapack.dgeqrf(roots * solve(roots * block))[:2])[0]
-        block = (block / roots)[ranks]
-        projected = block.T @ (diagonal[:, None] * block - graph @ block)
-        vectors = block @ np.linalg.eigh(projected)[1][:, :k]
-    return vectors, degrees
+        factor = _Factor(
+            (totals + 1e-7 * degrees)[order], np.maximum(*ends), np.minimum(*ends), -links
+        )
+        for _ in range((_SOLVES if start is None else _WARM_SOLVES) - 1):
+            block = _orthonormal(roots * factor.solve(roots * block))
+        solved = roots * factor.solve(roots * block)
+        block = _orthonormal(solved @ np.linalg.eigh(block.T @ solved)[1][:, ::-1])
+    return (block / roots)[ranks], degrees

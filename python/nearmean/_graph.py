@@ -1,0 +1,57 @@
+"""The edges of a neighbour graph. Graphs of several bandwidths share them."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+from ._types import Array, Floats, Labels
+
+_FAINT = 1e-8  # keeps outliers joined to their neighbours
+
+
+class Edges:
+    """Each pair in which one point lists the other, once. A point stands for ``weights`` rows."""
+
+    def __init__(self, neighbours: Array, weights: Floats) -> None:
+        n, width = neighbours.shape
+        owners, listed = np.repeat(np.arange(n), width), neighbours.ravel()
+        lists = np.zeros((n, n), bool)
+        lists[owners, listed] = True
+        first_mention = np.flatnonzero((owners < listed) | ~lists[listed, owners])
+        self.starts, self.ends = owners[first_mention], listed[first_mention]
+        self.weights = weights
+        self._row_pairs = weights[self.starts] * weights[self.ends]
+
+    def links(self, affinities: Floats) -> Floats:
+        """The strength of each edge, over all the rows that it joins."""
+        return (affinities + _FAINT) * self._row_pairs
+
+    def totals(self, links: Floats) -> Floats:
+        """By point."""
+        n = len(self.weights)
+        both = np.bincount(self.starts, links, n) + np.bincount(self.ends, links, n)
+        return np.asarray(both, np.float64)
+
+    def normalized_cut(self, links: Floats, labels: Labels, k: int) -> float:
+        """The sum over clusters of the share of their links that leave them."""
+        between = np.bincount(labels[self.starts] * k + labels[self.ends], links, k * k).reshape(
+            k, k
+        )
+        between = between + between.T
+        volumes = between.sum(axis=1)
+        np.fill_diagonal(between, 0)
+        return float(
+            np.divide(between.sum(axis=1), volumes, out=np.ones(k), where=volumes > 0).sum()
+        )
+
+    @cached_property
+    def ranks(self) -> Array:
+        """Each point's place in an order that keeps the ends of edges close."""
+        n = len(self.weights)
+        offsets = np.searchsorted(self.starts, np.arange(n + 1)).astype(np.int32)
+        half = sparse.csr_array(
+            (np.ones(len(self.ends), bool), self.ends.astype(np.int32), offsets), (n, n)
+        )
+        return np.argsort(reverse_cuthill_mckee(half))
