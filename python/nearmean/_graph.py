@@ -26,7 +26,7 @@ class Edges:
 
     def links(self, affinities: Floats) -> Floats:
         """The strength of each edge, over all the rows that it joins."""
-        return (affinities + _FAINT) * self._row_pairs
+        return np.asarray((affinities + _FAINT) * self._row_pairs)
 
     def totals(self, links: Floats) -> Floats:
         """By point."""
