@@ -9,6 +9,23 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 from ._types import Array, Floats, Labels
 
 _FAINT = 1e-8  # keeps outliers joined to their neighbours
+_ROWS_AT_ONCE = 32  # so that they stay in the cache
+
+
+def least_in_rows(costs: Floats, count: int) -> Array:
+    """The columns of each row's least costs, which are not negative, in rising order.
+
+    A column's number replaces the last bits of its cost, since selecting is quicker than ranking.
+    """
+    columns = np.arange(costs.shape[1])
+    mask = (1 << costs.shape[1].bit_length()) - 1
+    found = []
+    for first in range(0, len(costs), _ROWS_AT_ONCE):
+        keys = costs[first : first + _ROWS_AT_ONCE].view(np.int64) & ~mask
+        keys |= columns
+        keys.partition(count - 1)
+        found.append(np.sort(keys[:, :count]) & mask)
+    return np.concatenate(found)
 
 
 class Edges:

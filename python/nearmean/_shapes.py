@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _core
 from ._distances import pairwise_distances
-from ._graph import Edges
+from ._graph import Edges, least_in_rows
 from ._seeding import quick_problem
 from ._spectrum import smoothest_vectors
 from ._types import Array, Floats, Labels
@@ -48,11 +48,7 @@ def find_shapes(points: Floats, weights: Floats, k: int, seed: int, threads: int
 
     costs = pairwise_distances(points, metric="sqeuclidean", n_threads=threads or None)
     np.fill_diagonal(costs, np.inf)
-    width = min(_FAR, n - 1)
-    neighbours = np.argpartition(costs, width - 1)[:, :width]
-    neighbours = np.take_along_axis(
-        neighbours, np.take_along_axis(costs, neighbours, 1).argsort(kind="stable"), 1
-    )
+    neighbours = least_in_rows(costs, min(_FAR, n - 1))
     nearest = np.maximum(
         np.take_along_axis(costs, neighbours[:, [0, _SCALE_NEIGHBOUR - 1]], 1), _TINY
     )

@@ -5,7 +5,7 @@ import pytest
 from scipy.linalg import eigh, subspace_angles
 from scipy.spatial.distance import cdist
 
-from nearmean._graph import Edges
+from nearmean._graph import Edges, least_in_rows
 from nearmean._spectrum import smoothest_vectors
 
 K = 5
@@ -43,6 +43,13 @@ def test_the_vectors_span_the_lowest_eigenvectors(n, d, gap, warm):
     np.testing.assert_allclose(degrees, graph.sum(axis=1) + edges.weights**2)
     expected = eigh(np.diag(graph.sum(axis=1)) - graph, np.diag(degrees))[1][:, :K]
     assert subspace_angles(vectors[:, :K], expected).max() < 0.01
+
+
+@pytest.mark.parametrize("n", [9, 64, 65, 300])
+def test_neighbours_are_the_nearest_and_ties_go_to_the_first(n):
+    costs = np.random.default_rng(n).integers(0, 40, (n, n)) / 7
+    np.fill_diagonal(costs, np.inf)
+    np.testing.assert_array_equal(least_in_rows(costs, 8), costs.argsort(kind="stable")[:, :8])
 
 
 def test_the_cut_is_the_share_of_links_that_leave_each_cluster():
