@@ -37,7 +37,7 @@ Sketch::Sketch(const simd::Kernels& kernels, const simd::ScreenView& screen,
     : kernels_(kernels),
       dims_(directions.count - 2),  // with its step, a sketch then fills whole vectors
       directions_(dims_, screen.frame.slots, 2 * kernels.lanes),
-      centers_(screen.centers.count, row_width(), kernels.lanes),
+      centers_(screen.centers.count, row_width(), 0),
       rests_(static_cast<size_t>(screen.centers.count)) {
   const int features = screen.geometry.dims;
   const int pairs = screen.frame.slots - 1;
@@ -70,7 +70,7 @@ const simd::SketchView* Sketch::refresh(Crew& crew, const simd::ScreenView& scre
   view_.screen.frame.slots = static_cast<int>(row_width());
   view_.screen.lines = centers_.line(0);
   view_.screen.tiles = centers_.tiles();
-  view_.screen.panels = centers_.panels();
+  view_.screen.panels = nullptr;
 
   constexpr int kPart = simd::kRunVectors * simd::kMaxLanes;
   const int count = screen.centers.count;

@@ -20,7 +20,7 @@ int list_candidates(const ScreenView& screen, const Rows& rows, const double* co
       const int32_t* index = panel.index + half * kLanes;
       const Floats present = narrow(gather(costs, index) * screen.frame.cost_unit,
                                     gather(costs, index + kLanes / 2) * screen.frame.cost_unit);
-      // Interval::least_cost solved for the screened cost, with a second margin for the rounding.
+      // Interval::lower solved for the screened cost, with a second margin for the rounding.
       const Interval<F> interval(screen.frame, panel.norms[half]);
       limits[half] = present * (1 + 3 * interval.margin) - interval.below;
       if (screen.lossless) limits[half] = present - 0.5F;  // counts often tie, which is no gain

@@ -140,7 +140,7 @@ struct SketchView {
   const float* rests;       // by position: twice the length of the centre's rest
   ScreenView screen;        // with the centres' sketches for the centres
 };
-constexpr int kSketchStep = 16;       // a sketch's features are a multiple of this
+constexpr int kSketchStep = 16;       // directions are found in multiples of this
 constexpr int kMostSketchDims = 240;  // so that their lines have no padding
 
 struct MatrixView {

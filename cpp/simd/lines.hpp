@@ -36,7 +36,7 @@ class LineCosts {
       __builtin_prefetch(ahead + j);
       sum = add_term<F>(sum, load_first(row + j, terms_ - j), load_first(line + j, terms_ - j));
     }
-    sums_[lane] = (Floats)(sum + other_sum);
+    sums_[lane] = sum + other_sum;
     bias_[lane] = screen_.bias[position];
     if constexpr (F == Form::integer) steps_[lane] = row[terms_] * line[terms_];
     if (screen_.geometry.words == 0) return;
@@ -49,19 +49,18 @@ class LineCosts {
 
   // The lanes from `count` on mean nothing.
   NEARMEAN_INLINE Floats costs(int count) {
-    for (int lane = count; lane < kLanes; ++lane) sums_[lane] = Floats{};
-    const Floats sums = reduce_each(sums_, [](Floats a, Floats b) NEARMEAN_LAMBDA {
-      return F == Form::integer ? (Floats)((Words)a + (Words)b) : a + b;
-    });
-    if constexpr (F == Form::integer)
-      return multiply_add(__builtin_convertvector((Ints)sums, Floats), load_singly(steps_),
+    for (int lane = count; lane < kLanes; ++lane) sums_[lane] = no_sum<F, float>();
+    if constexpr (F == Form::integer) {
+      return multiply_add(__builtin_convertvector(sum_each(sums_), Floats), load_singly(steps_),
                           load_singly(bias_));
-    else
-      return sums + load_singly(bias_);
+    } else {
+      return reduce_each(sums_, [](Floats a, Floats b) NEARMEAN_LAMBDA { return a + b; }) +
+             load_singly(bias_);
+    }
   }
 
  private:
-  Floats sums_[kLanes];
+  decltype(no_sum<F, float>()) sums_[kLanes];
   float bias_[kLanes] = {};
   float steps_[kLanes] = {};
   const ScreenView& screen_;

@@ -50,7 +50,7 @@ class PairSearch {
 
   bool run() {
     if (!begin()) return false;
-    if (most_bounds_fail()) return assign_in_steps(screen_, rows_, out_, scratch_);
+    if (many_bounds_fail()) return assign_in_steps(screen_, rows_, out_, scratch_);
     for (int group = 0; group < out_.groups; ++group) {
       const int size = list_failures(group);
       if (size == 0) continue;
@@ -124,14 +124,15 @@ class PairSearch {
   }
 
   // Then a sweep over all centres is quicker, and renews every bound.
-  [[nodiscard]] bool most_bounds_fail() const {
+  [[nodiscard]] bool many_bounds_fail() const {
     constexpr int kSampled = 16;
+    if (rows_.count < 4 * kPanel) return false;
     int failed = 0;
     for (int i = 0; i < kSampled; ++i) {
       for (int word = 0; word < searched_.words; ++word)
         failed += __builtin_popcountll(failures(i * out_.groups / kSampled, searched_, word));
     }
-    return rows_.count >= 4 * kPanel && 3 * failed > kSampled * rows_.count;
+    return 3 * failed > kSampled * rows_.count;
   }
 
   NEARMEAN_OUTLINE int list_failures(int group) const {
@@ -245,8 +246,9 @@ class PairSearch {
     const float credit = out_.steps.credits[group];
     int32_t found[kBatch];
     for (int v = 0; v < vectors; ++v) {
-      const Floats cost = greater((least[v] + seen[v][1]) * (1 - margin), Floats{});
-      store(found + v * kLanes, in_steps(square_root(cost), per_step, credit));
+      const auto& [step, below, most, position] = seen[v];
+      const Floats radii = Interval<Form::integer>::lower(margin, below, least[v]);
+      store(found + v * kLanes, in_steps(radii, per_step, credit));
     }
     uint8_t* const steps = steps_of(out_, group);
     // Backwards, so that the last row wins over the padding that repeats it.

@@ -211,10 +211,11 @@ struct Interval {
   static NEARMEAN_INLINE Floats radius(Floats cost) {
     return F == Form::absolute ? cost : square_root(cost);
   }
-  NEARMEAN_INLINE Floats least_cost(Floats screened) const {
-    return greater((screened + below) * (1 - margin), Floats{});  // NaN becomes 0
+  // The static forms are for callers that keep `below` by row.
+  static NEARMEAN_INLINE Floats lower(float margin, Floats below, Floats screened) {
+    return radius(greater((screened + below) * (1 - margin), Floats{}));  // NaN becomes 0
   }
-  NEARMEAN_INLINE Floats lower(Floats screened) const { return radius(least_cost(screened)); }
+  NEARMEAN_INLINE Floats lower(Floats screened) const { return lower(margin, below, screened); }
   NEARMEAN_INLINE Floats upper(Floats screened) const {
     return radius((screened + above) * (1 + margin));
   }

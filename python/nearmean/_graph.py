@@ -64,11 +64,11 @@ class Edges:
         )
 
     @cached_property
-    def ranks(self) -> Array:
-        """Each point's place in an order that keeps the ends of edges close."""
+    def order(self) -> Array:
+        """The points in an order that keeps the ends of edges close."""
         n = len(self.weights)
         offsets = np.searchsorted(self.starts, np.arange(n + 1)).astype(np.int32)
         half = sparse.csr_array(
             (np.ones(len(self.ends), bool), self.ends.astype(np.int32), offsets), (n, n)
         )
-        return np.argsort(reverse_cuthill_mckee(half))
+        return np.asarray(reverse_cuthill_mckee(half))

@@ -75,9 +75,9 @@ def smoothest_vectors(
     Inverse iteration on a block finds them even when several components make eigenvalues repeat.
     It takes fewer rounds from the vectors of a like graph.
     """
-    totals, ranks = edges.totals(links), edges.ranks
+    totals, order = edges.totals(links), edges.order
     degrees = totals + edges.weights**2
-    order = np.argsort(ranks)
+    ranks = np.argsort(order)
     roots = np.sqrt(degrees[order])[:, None]
     ends = ranks[edges.starts], ranks[edges.ends]
     shape = len(order), min(len(order), k + 4)
