@@ -32,6 +32,17 @@ struct WorkModel {
   }
 };
 
+// Short centres lie near many rows, so the directions must suit them as well as the long ones.
+Matrix made_unit(const Matrix& points) {
+  Matrix unit(points.rows, points.columns);
+  for (int i = 0; i < points.rows; ++i) {
+    const float* const point = points.row(i);
+    const float gain = 1 / std::sqrt(dot(point, point, points.columns) + 1e-30F);
+    std::transform(point, point + points.columns, unit.row(i), [=](float x) { return x * gain; });
+  }
+  return unit;
+}
+
 class Finder {
  public:
   Finder(Crew& crew, const Source& source, const simd::ScreenView& screen)
@@ -71,7 +82,7 @@ class Finder {
 
   Directions best(int most, const WorkModel& work) {
     const Matrix centers = framed(screen_.centers, kMostCenters);
-    const Matrix directions = principal(centers, most);
+    const Matrix directions = principal(made_unit(centers), most);
     const std::vector<int> left = count_left(centers, directions);
     double least = work.to_beat();
     int best = 0;

@@ -110,11 +110,11 @@ double Source::row_work(int centers) const {
 
 int Source::block_rows(int centers) const {
   constexpr int64_t kBlockBytes = int64_t{2} << 20;
-  constexpr double kBlockWork = 10e6;
+  const double most_work = rows_ < 64 * kMostBlockRows ? 10e6 : 20e6;  // so that threads can share
   int size = kMostBlockRows;
   while (size > simd::kMaxPanel &&
          ((!sparse() && size * int64_t{4} * layout_->width() > kBlockBytes) ||
-          size * row_work(centers) > kBlockWork || size * int64_t{4} > rows_)) {
+          size * row_work(centers) > most_work || size * int64_t{4} > rows_)) {
     size /= 2;
   }
   return size;

@@ -15,6 +15,28 @@ struct Standing {
   int32_t position;  // of its centre
 };
 
+// What groups are measured on: sketches, if there are any, or else the lines themselves.
+struct Coarse {
+  const ScreenView& screen;
+  const float* const* rows;
+
+  // The last group may have positions without a centre, which no row comes close to.
+  [[nodiscard]] NEARMEAN_INLINE const float* line(int position) const {
+    return screen.lines +
+           lesser(position, screen.centers.count - 1) * line_width(screen.frame.slots);
+  }
+  [[nodiscard]] NEARMEAN_INLINE float bias(int position) const {
+    return screen.bias[lesser(position, screen.centers.count)];
+  }
+};
+
+// Returns the lanes whose cost is at most `most`. The others enter `least`.
+NEARMEAN_INLINE uint32_t sift(Floats costs, Floats most, Floats& least) {
+  const Ints close = costs <= most;
+  least = lesser(least, close ? splat(kInfinity) : costs);
+  return lane_bits(close);
+}
+
 class Contest {
  public:
   struct Challenge {
@@ -98,12 +120,25 @@ class Contest {
     return true;
   }
 
-  // Lists the centre as a rival of list[i] for each set bit i.
-  NEARMEAN_INLINE void challenge(int position, const int32_t* list, uint64_t bits) {
+  [[nodiscard]] const Standing* standings() const { return room_.standings; }
+
+  // Sets bit i if the bound of row first + i does not rule the group out.
+  [[nodiscard]] NEARMEAN_INLINE uint64_t failures(int group, int first) const {
+    return needing_more(steps_of(out_, group) + first, first);
+  }
+  // The same if the row takes part at all.
+  [[nodiscard]] NEARMEAN_INLINE uint64_t entrants(int first) const {
+    static constexpr uint8_t kNoSteps[kStepRows] = {};
+    return needing_more(kNoSteps, first);
+  }
+
+  // Lists the challenge make(i) for each set bit i, unless it is by the row's own centre.
+  template <typename Make>
+  NEARMEAN_INLINE void challenge(uint64_t bits, Make make) {
     if (bits != 0 && waiting_ > kMostChallenges - 64) decide();
     int waiting = waiting_;
     for (; bits != 0; bits &= bits - 1) {
-      const int row = list[__builtin_ctzll(bits)];
+      const auto [row, position] = make(__builtin_ctzll(bits));
       room_.challenges[waiting] = {row, position};
       waiting += static_cast<int>(room_.standings[row].position != position);
     }
@@ -129,7 +164,7 @@ class Contest {
       }
       const Floats costs = pairs.costs(count);
       const Floats radii = Interval<kForm>(screen_.frame, load_singly(norms)).lower(costs);
-      const Ints steps = in_steps(radii, out_.steps.per_step, 1);
+      const Ints steps = in_steps(radii, out_.steps.per_step, 1.0F);
       for (int i = 0; i < count; ++i) {
         const auto [row, position] = challenges[first + i];
         if (radii[i] > out_.upper[row])
@@ -144,6 +179,14 @@ class Contest {
   static constexpr Form kForm = Form::integer;
 
   [[nodiscard]] float norm_of(int row) const { return room_.lines[row][width_ - 1]; }
+
+  [[nodiscard]] NEARMEAN_INLINE uint64_t needing_more(const uint8_t* steps, int first) const {
+    uint64_t enough = 0;
+    NEARMEAN_UNROLL
+    for (int i = 0; i < kStepRows; i += kByteLanes)
+      enough |= byte_bits((Bytes)(load(steps + i) >= load(room_.needed + first + i))) << i;
+    return ~enough;
+  }
 
   NEARMEAN_INLINE void set_limit(int row, float radius) {
     Standing& standing = room_.standings[row];
@@ -193,7 +236,7 @@ class Contest {
     }
     const Floats lost = interval.lower(splat(wins ? room_.costs[row] : cost));
     bound_rival(row, wins ? room_.standings[row].position : rival,
-                in_steps(lost, out_.steps.per_step, 1)[0]);
+                in_steps(lost, out_.steps.per_step, 1.0F)[0]);
     if (!wins) return;
     out_.labels[row] = center;
     room_.standings[row].position = rival;

@@ -339,15 +339,21 @@ static constexpr int64_t assign_scratch(const ScreenView& screen) {
   const int64_t sketching = screen.sketch == nullptr ? 0 : 2 * width + screen.centers.count + 1;
   return (width + screen.centers.count + 2 * kTileItems + sketching) * kMaxPanel;
 }
-// The same for those and `reassign`, if groups are searched.
-constexpr int kPairSearchRoom = 16 * kMostBlockRows;
+// Centres that a search in steps holds at once, and the floats that their products take.
+static constexpr int queued_members(const Assignment& bounds) {
+  return bounds.group_size > 32 ? bounds.group_size : 32;
+}
+static constexpr int64_t products_scratch(const ScreenView& screen, const Assignment& bounds) {
+  return (padded_width(screen.geometry) + 3 * kSearchBatch) * (queued_members(bounds) + kStepRows);
+}
+// Floats of scratch for `pack`, `assign` and `reassign`, if groups are searched.
+constexpr int kPairSearchRoom = 18 * kMostBlockRows;
 static constexpr int64_t search_scratch(const ScreenView& screen, const Assignment& bounds) {
   const int64_t width = padded_width(screen.geometry) + 10;
   const int64_t for_steps =
-      kPairSearchRoom + int64_t{bounds.groups} * kStepRows + bounds.group_size * width;
+      kPairSearchRoom + int64_t{bounds.groups} * kStepRows + products_scratch(screen, bounds);
   return assign_scratch(screen) + width * (bounds.stride + 2 * kMaxPanel) +
-         int64_t{bounds.group_size} * kSearchBatch +
-         (bounds.steps.lower == nullptr ? 0 : for_steps);
+         (bounds.steps.lower == nullptr ? int64_t{bounds.group_size} * kSearchBatch : for_steps);
 }
 // Doubles of scratch for `distances`.
 static constexpr int64_t distances_scratch(const Geometry& geometry, int rows) {

@@ -112,10 +112,7 @@ NEARMEAN_INLINE Floats pack_lanes(const ScreenView& screen, const Rows& rows, co
 
 // Copies the words of some rows into lanes. If the rows are `padded`, more may be read.
 template <bool Padded, typename Word>
-NEARMEAN_INLINE void copy_lanes(const Word* rows, int64_t width, const int32_t* index,
-                                float* panel) {
-  const Word* source[kLanes];
-  for (int lane = 0; lane < kLanes; ++lane) source[lane] = rows + index[lane] * width;
+NEARMEAN_INLINE void copy_lanes(const Word* const* source, int64_t width, float* panel) {
   for (int64_t w = 0; w < width; w += kLanes) {
     const auto count = static_cast<int>(lesser<int64_t>(kLanes, width - w));
     if (Padded && count <= 4) {
@@ -133,6 +130,14 @@ NEARMEAN_INLINE void copy_lanes(const Word* rows, int64_t width, const int32_t* 
     NEARMEAN_UNROLL
     for (int i = 0; i < kLanes; ++i) store(panel + (w + i) * kPanel, block[i]);
   }
+}
+
+template <bool Padded, typename Word>
+NEARMEAN_INLINE void copy_lanes(const Word* rows, int64_t width, const int32_t* index,
+                                float* panel) {
+  const Word* source[kLanes];
+  for (int lane = 0; lane < kLanes; ++lane) source[lane] = rows + index[lane] * width;
+  copy_lanes<Padded>(source, width, panel);
 }
 
 // Up to kPanel rows as [feature][row]. The last row fills the lanes that are left over.

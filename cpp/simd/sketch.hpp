@@ -114,23 +114,28 @@ class SketchedSweep {
   // so many that a sweep without sketches is quicker.
   NEARMEAN_OUTLINE bool refine() {
     const int64_t end = int64_t{screen_.centers.count} * kPanel;
-    int size = 0;
+    int32_t guesses[kPanel];
+    guess(guesses);
+    Floats guessed[2] = {};
+    Floats limits[2] = {};
     for (int offset = 0; offset < panel_.count; offset += kLanes) {
+      const int half = offset / kLanes;
       const int count = lesser(kLanes, panel_.count - offset);
-      int32_t guesses[kLanes];
-      store(guesses, likeliest_positions(offset) * kPanel + offset + lane_numbers());
-      const Floats guessed = screened(guesses, count, count);
-      const Interval<kForm> interval(screen_.frame, panel_.norms[offset / kLanes]);
-      const Floats limits = interval.most_screened(interval.upper(guessed));
-      for (int lane = 0; lane < count; ++lane) costs_[guesses[lane]] = kInfinity;
-      const uint32_t present = first_bits(count);
-      const float* const costs = costs_;
-      int32_t* const places = places_;
-      for (int place = offset; place < end; place += kPanel)
-        size =
-            append_lanes(lane_bits(load(costs + place) <= limits) & present, place, places, size);
-      for (int lane = 0; lane < count; ++lane) costs_[guesses[lane]] = guessed[lane];
+      guessed[half] = screened(guesses + offset, count, count);
+      const Interval<kForm> interval(screen_.frame, panel_.norms[half]);
+      limits[half] = interval.most_screened(interval.upper(guessed[half]));
     }
+    for (int i = 0; i < panel_.count; ++i) costs_[guesses[i]] = kInfinity;
+    const uint32_t present = first_bits(panel_.count);
+    const float* const costs = costs_;
+    int32_t* const places = places_;
+    int size = 0;
+    for (int place = 0; place < end; place += kPanel) {
+      const uint32_t close = lane_bits(load(costs + place) <= limits[0]) |
+                             lane_bits(load(costs + place + kLanes) <= limits[1]) << kLanes;
+      size = append_bits<kPanel>(close & present, place, places, size);
+    }
+    for (int i = 0; i < panel_.count; ++i) costs_[guesses[i]] = guessed[i / kLanes][i % kLanes];
     if (size > end / 4) return false;
     for (int first = 0; first < size; first += kLanes) {
       const int count = lesser(kLanes, size - first);
@@ -140,17 +145,24 @@ class SketchedSweep {
     return true;
   }
 
-  // Each row's nearest centre, if the rests of the two were at right angles.
-  NEARMEAN_INLINE Ints likeliest_positions(int offset) const {
-    const float* step = panel_.values + int64_t{sketch_.screen.frame.slots - 1} * kPanel + offset;
-    const Floats rests =
-        __builtin_convertvector((Ints)load(step - kPanel) >> 16, Floats) * load(step);
-    TopTwo<kForm> likeliest;
+  // Writes the place of each row's nearest centre, if the rests of the two were at right angles.
+  NEARMEAN_INLINE void guess(int32_t* places) const {
+    const float* step = panel_.values + int64_t{sketch_.screen.frame.slots - 1} * kPanel;
+    Floats rests[2];
+    for (int half = 0; half < 2; ++half, step += kLanes)
+      rests[half] = __builtin_convertvector((Ints)load(step - kPanel) >> 16, Floats) * load(step);
+    TopTwo<kForm> likeliest[2];
     for (int position = 0; position < screen_.centers.count; ++position) {
-      const Floats cost = load(costs_ + position * kPanel + offset);
-      likeliest.offer(multiply_add(rests, splat(sketch_.rests[position]), cost), position);
+      NEARMEAN_UNROLL
+      for (int half = 0; half < 2; ++half) {
+        const Floats cost = load(costs_ + position * kPanel + half * kLanes);
+        likeliest[half].offer(multiply_add(rests[half], splat(sketch_.rests[position]), cost),
+                              position);
+      }
     }
-    return likeliest.position;
+    for (int half = 0; half < 2; ++half)
+      store(places + half * kLanes,
+            likeliest[half].position * kPanel + half * kLanes + lane_numbers());
   }
 
   // Each pair fetches the centre of the next, if more are listed.

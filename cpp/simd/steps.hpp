@@ -18,7 +18,8 @@ NEARMEAN_INLINE uint8_t* steps_of(const Assignment& bounds, int group) {
 }
 
 // Rounds radii down to what a group with this credit stores.
-NEARMEAN_INLINE Ints in_steps(Floats radii, float per_step, float credit) {
+template <typename Credit>
+NEARMEAN_INLINE Ints in_steps(Floats radii, float per_step, Credit credit) {
   const Floats steps = greater(radii * (per_step * (1 - 0x1p-20F)) - credit, Floats{});
   return __builtin_convertvector(lesser(steps, splat(kMostSteps)), Ints);
 }

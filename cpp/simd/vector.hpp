@@ -251,6 +251,10 @@ NEARMEAN_INLINE Ints in_register(Ints vector) {
 NEARMEAN_INLINE Ints add_pair_products(Ints sums, Ints a, Ints b) {
 #if NEARMEAN_X86_BYTES == 64
   return (Ints)_mm512_dpwssd_epi32((__m512i)sums, (__m512i)a, (__m512i)b);
+#elif NEARMEAN_X86_BYTES == 32
+  // Or GCC copies each sum to another register and back.
+  __asm__("vpaddd %1, %0, %0" : "+x"(sums) : "x"(_mm256_madd_epi16((__m256i)a, (__m256i)b)));
+  return sums;
 #elif defined(NEARMEAN_X86)
   // Or GCC puts off a tile's additions, and spills their operands.
   return in_register(sums + (Ints)NEARMEAN_X86(madd_epi16)((Vec<long long>)a, (Vec<long long>)b));
@@ -316,6 +320,12 @@ NEARMEAN_INLINE uint64_t byte_bits(Bytes mask) {
 #endif
 }
 
+// The reverse of lane_bits. Higher bits are ignored.
+NEARMEAN_INLINE Ints lanes_of(uint64_t bits) {
+  const Ints own = splat(1) << lane_numbers();
+  return (splat(static_cast<int32_t>(bits)) & own) == own;
+}
+
 NEARMEAN_INLINE uint32_t first_bits(int count) {
   return count >= 32 ? ~0U : (1U << greater(count, 0)) - 1;
 }
@@ -343,7 +353,10 @@ NEARMEAN_INLINE int append_bits(uint64_t bits, int first, int32_t* list, int siz
   static constexpr SetLanes kSet;
   constexpr int kStep = Bits < 8 ? Bits : 8;
   typedef int32_t Step __attribute__((vector_size(4 * kStep)));  // NOLINT(modernize-use-using)
-  const Step firsts = first - Step{};
+  Step firsts = first - Step{};
+#if NEARMEAN_X86_BYTES >= 32
+  if constexpr (Bits > 8) __asm__("" : "+x"(firsts));  // or GCC spreads a scalar anew for each step
+#endif
   NEARMEAN_UNROLL
   for (int bit = 0; bit < Bits; bit += kStep) {
     Step rows;
