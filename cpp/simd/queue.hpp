@@ -46,10 +46,10 @@ class GroupQueue {
   }
 
   NEARMEAN_OUTLINE void search() {
-    if (size_ % kLanes != 0) {  // and one more run fills its vector
-      room_.first_members[size_ / kRun] = room_.first_members[size_ / kRun - 1];
-      store(end(), splat(end()[-1]));
-    }
+    if (size_ == 0) return;
+    // The last row also fills its vector, and the runs that are fetched ahead.
+    room_.first_members[size_ / kRun] = room_.first_members[size_ / kRun - 1];
+    store(end(), splat(end()[-1]));
     for (int first = 0; first < size_; first += kBatch) {
       const Batch batch{room_.rows + first, room_.first_members + first / kRun,
                         lesser(kBatch, size_ - first)};
@@ -100,6 +100,9 @@ class GroupQueue {
       const float* items[kRun];
       NEARMEAN_UNROLL
       for (int i = 0; i < kRun; ++i) items[i] = rows[batch.rows[first + i]];
+      NEARMEAN_UNROLL
+      for (int i = 0; i < 3 * kRun; ++i)
+        __builtin_prefetch(rows[batch.rows[first + kLanes + i / 3]] + i % 3 * 16);
       Ints sums[kLanes] = {};
       int64_t j = 0;
       do {
