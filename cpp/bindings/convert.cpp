@@ -1,5 +1,7 @@
 #include "bindings/convert.hpp"
 
+#include <cmath>
+
 #include "score/sparse_rows.hpp"
 #include "score/vocabulary.hpp"
 
@@ -145,6 +147,8 @@ py::object object_of(const Category& category) {
     case CategoryKind::boolean:
       return py::bool_(category.number != 0);
     case CategoryKind::integer:
+      if (std::abs(category.number) < 0x1p53)
+        return py::int_(static_cast<int64_t>(category.number));
       return py::int_(py::object(py::float_(category.number))) + py::int_(category.residue);
     case CategoryKind::real:
       return py::float_(category.number);

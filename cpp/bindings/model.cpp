@@ -63,6 +63,19 @@ py::array distances_between(const Space& space, const BoundTable& rows, const Bo
   return matrix.first;
 }
 
+// Centre by centre.
+py::list center_categories(const BoundModel& self) {
+  std::vector<const Feature*> features;
+  for (const Feature& feature : self.model.space().features) {
+    if (feature.categorical) features.push_back(&feature);
+  }
+  const std::vector<int32_t>& codes = self.model.centers().codes;
+  py::list categories(codes.size());
+  for (size_t i = 0; i < codes.size(); ++i)
+    categories[i] = object_of(features[i % features.size()]->vocabulary.at(codes[i]));
+  return categories;
+}
+
 BoundModel load_file(const std::filesystem::path& path) {
   try {
     return BoundModel(load(path));
@@ -105,6 +118,7 @@ void bind_model(py::module_& module) {
              return py::make_tuple(array_of(centers.numbers).reshape({centers.count, -1}),
                                    array_of(centers.codes).reshape({centers.count, -1}));
            })
+      .def("_center_categories", center_categories)
       .def("_predict_matrix", predict_matrix)
       .def("_predict",
            [](const BoundModel& self, const BoundTable& rows, int threads) {

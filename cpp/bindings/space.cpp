@@ -30,17 +30,20 @@ Space make_space(std::string_view metric, int columns, bool single,
   return space;
 }
 
+// The code of each level, at its slot.
 py::array_t<int32_t> codes_of(const Space& space, size_t feature, const py::list& levels,
-                              const char* table) {
+                              const Array<int64_t>& slots, const char* table) {
   const std::vector<Category>& vocabulary = space.features.at(feature).vocabulary;
   if (vocabulary.empty()) throw py::value_error("the feature is not categorical");
-  std::vector<int32_t> codes;
-  for (const py::handle level : levels) {
-    codes.push_back(code_of(vocabulary, require_category(level.ptr(), space, feature)));
-    if (codes.back() == kWrongTypeCode) {
+  std::vector<int32_t> codes(levels.empty() ? 1 : 1 + slots.at(levels.size() - 1));
+  for (size_t i = 0; i < levels.size(); ++i) {
+    const py::handle level = PyList_GET_ITEM(levels.ptr(), i);
+    const int32_t code = code_of(vocabulary, require_category(level.ptr(), space, feature));
+    if (code == kWrongTypeCode) {
       throw py::value_error(describe(space, {RowFault::Kind::wrong_type, -1, feature}, table).text +
                             (" (got " + std::string(py::repr(level)) + ")"));
     }
+    codes.at(slots.data()[i]) = code;
   }
   return array_of(codes);
 }
@@ -81,13 +84,6 @@ void bind_space(py::module_& module) {
              py::list levels;
              for (const Category& category : space.features.at(feature).vocabulary)
                levels.append(object_of(category));
-             return levels;
-           })
-      .def("categories",
-           [](const Space& space, size_t feature, const std::vector<size_t>& codes) {
-             py::list levels;
-             for (const size_t code : codes)
-               levels.append(object_of(space.features.at(feature).vocabulary.at(code)));
              return levels;
            })
       .def("with_numbers",

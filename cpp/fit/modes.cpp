@@ -1,12 +1,13 @@
 #include "fit/modes.hpp"
 
+#include <cstring>
 #include <functional>
 #include <numeric>
 
 namespace nearmean {
 namespace {
 
-constexpr int kWordsInTally = 8;
+constexpr uint32_t kMostCompared = 32;
 constexpr int64_t kMostKeptCounts = 1 << 20;
 constexpr int64_t kMostListed = 1 << 14;
 
@@ -18,20 +19,33 @@ double weight_with_bit(const double* nibbles, int bit, uint32_t value) {
   return total;
 }
 
+// Each byte of the result counts the words that have the value in that byte. They must be fewer
+// than 256, and a multiple of four.
+uint32_t count_in_bytes(const uint32_t* words, int count, uint8_t value) {
+  const auto* const bytes = reinterpret_cast<const uint8_t*>(words);
+  uint8_t lanes[16] = {};
+  for (int first = 0; first < 4 * count; first += 16) {
+    for (int lane = 0; lane < 16; ++lane) lanes[lane] += bytes[first + lane] == value ? 1 : 0;
+  }
+  uint32_t sums[4];
+  std::memcpy(sums, lanes, sizeof sums);
+  return sums[0] + sums[1] + sums[2] + sums[3];
+}
+
 }  // namespace
 
 std::vector<Tally> tallies_of(const Layout& layout) {
   std::vector<Tally> tallies;
-  for (int word = 0; word < layout.geometry.words; word += kWordsInTally) {
-    tallies.emplace_back(layout, word, word + kWordsInTally);
+  for (int word = 0; word < layout.geometry.words; word += Tally::kWords) {
+    tallies.emplace_back(layout, word);
   }
   return tallies;
 }
 
-Tally::Tally(const Layout& layout, int first_word, int last_word) {
+Tally::Tally(const Layout& layout, int first_word) : first_word_(first_word) {
   for (size_t f = 0; f < layout.fields.size(); ++f) {
     const Field& field = layout.fields[f];
-    if (field.word < first_word || field.word >= last_word) continue;
+    if (field.word < first_word || field.word >= first_word + kWords) continue;
     const bool bit = field.bits == 1;
     const int shift = bit ? field.shift / 4 * 4 : field.shift;
     const auto shared = std::find_if(slots_.begin(), slots_.end(), [&](const Slot& slot) {
@@ -45,11 +59,53 @@ Tally::Tally(const Layout& layout, int first_word, int last_word) {
     slots_.push_back({field.word, shift, bit ? 15 : field.mask(), values, size_, bit ? 1 : 0,
                       layout.space.features[layout.categorical_features[f]].factor});
     size_ += values;
+    if (bit || values > kMostCompared) compares_ = false;
+    word_values_[field.word - first_word] = std::max(word_values_[field.word - first_word], values);
+  }
+}
+
+void Tally::add(const Dataset& data, const int64_t* rows, int64_t count, double* counts) const {
+  const uint32_t most = *std::max_element(word_values_.begin(), word_values_.end());
+  if (compares_ && data.weights == nullptr && count >= 2 * int64_t{most})
+    add_by_value(data, rows, count, counts);
+  else
+    add_singly(data, rows, count, counts);
+}
+
+// With few categories, it is quicker to compare many fields with each of them.
+void Tally::add_by_value(const Dataset& data, const int64_t* rows, int64_t count,
+                         double* counts) const {
+  constexpr int64_t kRows = 252;
+  const int64_t width = data.layout().geometry.words;
+  const uint32_t* all = data.source.stored_words() + first_word_;
+  const int64_t words = std::min<int64_t>(kWords, width - first_word_);
+  for (int64_t first = 0; first < count; first += kRows) {
+    const auto size = static_cast<int>(std::min(kRows, count - first));
+    const uint32_t* starts[kRows];
+    for (int i = 0; i < size; ++i) {
+      starts[i] = all + (rows == nullptr ? first + i : rows[first + i]) * width;
+      __builtin_prefetch(starts[i]);
+    }
+    uint32_t found[kWords][kMostCompared];
+    for (int64_t word = 0; word < words; ++word) {
+      uint32_t column[kRows + 3];
+      for (int i = 0; i < size; ++i) column[i] = starts[i][word];
+      std::fill_n(column + size, 3, ~0U);
+      for (uint32_t value = 0; value < word_values_[word]; ++value)
+        found[word][value] =
+            count_in_bytes(column, (size + 3) / 4 * 4, static_cast<uint8_t>(value));
+    }
+    for (const Slot slot : slots_) {
+      for (uint32_t value = 0; value < slot.values; ++value)
+        counts[slot.offset + value] +=
+            static_cast<int>(found[slot.word - first_word_][value] >> slot.shift & 0xFF);
+    }
   }
 }
 
 // A few rows at a time, slot by slot: a slot's shift and mask then stay in registers.
-void Tally::add(const Dataset& data, const int64_t* rows, int64_t count, double* counts) const {
+void Tally::add_singly(const Dataset& data, const int64_t* rows, int64_t count,
+                       double* counts) const {
   constexpr int kRows = 8;
   const int64_t width = data.layout().geometry.words;
   const uint32_t* all = data.source.stored_words();
@@ -92,13 +148,16 @@ void Tally::take_modes(const Dataset& data, const int64_t* rows, int64_t count, 
         if (weight_with_bit(weights, bit, value ^ 1) > weight_with_bit(weights, bit, value))
           mode ^= 1U << bit;
       }
-      std::fill_n(weights, slot.values, 0.0);
-    } else {
-      // With more categories than rows, it is quicker to visit the rows.
+    } else if (slot.values <= 4 * count) {
+      double heaviest = 0;
+      for (uint32_t value = 0; value < slot.values; ++value)
+        heaviest = std::max(heaviest, weights[value]);
+      if (weights[present] < heaviest)
+        mode = static_cast<uint32_t>(std::find(weights, weights + slot.values, heaviest) - weights);
+    } else {  // it is quicker to visit the rows
       double heaviest = weights[present];
-      for (int64_t i = 0; i < std::min<int64_t>(count, slot.values); ++i) {
-        const uint32_t value =
-            count < slot.values ? slot.value(all + rows[i] * width) : static_cast<uint32_t>(i);
+      for (int64_t i = 0; i < count; ++i) {
+        const uint32_t value = slot.value(all + rows[i] * width);
         if (weights[value] > heaviest ||
             (weights[value] == heaviest && mode != present && value < mode)) {
           heaviest = weights[value];
@@ -107,6 +166,7 @@ void Tally::take_modes(const Dataset& data, const int64_t* rows, int64_t count, 
         weights[value] = 0;
       }
     }
+    if (slot.bits > 0 || slot.values <= 4 * count) std::fill_n(weights, slot.values, 0.0);
     center[slot.word] ^= (present ^ mode) << slot.shift;
   }
 }
@@ -217,7 +277,7 @@ Buffer<double> category_density(Crew& crew, const Dataset& data) {
     std::vector<double> counts(static_cast<size_t>(tally.size()));
     tally.add(data, nullptr, data.rows(), counts.data());
     tally.weigh(counts.data(), Tally::Count::matches);
-    for_each_block(crew, data.source, kMostBlockRows, 3.0 * kWordsInTally, [&](const Block& block) {
+    for_each_block(crew, data.source, kMostBlockRows, 3.0 * Tally::kWords, [&](const Block& block) {
       for (int64_t row = block.first; row < block.first + block.count; ++row) {
         density[row] += tally.look_up(data.source.stored_words() + row * width, counts.data());
       }

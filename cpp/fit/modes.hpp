@@ -1,5 +1,7 @@
-// Weighted modes, counted afresh in the clusters that changed.
+// Weighted modes of the clusters that changed.
 #pragma once
+
+#include <array>
 
 #include "fit/center_rule.hpp"
 
@@ -9,7 +11,9 @@ namespace nearmean {
 // time, as nibbles.
 class Tally {
  public:
-  Tally(const Layout& layout, int first_word, int last_word);
+  static constexpr int kWords = 8;
+
+  Tally(const Layout& layout, int first_word);
 
   // Adds rows[0..count) of the data, or its first `count` rows if that is null. `counts` starts
   // as size() zeros.
@@ -40,7 +44,14 @@ class Tally {
       return words[word] >> shift & mask;
     }
   };
+
+  void add_by_value(const Dataset& data, const int64_t* rows, int64_t count, double* counts) const;
+  void add_singly(const Dataset& data, const int64_t* rows, int64_t count, double* counts) const;
+
+  int first_word_;
   std::vector<Slot> slots_;
+  std::array<uint32_t, kWords> word_values_{};  // the most that one of its fields can take
+  bool compares_ = true;                        // all fields are bytes of few values
   int64_t size_ = 0;
 };
 

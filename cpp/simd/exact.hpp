@@ -58,9 +58,13 @@ NEARMEAN_OUTLINE double mismatch_cost(const Geometry& geometry, const uint32_t* 
   int count = 0;
   for (int r = 0; r < geometry.run_count; ++r) {
     const Run& run = geometry.runs[r];
-    count += differing_fields(a, b, run);
-    a += run.words;
-    b += run.words;
+    Run rest = run;
+    for (; run.bits == 8 && rest.words >= kLanes; rest.words -= kLanes, a += kLanes, b += kLanes)
+      count += kLanesOf<uint8_t> -
+               __builtin_popcountll(byte_bits((Bytes)((Bytes)load(a) == (Bytes)load(b))));
+    count += differing_fields(a, b, rest);
+    a += rest.words;
+    b += rest.words;
     if (r + 1 == geometry.run_count || geometry.runs[r + 1].weight != run.weight) {
       total += run.weight * count;
       count = 0;
@@ -123,7 +127,7 @@ NEARMEAN_INLINE auto with_exact_cost(const Geometry& geometry, const Rows& rows,
                        : body(ExactCost<double, Known...>{geometry, rows, centers});
   } else {
     if constexpr (sizeof...(Known) == 0) {
-      if (geometry.dims == 0 && geometry.run_count == 1)
+      if (geometry.dims == 0 && geometry.run_count == 1 && geometry.words < 24)
         return body(CountedCost{geometry.runs[0], rows.words, centers.words});
     }
     const bool next = sizeof...(Known) == 0 ? geometry.absolute : geometry.factors != nullptr;

@@ -58,17 +58,22 @@ class Dictionary(NamedTuple):
 def array_dictionaries(matrix: Array, threads: int = 0) -> list[Dictionary]:
     """A dictionary for each column. Booleans and small integers are used where they lie."""
     small = _core.small_values(matrix, threads) if matrix.dtype.kind in "biu" else None
+    marks = (
+        [None] * matrix.shape[1]
+        if small is None
+        else small.view(f"V{small.shape[1]}").ravel().tolist()
+    )
     known: dict[bytes, tuple[Array, list[Any]]] = {}  # many columns hold the same values
     dictionaries = []
-    for index, column in enumerate(matrix.T):
-        if small is not None and not small[index, -1]:
-            if (seen := small[index].tobytes()) not in known:
-                slots = np.flatnonzero(small[index])
-                known[seen] = slots, (slots - 1).astype(matrix.dtype).tolist()
-            dictionaries.append(Dictionary(column, -1, *known[seen]))
-        else:
+    for column, seen in zip(matrix.T, marks, strict=True):
+        if seen is None or seen[-1]:
             codes, firsts = _core.factorize(column)
             dictionaries.append(Dictionary.numbered(codes, column[firsts].tolist()))
+            continue
+        if seen not in known:
+            slots = np.flatnonzero(np.frombuffer(seen, bool))
+            known[seen] = slots, (slots - 1).astype(matrix.dtype).tolist()
+        dictionaries.append(Dictionary(column, -1, *known[seen]))
     return dictionaries
 
 

@@ -1,7 +1,8 @@
 """A table that says what each cluster is."""
 
+from collections.abc import Callable
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -9,9 +10,16 @@ import numpy as np
 from ._checks import check_count, check_sample_weight
 from ._encode import category_codes, encode, filled_numbers, numeric_features
 from ._estimator import model_and_rows
-from ._types import Floats, TableLike, VectorLike
+from ._types import Array, Floats, TableLike, VectorLike
 
 _LEAST_EFFECT = 0.25  # in standard deviations
+
+
+class _Trait(NamedTuple):
+    """How far each cluster stands out in one feature, and the words for that."""
+
+    effects: Floats
+    text: Callable[[int], str]
 
 
 def feature_names(model: Any) -> list[str]:
@@ -42,64 +50,83 @@ def describe(
     model._require_costs()
     labels, costs = model._assign(table, 0)
     totals = np.bincount(labels, weights, k)
+    total = weights.sum()
     centers, factors = model.centers, space.factors
 
     def means(values: Any) -> Floats:
         return np.bincount(labels, weights * values, k) / totals
 
-    traits: list[list[tuple[float, str]]] = [[] for _ in range(k)]
-
-    def note(feature: int, effects: Floats, texts: list[str]) -> None:
-        for cluster in np.flatnonzero(effects >= _LEAST_EFFECT) if factors[feature] > 0 else ():
-            traits[cluster].append((effects[cluster], texts[cluster]))
-
+    traits: list[_Trait] = []
     with np.errstate(invalid="ignore", divide="ignore"):  # empty clusters, constant columns
         for feature, values in zip(
             numeric_features(space), filled_numbers(space, table), strict=True
         ):
-            overall = np.average(values, weights=weights)
-            spread = np.sqrt(np.average((values - overall) ** 2, weights=weights))
-            own, usually = means(values), _short(float(overall))
-            texts = [
-                f"{names[feature]} {'high' if mean > overall else 'low'} ({_short(mean)} vs {usually})"
-                for mean in own.tolist()
-            ]
-            if spread > 1e-12 * abs(overall):
-                note(feature, abs(own - overall) / spread, texts)
+            overall = float(np.sum(values * weights) / total)
+            spread = np.sqrt(np.sum((values - overall) ** 2 * weights) / total)
+            if factors[feature] > 0 and spread > 1e-12 * abs(overall):
+                traits.append(_numeric_trait(names[feature], means(values), overall, spread))
         modes = model._center_table()[1].T
         for feature, codes, mode in zip(
             space.categorical, category_codes(table), modes, strict=True
         ):
-            usual = np.bincount(codes + 1, weights, mode.max() + 2)[mode + 1] / totals.sum()
-            own = means(codes == mode[labels])
-            texts = [
-                f"{names[feature]} = {'missing' if value is None else value} ({inside:.0%} vs {outside:.0%})"
-                for value, inside, outside in zip(centers[:, feature], own, usual, strict=True)
-            ]
-            note(feature, (own - usual) / np.sqrt(usual * (1 - usual) + 1e-12), texts)
+            if factors[feature] > 0:
+                usual = np.bincount(codes + 1, weights, mode.max() + 2)[mode + 1] / total
+                own = means(codes == mode[labels])
+                traits.append(_category_trait(names[feature], centers[:, feature], own, usual))
 
     result: dict[str, Any] = {
         "cluster": np.arange(k),
         "size": np.bincount(labels, minlength=k),
         "share": totals / totals.sum(),
         "cost": np.bincount(labels, weights * costs, k),
-        "distinctive": [
-            "; ".join(text for _, text in sorted(found, reverse=True)[:top]) for found in traits
-        ],
+        "distinctive": _distinctive(traits, k, top),
     }
     for name, column in zip(names, centers.T, strict=True):
         while name in result:
             name += "_center"
-        result[name] = _one_type(column.tolist())
+        result[name] = _one_type(column)
     return nw.from_dict(result, backend=_library_of(X)).to_native()
+
+
+def _numeric_trait(name: str, own: Floats, overall: float, spread: float) -> _Trait:
+    usually = _short(overall)
+
+    def text(cluster: int) -> str:
+        mean = own.item(cluster)
+        return f"{name} {'high' if mean > overall else 'low'} ({_short(mean)} vs {usually})"
+
+    return _Trait(abs(own - overall) / spread, text)
+
+
+def _category_trait(name: str, modes: Array, own: Floats, usual: Floats) -> _Trait:
+    def text(cluster: int) -> str:
+        mode = "missing" if modes[cluster] is None else modes[cluster]
+        return f"{name} = {mode} ({own[cluster]:.0%} vs {usual[cluster]:.0%})"
+
+    return _Trait((own - usual) / np.sqrt(usual * (1 - usual) + 1e-12), text)
+
+
+def _distinctive(traits: list[_Trait], k: int, top: int) -> list[str]:
+    effects = np.array([trait.effects for trait in traits]).reshape(len(traits), k).T
+    strongest = np.argsort(-effects, axis=1, kind="stable")[:, :top]
+    counts = (effects >= _LEAST_EFFECT).sum(axis=1)
+    return [
+        "; ".join([traits[index].text(cluster) for index in indexes[:count]])
+        for cluster, (indexes, count) in enumerate(
+            zip(strongest.tolist(), counts.tolist(), strict=True)
+        )
+    ]
 
 
 def _short(number: float) -> str:
     return f"{number:,.0f}" if 1000 <= abs(number) < 1e15 else f"{number:.3g}"
 
 
-def _one_type(values: list[Any]) -> list[Any]:
+def _one_type(column: Array) -> Array | list[Any]:
     """Frames want one type in a column, so a mix becomes text."""
+    if column.dtype.kind == "f":
+        return column.astype(np.float64)
+    values: list[Any] = column.tolist()
     if len({type(value) for value in values if value is not None}) < 2:
         return values
     return [value if value is None else str(value) for value in values]

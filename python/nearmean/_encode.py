@@ -49,7 +49,8 @@ def build_table(
     codes = []
     for feature in space.categorical:
         if dictionary := dictionaries.get(feature):
-            codes.append(dictionary.lookup(space.codes(feature, dictionary.levels, title)))
+            raw, base, slots, levels = dictionary
+            codes.append((raw, base, space.codes(feature, levels, slots, title)))
         else:
             codes.append((np.broadcast_to(np.uint8(0), n_rows), 0, np.zeros(1, np.int32)))
     return _core.Table(n_rows, strips, codes)

@@ -63,14 +63,14 @@ class Model(_core.Model):
         if space.metric == "cosine":
             factors = space.factors
             numbers = numbers / np.where(factors > 0, factors, 1) + space.offsets
-        if not space.categorical:
+        if not codes.size:
             return numbers.astype(np.float32) if space.single else numbers
+        categories = self._center_categories()
         centers = np.empty((self.n_clusters, space.n_features), object)
         centers[:, numeric_features(space)] = numbers
-        for feature, column in zip(space.categorical, codes.T, strict=True):
-            centers[:, feature] = space.categories(feature, column.tolist())
-        types = set(map(type, centers.flat))
-        if types in ({bool}, {float}) or (types == {int} and centers.max() < 2**63):
+        centers[:, space.categorical] = np.array(categories, object).reshape(codes.shape)
+        types = set(map(type, categories)) | ({float} if numbers.size else set())
+        if types in ({bool}, {float}) or (types == {int} and max(categories) < 2**63):
             return centers.astype(types.pop())
         return centers
 
