@@ -42,7 +42,7 @@ Screen::Screen(const Layout& layout, const Frame& frame, const Centers& centers,
   }
   if (!frame.screens()) return;
   const int width = frame_view_.slots + layout.geometry.words;
-  const bool in_lanes = grouped_ || width <= simd::kMostPanelWidth;
+  const bool in_lanes = grouped_ || width <= simd::most_panel_width(frame_view_.form);
   framed_ = Arrangement(centers.count, width, in_lanes ? layout.kernels.lanes : 0);
   for (const int32_t center : center_at_) update(center);
 }

@@ -12,7 +12,6 @@ constexpr int kMostBlockRows = 1024;      // that one call takes
 constexpr int kTileItems = 6;             // centres that meet a panel of rows in registers
 constexpr int kSearchBatch = 64;          // rows that meet a group of centres in one go
 constexpr int kRunVectors = 3;            // panels of centres are padded to whole runs
-constexpr int kMostPanelWidth = 40;       // up to here, a lone row meets centres in lanes
 constexpr float kLargestNorm = 0x1p110F;  // the screen overflows past this
 
 // Consecutive 32-bit words of category codes, whose fields share a width and a weight.
@@ -82,6 +81,8 @@ enum class Form : uint8_t {
   squares,
   absolute
 };
+// Up to this many words, a lone row meets centres in lanes. Sums of floats wait on each other.
+static constexpr int most_panel_width(Form form) { return form == Form::integer ? 200 : 40; }
 constexpr float kIntegerNorm = 32000;  // a vector's length in steps, so that no sum overflows
 
 // Maps values to (x - shift) * gain, where they are small enough for float32 arithmetic.

@@ -17,7 +17,7 @@ NEARMEAN_OUTLINE void screen_row(const ScreenView& screen, const float* row, int
   for (int start = first; start < first + count; start += kLanes, costs += kLanes) {
     const int size = lesser(kLanes, first + count - start);
     Floats found[1][1];
-    if (width <= kMostPanelWidth) {
+    if (width <= most_panel_width(F)) {
       fill_tile<F>(
           screen.geometry, screen.frame, screen.panels + start * width, ListedItems<float>{&row},
           [&](int, int) NEARMEAN_LAMBDA { return load(screen.bias + start); }, found);

@@ -13,7 +13,7 @@ static_assert(kRunCenters % kTileItems == 0);
 
 NEARMEAN_INLINE bool runs_pay(const ScreenView& screen) {
   const int dims = screen.geometry.dims;
-  return screen.geometry.words == 0 && dims <= kMostPanelWidth &&
+  return screen.geometry.words == 0 && dims <= most_panel_width(Form::dot) &&
          screen.centers.count >= 160 + 16 * dims;
 }
 
