@@ -11,6 +11,8 @@ namespace {
 constexpr int kStep = simd::kSketchStep;
 constexpr int kProbes = 24;             // rows that directions are tried on
 constexpr int kRowsPerDirection = 150;  // so that the search costs a tenth of a pass
+constexpr int64_t kRowsPerSampled = 48;
+constexpr int64_t kMostRows = 2048;
 constexpr int kGlanceCenters = 64;
 constexpr int kMostCenters = 2048;
 
@@ -24,21 +26,25 @@ struct WorkModel {
   [[nodiscard]] double to_beat() const {
     return use == SketchUse::kept ? 0.9 * clusters / 6 * (dims + 68) : 0.75 * clusters * dims;
   }
-  // `left` centres are screened in full.
+  // A share of the centres is left, and screened in full.
   [[nodiscard]] double sketched(int count, double left) const {
-    return left * (3 * dims + 400) + (use == SketchUse::kept
-                                          ? clusters / 4.4 * (count + 68)
-                                          : clusters * (count + 16) + count * dims);
+    return left * clusters * (3 * dims + 400) + (use == SketchUse::kept
+                                                     ? clusters / 4.4 * (count + 68)
+                                                     : clusters * (count + 16) + count * dims);
   }
 };
 
 // Short centres lie near many rows, so the directions must suit them as well as the long ones.
-Matrix made_unit(const Matrix& points) {
-  Matrix unit(points.rows, points.columns);
-  for (int i = 0; i < points.rows; ++i) {
-    const float* const point = points.row(i);
-    const float gain = 1 / std::sqrt(dot(point, point, points.columns) + 1e-30F);
-    std::transform(point, point + points.columns, unit.row(i), [=](float x) { return x * gain; });
+// Rows, if there are any, weigh twice as much in all.
+Matrix made_unit(const Matrix& centers, const Matrix& rows) {
+  Matrix unit(centers.rows + rows.rows, centers.columns);
+  for (int i = 0; i < unit.rows; ++i) {
+    const bool center = i < centers.rows;
+    const float* const point = center ? centers.row(i) : rows.row(i - centers.rows);
+    const float weight =
+        center ? 1 : 2 * static_cast<float>(centers.rows) / static_cast<float>(rows.rows);
+    const float gain = std::sqrt(weight / (dot(point, point, unit.columns) + 1e-30F));
+    std::transform(point, point + unit.columns, unit.row(i), [=](float x) { return x * gain; });
   }
   return unit;
 }
@@ -80,19 +86,25 @@ class Finder {
     return 2 * far >= kProbes;
   }
 
-  Directions best(int most, const WorkModel& work) {
+  Directions best(int most, const WorkModel& work, const Centers& rows) {
     const Matrix centers = framed(screen_.centers, kMostCenters);
-    const Matrix directions = principal(made_unit(centers), most);
-    const std::vector<int> left = count_left(centers, directions);
+    const Matrix directions = principal(made_unit(centers, framed(rows.view(), rows.count)), most);
+    const std::vector<double> left = shares_left(centers, directions);
     double least = work.to_beat();
     int best = 0;
     for (int count = kStep; count <= most; count += kStep) {
-      const double share = 1.0 * left[count / kStep - 1] / kProbes / centers.rows;
-      const double needed = work.sketched(count, share * work.clusters);
+      const double needed = work.sketched(count, left[count / kStep - 1]);
       if (needed < least) best = count;
       least = std::min(least, needed);
     }
     return {best, {directions.row(0), directions.row(best)}};
+  }
+
+  bool pays(const Directions& found, const WorkModel& work) {
+    const Matrix directions(found.count, dims_);
+    std::copy(found.values.begin(), found.values.end(), directions.row(0));
+    const double share = shares_left(framed(screen_.centers, kMostCenters), directions).back();
+    return work.sketched(found.count, share) < work.to_beat();
   }
 
  private:
@@ -126,11 +138,11 @@ class Finder {
     return improved(improved(start).transposed());
   }
 
-  // For each kStep more directions: the pairs of a probe and a centre that are not ruled out.
-  std::vector<int> count_left(const Matrix& centers, const Matrix& directions) {
+  // For each kStep more directions: the share of centres that a probe does not rule out.
+  std::vector<double> shares_left(const Matrix& centers, const Matrix& directions) {
     const Matrix probe_parts = times(probes_.view(), directions.transposed());
     const Matrix center_parts = times(centers.view(), directions.transposed());
-    std::vector<int> left(static_cast<size_t>(directions.rows / kStep));
+    std::vector<double> left(static_cast<size_t>(directions.rows / kStep));
     std::vector<std::array<float, kProbes>> probe_rests(left.size());
     const auto rest_after = [](float& squares, const float* parts) {
       squares -= dot(parts, parts, kStep);
@@ -155,10 +167,13 @@ class Finder {
           for (int i = 0; i < kProbes; ++i) spare[i] -= parts[j] * probed[i];
         }
         const float rest = rest_after(squares, parts + step * kStep);
+        int close = 0;
         for (int i = 0; i < kProbes; ++i)
-          left[step] += static_cast<int>(!(spare[i] > rest * probe_rests[step][i]));
+          close += static_cast<int>(!(spare[i] > rest * probe_rests[step][i]));
+        left[step] += close;
       }
     }
+    for (double& share : left) share /= kProbes * centers.rows;
     return left;
   }
 
@@ -186,7 +201,16 @@ Directions find_directions(Crew& crew, const Source& source, const simd::ScreenV
   }
   Finder finder(crew, source, screen);
   if (!finder.promising(most)) return {};
-  return finder.best(most, {1.0 * clusters, 1.0 * dims, use});
+  // Rows show where the centres are going to move.
+  const int64_t rows =
+      use == SketchUse::seeds ? std::min(kMostRows, source.rows() / kRowsPerSampled) : 0;
+  return finder.best(most, {1.0 * clusters, 1.0 * dims, use}, source.read_spaced(rows));
+}
+
+bool worth_keeping(Crew& crew, const Source& source, const simd::ScreenView& screen,
+                   const Directions& directions) {
+  const WorkModel work{1.0 * screen.centers.count, 1.0 * screen.geometry.dims, SketchUse::kept};
+  return screen.usable && Finder(crew, source, screen).pays(directions, work);
 }
 
 }  // namespace nearmean

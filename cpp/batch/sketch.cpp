@@ -27,16 +27,16 @@ double largest_gain(const std::vector<int16_t>& steps, int count, int dims) {
 
 std::unique_ptr<Sketch> Sketch::if_it_pays(Crew& crew, const Source& source,
                                            const simd::ScreenView& screen, SketchUse use) {
-  const Directions directions = find_directions(crew, source, screen, use);
+  Directions directions = find_directions(crew, source, screen, use);
   if (directions.count == 0) return nullptr;
-  return std::make_unique<Sketch>(source.layout().kernels, screen, directions);
+  return std::make_unique<Sketch>(source.layout().kernels, screen, std::move(directions));
 }
 
-Sketch::Sketch(const simd::Kernels& kernels, const simd::ScreenView& screen,
-               const Directions& directions)
+Sketch::Sketch(const simd::Kernels& kernels, const simd::ScreenView& screen, Directions directions)
     : kernels_(kernels),
-      dims_(directions.count - 2),  // with its step, a sketch then fills whole vectors
-      directions_(dims_, screen.frame.slots, 2 * kernels.lanes),
+      directions_(std::move(directions)),
+      dims_(directions_.count - 2),  // with its step, a sketch then fills whole vectors
+      rounded_(dims_, screen.frame.slots, 2 * kernels.lanes),
       centers_(screen.centers.count, row_width(), 0),
       rests_(static_cast<size_t>(screen.centers.count)) {
   const int features = screen.geometry.dims;
@@ -46,20 +46,20 @@ Sketch::Sketch(const simd::Kernels& kernels, const simd::ScreenView& screen,
   for (int64_t i = 0; i < dims_ - 1; ++i) {
     for (int j = 0; j < features; ++j) {
       steps[(i * pairs + j % pairs) * 2 + j / pairs] =
-          static_cast<int16_t>(directions.values[i * features + j] * simd::kIntegerNorm);
+          static_cast<int16_t>(directions_.values[i * features + j] * simd::kIntegerNorm);
     }
   }
   const auto step = static_cast<float>((1 - 0x1p-20) / largest_gain(steps, dims_, 2 * pairs));
   for (int i = 0; i < dims_; ++i) {
-    std::memcpy(directions_.line(i), &steps[int64_t{2} * i * pairs], sizeof(float) * pairs);
-    directions_.line(i)[pairs] = step;
-    directions_.spread(i);
+    std::memcpy(rounded_.line(i), &steps[int64_t{2} * i * pairs], sizeof(float) * pairs);
+    rounded_.line(i)[pairs] = step;
+    rounded_.spread(i);
   }
   // With e the error of integers, a vector is at most 1 + e times its stated length, and rounding
   // two sketches takes less than 2e of their lengths' product. Longer rests make up for both, and
   // for the far smaller error of float32.
   view_.norm = simd::kIntegerNorm * simd::kIntegerNorm * (1 + 5 * integer_error(features));
-  view_.directions = directions_.panels();
+  view_.directions = rounded_.panels();
   view_.rests = rests_.data();
 }
 

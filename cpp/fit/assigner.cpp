@@ -95,7 +95,28 @@ int Assigner::list_unsure(const Block& block, const double* costs, int32_t* rows
   return count;
 }
 
-// The seeds have sketches of their own. Those of the second pass serve for the rest of the fit.
+// The first pass keeps its sketches for the rest of the fit, if there is room.
+void Assigner::prepare_first_pass(const simd::ScreenView& screen) {
+  if (!grouping_.searched) return;
+  sketch_ = Sketch::if_it_pays(crew_, partition_.data.source, screen,
+                               grouping_.in_steps() ? SketchUse::seeds : SketchUse::once);
+  if (!sketch_ || !grouping_.in_steps()) return;
+  if (!cache_.emplace(partition_, frame_, grouping_, sketch_->row_width()).keeps_sketches())
+    cache_.reset();
+}
+
+// Sketches pay differently now: means are easier to tell apart than seeds, but bounds skip most.
+void Assigner::prepare_later_passes(const simd::ScreenView& screen) {
+  const Source& source = partition_.data.source;
+  prepared_ = true;
+  if (cache_ && worth_keeping(crew_, source, screen, sketch_->directions())) return;
+  cache_.reset();
+  sketch_.reset();
+  if (grouping_.in_steps()) sketch_ = Sketch::if_it_pays(crew_, source, screen, SketchUse::kept);
+  const int64_t width = sketch_ ? sketch_->row_width() : 0;
+  if (!cache_.emplace(partition_, frame_, grouping_, width).keeps_sketches()) sketch_.reset();
+}
+
 simd::ScreenView Assigner::prepare_screen() {
   const Source& source = partition_.data.source;
   if (SparseScreen* sparse = screen_.sparse()) {
@@ -103,16 +124,10 @@ simd::ScreenView Assigner::prepare_screen() {
                    [&](int64_t part, int) { sparse->refresh(part); });
   }
   simd::ScreenView screen = screen_.view();
-  if (!cache_) {
-    const SketchUse use = partition_.first_step() ? SketchUse::once : SketchUse::kept;
-    sketch_.reset();
-    if (grouping_.in_steps() || (grouping_.searched && use == SketchUse::once))
-      sketch_ = Sketch::if_it_pays(crew_, source, screen, use);
-    if (use == SketchUse::kept) {
-      const int64_t width = sketch_ ? sketch_->row_width() : 0;
-      if (!cache_.emplace(partition_, frame_, grouping_, width).keeps_sketches()) sketch_.reset();
-    }
-  }
+  if (partition_.first_step())
+    prepare_first_pass(screen);
+  else if (!prepared_)
+    prepare_later_passes(screen);
   if (sketch_) screen.sketch = sketch_->refresh(crew_, screen);
   return screen;
 }
@@ -131,7 +146,9 @@ void Assigner::assign() {
     const simd::Assignment bounds = bounds_.of(block.number);
     float* const room = block.workspace.scratch.reserve(scratch);
     if (first) {
-      if (!kernels.assign(screen, block.read(), bounds, room)) source.reject();
+      const simd::Rows read =
+          cache_ ? cache_->read(screen, block, every_row(), block.count, room) : block.read();
+      if (!kernels.assign(screen, read, bounds, room)) source.reject();
       return;
     }
     int32_t stale[kMostBlockRows + simd::kMaxLanes];

@@ -27,6 +27,8 @@ class Assigner {
   [[nodiscard]] simd::ScreenView screen() const { return screen_.view(); }
 
  private:
+  void prepare_first_pass(const simd::ScreenView& screen);
+  void prepare_later_passes(const simd::ScreenView& screen);
   simd::ScreenView prepare_screen();
   simd::Drift summarize_drift(const simd::ScreenView& screen);
   void find_neighbours();
@@ -40,7 +42,8 @@ class Assigner {
   Screen screen_;
   Bounds bounds_;
   std::unique_ptr<Sketch> sketch_;
-  std::optional<RowCache> cache_;  // from the second pass on
+  std::optional<RowCache> cache_;
+  bool prepared_ = false;  // for the passes after the first
   std::vector<float> drift_;
   std::vector<double> reach_;  // by cluster, as a cost
   std::vector<float> group_drift_;

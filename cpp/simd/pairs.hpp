@@ -45,8 +45,8 @@ class PairSearch {
   }
 
   bool run() {
-    if (!begin()) return false;
     if (many_bounds_fail()) return assign_in_steps(screen_, rows_, out_, scratch_);
+    if (!begin()) return false;
     for (int first = 0; first < out_.groups; first += kMostGroups)
       sweep_crowded(search_uncrowded(first, lesser(first + kMostGroups, out_.groups)));
     contest_.decide();
@@ -100,20 +100,18 @@ class PairSearch {
     return contest_.read(list, loose);
   }
 
-  [[nodiscard]] NEARMEAN_INLINE uint64_t failures(int group, const RowSet& rows, int word) const {
-    return contest_.failures(group, rows.firsts[word]) & rows.bits[word];
-  }
-
-  // Then a sweep over all centres is quicker, and renews every bound.
+  // Then a sweep over all centres is quicker. Rows are taken to be as near their centres as before.
   [[nodiscard]] bool many_bounds_fail() const {
-    constexpr int kSampled = 16;
+    constexpr int kSampled = 128;
     if (rows_.count < 4 * kPanel) return false;
     int failed = 0;
-    for (int i = 0; i < kSampled; ++i) {
-      for (int word = 0; word < searched_.words; ++word)
-        failed += __builtin_popcountll(failures(i * out_.groups / kSampled, searched_, word));
+    for (int64_t i = 0; i < kSampled; ++i) {
+      const int row = rows_.index[i * rows_.count / kSampled];
+      const uint8_t steps = steps_of(out_, static_cast<int>(i * out_.groups / kSampled))[row];
+      failed +=
+          static_cast<int>(!(radius_of(out_.steps, steps) > out_.upper[row] - own_drift(row)));
     }
-    return 3 * failed > kSampled * rows_.count;
+    return 5 * failed > 2 * kSampled;
   }
 
   // Returns how many groups it has left in the list of crowded ones.
@@ -127,8 +125,10 @@ class PairSearch {
       const RowSet& open = drift_.by_group[group] > 0 ? searched_ : displaced_;
       uint64_t failed[RowSet::kMostWords];
       int total = 0;
-      for (int i = 0; i < open.words; ++i)
-        total += __builtin_popcountll(failed[i] = failures(group, open, i));
+      for (int i = 0; i < open.words; ++i) {
+        failed[i] = contest_.failures(group, open.firsts[i]) & open.bits[i];
+        total += __builtin_popcountll(failed[i]);
+      }
       if (total > crowd) {
         room_.crowded[crowded++] = group;
       } else if (total > 0) {
