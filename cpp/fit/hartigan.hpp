@@ -5,10 +5,9 @@
 
 namespace nearmean {
 
-// Each move rewrites two means, which is too much for the many features of sparse rows.
-inline bool has_hartigan_moves(const Source& rows) {
-  return rows.layout().space.metric == Metric::euclidean && rows.layout().geometry.words == 0 &&
-         !rows.sparse();
+// For dense rows. Each move rewrites two means.
+inline bool has_hartigan_moves(const Layout& layout) {
+  return layout.space.metric == Metric::euclidean && layout.geometry.words == 0;
 }
 
 // Makes one round of moves, and returns how many.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "fit/hartigan.hpp"
+#include "fit/sparse_moves.hpp"
 #include "fit/swaps.hpp"
 
 namespace nearmean {
@@ -42,6 +43,8 @@ Descent descend(Lloyd& lloyd, int max_iterations, double least_gain, double targ
 }
 
 int move_single_rows(Crew& crew, Lloyd& lloyd, int rounds, double least_gain) {
+  if (rounds > 0 && lloyd.partition().data.source.sparse())
+    return move_sparse_rows(crew, lloyd, rounds, least_gain);
   int round = 0;
   for (double cost = lloyd.cost(); round < rounds && hartigan_round(crew, lloyd) > 0;) {
     ++round;
@@ -111,11 +114,10 @@ Effort choose_effort(const Dataset& data, const FitOptions& options) {
   const int64_t searched = effort.sample_rows > 0 ? sample : n;
   effort.descent_iterations = options.max_iterations;
   effort.finalists = effort.sample_rows > 0 && k <= 32 && !recounts ? 3 : 1;
-  const bool hartigan = has_hartigan_moves(data.source);
+  const bool hartigan = data.source.sparse() || has_hartigan_moves(data.layout());
+  const double pass = static_cast<double>(searched) * data.source.row_work(options.clusters);
   if (thorough) {
-    const double pass =
-        static_cast<double>(searched) * data.source.row_work(options.clusters) + 3000;
-    effort.iterations = static_cast<int64_t>(std::clamp(6e8 / pass, 600.0, 30000.0));
+    effort.iterations = static_cast<int64_t>(std::clamp(6e8 / (pass + 3000), 600.0, 30000.0));
     // Among many rows there are few optima for each centre, and far fewer trials find the best.
     if (n >= 3000 && !recounts) effort.iterations = std::min(effort.iterations, 100 + 30 * k);
     effort.patience = 1000;
@@ -131,15 +133,22 @@ Effort choose_effort(const Dataset& data, const FitOptions& options) {
   effort.iterations = 30 + std::min<int64_t>(k, 100) * 3 / 5 + 20 * spare;
   // Small clusters in many dimensions settle in a few costly iterations, which a search would
   // dwarf.
-  const double placing = data.source.sparse() ? 4.0 * options.clusters * data.layout().width() : 0;
-  const bool costly =
-      static_cast<double>(searched) * data.source.row_work(options.clusters) + placing > 3e5;
+  const bool costly = pass > 3e5;
   if (costly && data.layout().width() > 8)
     effort.iterations = std::min(effort.iterations, 8 + whole / k / 4);
   effort.patience = static_cast<int>(6 + spare * 3 / 2);
   effort.least_gain = 3e-3 / static_cast<double>(k);
   effort.polish_gain = 3e-6;
   effort.hartigan_rounds = hartigan && n < 300 * k ? 3 : 0;  // single rows matter in small clusters
+  if (data.source.sparse()) {
+    // Few centres have few swaps to try, and each iteration also rewrites the dense centres.
+    const double placing = 4.0 * options.clusters * data.layout().width();
+    const auto afforded = static_cast<int64_t>((8 + 1.5 * options.clusters) / (1 + placing / pass));
+    effort.iterations = std::min(effort.iterations, std::max<int64_t>(afforded, 8));
+    if (costly && n < 32 * k) effort.iterations = 0;  // moves gain far more than swaps there
+    effort.hartigan_rounds = n < 1000 * k ? 12 : 0;
+    if (effort.hartigan_rounds > 0) effort.polish_gain = 3e-5;
+  }
   return effort;
 }
 
@@ -153,6 +162,7 @@ Effort brief_effort(const Dataset& data, const FitOptions& options) {
 }
 
 std::vector<Centers> search(Crew& crew, Lloyd& lloyd, const Effort& effort, Random& random) {
+  if (effort.iterations == 0) return {lloyd.centers()};
   int64_t spent = 0;
   const auto longest = static_cast<int>(
       std::min<int64_t>(effort.descent_iterations, std::max<int64_t>(6, effort.iterations / 6)));
@@ -224,8 +234,11 @@ void polish(Crew& crew, Lloyd& lloyd, const Effort& effort) {
   const Centers start = lloyd.centers();
   if (start.dims == 0) return;  // modes have neither momentum nor single-row moves
   const double before = lloyd.cost();
-  descend(lloyd, effort.descent_iterations, effort.polish_gain);
-  lloyd.step();
+  // Sparse rows move for less than an iteration costs, so their moves do all the work.
+  if (effort.hartigan_rounds == 0 || !lloyd.partition().data.source.sparse()) {
+    descend(lloyd, effort.descent_iterations, effort.polish_gain);
+    lloyd.step();
+  }
   move_single_rows(crew, lloyd, effort.hartigan_rounds, effort.polish_gain);
   if (lloyd.cost() > before) lloyd.jump(start);
 }

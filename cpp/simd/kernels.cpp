@@ -73,6 +73,7 @@ constexpr Kernels make_table() {
   table.improvements = either<improvements, improvements_sparse>;
   table.accumulate = either<accumulate, accumulate_sparse>;
   table.sparse_costs = sparse_costs;
+  table.sparse_products = sparse_products;
   table.distances = distances;
   table.distance_sums = distance_sums;
   table.list_similarities = list_similarities;

@@ -303,6 +303,9 @@ struct Kernels {
                      double* sums);
   // Writes a sparse row's cost at every centre, and some padding.
   void (*sparse_costs)(const ScreenView&, const Rows&, int row, double* costs);
+  // Writes its products with the columns of table[feature][stride]; returns its squared length.
+  double (*sparse_products)(const Geometry&, const Rows&, int row, const double* table,
+                            int64_t stride, double* out);
   // Writes the distances from rows 0..count to targets first..last; `first` starts a panel.
   bool (*distances)(const TargetView&, const Rows&, int first, int last, void* out, bool single,
                     int64_t out_stride, void* scratch);

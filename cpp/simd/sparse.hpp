@@ -7,31 +7,86 @@
 namespace nearmean::simd {
 namespace {
 
-// One sparse row against the centres, by norms and products in float64.
-class SparseRow {
+// The entries of one sparse row.
+class SparseEntries {
  public:
-  NEARMEAN_INLINE SparseRow(const ScreenView& screen, const Rows& rows, int row)
-      : screen_(screen),
-        centers_(screen.sparse),
+  NEARMEAN_INLINE SparseEntries(const Geometry& geometry, const Rows& rows, int row)
+      : factors_(geometry.factors),
         columns_(rows.columns + rows.spans[row].first),
         values_(static_cast<const double*>(rows.values) + rows.spans[row].first),
-        size_(rows.spans[row].size) {
-    const double* const factors = screen.geometry.factors;
-    norm_ = ordered_sum(
-        size_,
-        [&](int i) NEARMEAN_LAMBDA {
-          const Doubles values = load(values_ + i);
-          const Doubles scaled =
-              factors == nullptr ? values : values * gather(factors, columns_ + i);
-          return scaled * scaled;
-        },
-        [&](int i) NEARMEAN_LAMBDA { return square(values_[i], columns_[i]); });
+        size_(rows.spans[row].size) {}
+
+  // Writes its products with the columns of table[feature][stride], and returns its squared length.
+  // Both have the same bits on every target.
+  NEARMEAN_INLINE double multiply(const double* table, int64_t stride, double* out) const {
+    double norm = 0;
+    for (int64_t first = 0; first < stride; first += int64_t{kMostVectors} * kWidth) {
+      norm = factors_ == nullptr
+                 ? multiply_some<false>(table + first, stride, stride - first, out + first)
+                 : multiply_some<true>(table + first, stride, stride - first, out + first);
+    }
+    return norm;
   }
 
-  // Writes every centre's cost, and some padding.
-  void estimate_all(double* costs) const {
-    for (int first = 0; first < centers_.stride; first += kMostVectors * kWidth)
-      estimate_some(first, costs);
+ protected:
+  static constexpr int kWidth = kLanesOf<double>;
+
+  [[nodiscard]] double factor_of(int j) const { return factors_ == nullptr ? 1 : factors_[j]; }
+
+  const double* const factors_;
+  const int32_t* const columns_;
+  const double* const values_;
+  const int size_;
+
+ private:
+  static constexpr int kMostVectors = kWidth == 8 ? 8 : 6;
+
+  // As many vectors as are left, in one pass. Each has two sums, to hide latency.
+  template <bool Scaled, int Vectors = kMostVectors>
+  NEARMEAN_INLINE double multiply_some(const double* table, int64_t stride, int64_t left,
+                                       double* out) const {
+    if constexpr (Vectors > 1) {
+      if (left < Vectors * kWidth)
+        return multiply_some<Scaled, Vectors - 1>(table, stride, left, out);
+    }
+    Doubles sums[2][Vectors] = {};
+    double squares[2] = {};
+    const auto add = [&](int i, int chain) NEARMEAN_LAMBDA {
+      const double* column = table + columns_[i] * stride;
+      const double value = Scaled ? values_[i] * factors_[columns_[i]] : values_[i];
+      squares[chain] += value * value;
+      NEARMEAN_UNROLL
+      for (int v = 0; v < Vectors; ++v) sums[chain][v] += load(column + v * kWidth) * value;
+    };
+    int i = 0;
+    for (; i + 1 < size_; i += 2) {
+      add(i, 0);
+      add(i + 1, 1);
+    }
+    if (i < size_) add(i, 0);
+    NEARMEAN_UNROLL
+    for (int v = 0; v < Vectors; ++v) store(out + v * kWidth, sums[0][v] + sums[1][v]);
+    return squares[0] + squares[1];
+  }
+};
+
+NEARMEAN_OUTLINE double sparse_products(const Geometry& geometry, const Rows& rows, int row,
+                                        const double* table, int64_t stride, double* out) {
+  return SparseEntries(geometry, rows, row).multiply(table, stride, out);
+}
+
+// One sparse row against the centres, by norms and products in float64.
+class SparseRow : SparseEntries {
+ public:
+  NEARMEAN_INLINE SparseRow(const ScreenView& screen, const Rows& rows, int row)
+      : SparseEntries(screen.geometry, rows, row), screen_(screen), centers_(screen.sparse) {}
+
+  // Also writes an estimate of every centre's cost, and some padding.
+  NEARMEAN_INLINE SparseRow(const ScreenView& screen, const Rows& rows, int row, double* costs)
+      : SparseRow(screen, rows, row) {
+    norm_ = sparse_products(screen.geometry, rows, row, centers_.columns, centers_.stride, costs);
+    for (int first = 0; first < centers_.stride; first += kWidth)
+      store(costs + first, load(centers_.norms + first) + norm_ + load(costs + first));
   }
 
   // A bound on the error of an estimate, and of the exact sum that it stands for.
@@ -79,11 +134,13 @@ class SparseRow {
   [[nodiscard]] double cost(int center) const {
     const double* values = screen_.centers.values + int64_t{center} * screen_.geometry.dims;
     double product = 0;
+    double norm = 0;
     for (int i = 0; i < size_; ++i) {
       const double factor = factor_of(columns_[i]);
       product += (values_[i] * factor) * (values[columns_[i]] * factor);
+      norm += square(values_[i], columns_[i]);
     }
-    const double scale = norm_ + centers_.norms[center];
+    const double scale = norm + centers_.norms[center];
     return scale - 2 * product > scale * 0x1p-10 ? scale - 2 * product : exact(center);
   }
 
@@ -113,57 +170,13 @@ class SparseRow {
   }
 
  private:
-  static constexpr int kWidth = kLanesOf<double>;
-  static constexpr int kMostVectors = 8;
-
-  [[nodiscard]] double factor_of(int j) const {
-    return screen_.geometry.factors == nullptr ? 1 : screen_.geometry.factors[j];
-  }
   [[nodiscard]] double square(double difference, int j) const {
     return (difference * factor_of(j)) * (difference * factor_of(j));
   }
 
-  // As many vectors as are left, in one pass. Few vectors get several sums each, to hide latency.
-  template <int Vectors = kMostVectors>
-  NEARMEAN_INLINE void estimate_some(int first, double* costs) const {
-    if constexpr (Vectors > 1) {
-      if (centers_.stride - first < Vectors * kWidth)
-        return estimate_some<Vectors - 1>(first, costs);
-    }
-    constexpr int kChains = Vectors > 4 ? 1 : Vectors > 2 ? 2 : 4;
-    const double* const table = centers_.columns + first;
-    const int64_t stride = centers_.stride;
-    const double* const factors = screen_.geometry.factors;
-    Doubles sums[kChains][Vectors] = {};
-    const auto add = [&](int i, int chain) NEARMEAN_LAMBDA {
-      const double* column = table + columns_[i] * stride;
-      const Doubles value =
-          splat(factors == nullptr ? values_[i] : values_[i] * factors[columns_[i]]);
-      NEARMEAN_UNROLL
-      for (int v = 0; v < Vectors; ++v)
-        sums[chain][v] = multiply_add(load(column + v * kWidth), value, sums[chain][v]);
-    };
-    int i = 0;
-    for (; i + kChains <= size_; i += kChains) {
-      NEARMEAN_UNROLL
-      for (int chain = 0; chain < kChains; ++chain) add(i + chain, chain);
-    }
-    for (; i < size_; ++i) add(i, 0);
-    NEARMEAN_UNROLL
-    for (int v = 0; v < Vectors; ++v) {
-      Doubles total = load(centers_.norms + first + v * kWidth) + norm_;
-      NEARMEAN_UNROLL
-      for (int chain = 0; chain < kChains; ++chain) total += sums[chain][v];
-      store(costs + first + v * kWidth, total);
-    }
-  }
-
   const ScreenView& screen_;
   const SparseCenters& centers_;
-  const int32_t* const columns_;
-  const double* const values_;
-  const int size_;
-  double norm_ = 0;
+  double norm_ = 0;  // if there are estimates
 };
 
 // Bounds are kept for one group.
@@ -173,8 +186,7 @@ bool assign_sparse(const ScreenView& screen, const Rows& rows, const Assignment&
   const int count = screen.centers.count;
   for (int i = 0; i < rows.count; ++i) {
     const int row = rows.index[i];
-    const SparseRow sparse(screen, rows, row);
-    sparse.estimate_all(costs);
+    const SparseRow sparse(screen, rows, row, costs);
     const SparseRow::Leader leader = sparse.leader(costs);
     auto [label, upper, lower] = leader;
     if (!leader.clear()) {
@@ -212,8 +224,7 @@ int improvements_sparse(const ScreenView& screen, const Rows& rows, const double
   int size = 0;
   for (int i = 0; i < rows.count; ++i) {
     const int row = rows.index[i];
-    const SparseRow sparse(screen, rows, row);
-    sparse.estimate_all(estimates);
+    const SparseRow sparse(screen, rows, row, estimates);
     for (int center = 0; center < screen.centers.count; ++center) {
       if (estimates[center] - 2 * sparse.error(center) > costs[row]) continue;
       out[size] = {row, center, sparse.cost(center)};
@@ -225,8 +236,7 @@ int improvements_sparse(const ScreenView& screen, const Rows& rows, const double
 
 // Writes each centre's cost, to about twelve digits, and exactly where it could be the least.
 void sparse_costs(const ScreenView& screen, const Rows& rows, int row, double* costs) {
-  const SparseRow sparse(screen, rows, row);
-  sparse.estimate_all(costs);
+  const SparseRow sparse(screen, rows, row, costs);
   const SparseRow::Leader leader = sparse.leader(costs);
   for (int center = 0; center < screen.centers.count; ++center) {
     if (!leader.clear() && costs[center] - sparse.error(center) <= leader.upper)

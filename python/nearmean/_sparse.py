@@ -37,7 +37,9 @@ def _as_table(matrix: Any) -> _core.Table:
     table = _compressed(rows, n_rows, n_columns)
     if table.canonical:
         return table
-    rows = rows.copy()  # which also forgets any claim that its indices are sorted
+    # Both forget any claim that the indices are sorted. Turning twice sorts them, and is the quicker
+    # way while the entries fit in a cache.
+    rows = rows.tocsc().tocsr() if n_columns < rows.nnz < 2**21 else rows.copy()
     rows.sum_duplicates()
     return _compressed(rows, n_rows, n_columns)
 
