@@ -129,6 +129,7 @@ void bind_fit(py::module_& module) {
   py::class_<Problem>(module, "Problem")
       .def(py::init<py::object, py::object, Weights, int, const std::vector<std::string>&,
                     py::object, int, double, const std::string&, uint64_t, int, py::object>())
+      .def("quicken_seeds", [](Problem& self) { self.options.quick_seeds = true; })
       .def("lloyd", solve_lloyd)
       .def("isodata", solve_isodata)
       .def("kernel", solve_kernel)

@@ -59,21 +59,40 @@ std::vector<Iteration> descend(KernelSums& sums, const FitOptions& options, int 
   return history;
 }
 
-void score_from_sums(const KernelRows& rows, const Model& model, double* sums, int32_t* labels,
-                     double* costs) {
+// Sums that were updated round otherwise than the model's own, so near ties are scored afresh.
+void score_from_sums(const KernelRows& rows, const Model& model, KernelSums::Sums sums,
+                     int32_t* labels, double* costs) {
   const KernelScorer& scorer = model.state().kernel.value();
   const int k = model.centers().count;
   const int dims = rows.data.layout().geometry.dims;
-  for_each_block(rows.crew, rows.data.source, simd::kSupportRows, dims + 10.0 * k,
-                 [&](const Block& block) {
-                   for (int64_t row = block.first; row < block.first + block.count; ++row) {
-                     const KernelScorer::Scored scored =
-                         scorer.finish(&rows.points()[row * dims], sums + row * k);
-                     if (scored.label < 0) rows.data.source.reject();
-                     labels[row] = scored.label;
-                     costs[row] = scored.cost;
-                   }
-                 });
+  double lightest = HUGE_VAL;
+  for (const double mass : model.kernel().value().masses)
+    lightest = mass > 0 ? std::min(lightest, mass) : lightest;
+  const auto score_if_clear = [&](int64_t row, KernelScorer::Scored& scored) {
+    double* const found = &sums.values[row * k];
+    const double total = rows.kernel.normalize ? 1 : std::accumulate(found, found + k, 0.0);
+    scored = scorer.finish(&rows.points()[row * dims], found);
+    if (!sums.updated || scored.label < 0) return !sums.updated;
+    const double least = found[scored.label] * found[scored.label];
+    const double limit = std::sqrt(least + 1e-9 * (least + total / lightest));
+    return std::count_if(found, found + k, [=](double each) { return each <= limit; }) == 1;
+  };
+  const double work = dims + 10.0 * k + (sums.updated ? scorer.row_work() : 0);
+  for_each_block(rows.crew, rows.data.source, rows_at_once(work), work, [&](const Block& block) {
+    KernelScorer::Scored scored[simd::kSupportRows];
+    bool clear = true;
+    for (int i = 0; i < block.count && clear; ++i)
+      clear = score_if_clear(block.first + i, scored[i]);
+    if (!clear) {
+      scorer.score_scaled(&rows.points()[block.first * dims], block.count,
+                          &sums.values[block.first * k], scored);
+    }
+    for (int i = 0; i < block.count; ++i) {
+      if (scored[i].label < 0) rows.data.source.reject();
+      labels[block.first + i] = scored[i].label;
+      costs[block.first + i] = scored[i].cost;
+    }
+  });
 }
 
 }  // namespace
@@ -93,7 +112,7 @@ FitResult kernel_fit(const Space& space, const Table& table, const Kernel& kerne
 
   std::optional<Model> model;
   std::vector<Iteration> best;
-  std::vector<double> known_sums;
+  KernelSums::Sums known_sums{};
   for (size_t start = 0; start < checked.starts.size(); ++start) {
     std::vector<int32_t> first =
         start < given_labels.size()
@@ -110,16 +129,17 @@ FitResult kernel_fit(const Space& space, const Table& table, const Kernel& kerne
     best = std::move(history);
     model.emplace(space, job.layout.unpack(job.source.read_centers(sums.nearest_rows())),
                   sums.centers());
-    if (start + 1 == checked.starts.size() && kernel.kind != KernelKind::precomputed)
-      known_sums = std::move(sums).unchanged_sums();
+    if (start + 1 == checked.starts.size()) known_sums = std::move(sums).sums();
   }
 
   // The labels come from the model itself, so that they are what it will predict.
   std::vector<double> costs(static_cast<size_t>(table.rows));
-  if (known_sums.empty())
+  // A polynomial's values may cancel, so their sum says nothing of its rounding.
+  if (known_sums.values.empty() || kernel.kind == KernelKind::precomputed ||
+      (known_sums.updated && kernel.kind == KernelKind::polynomial))
     score_by_kernel(job.crew, job.source, model.value(), labels, costs.data(), {});
   else
-    score_from_sums(rows, model.value(), known_sums.data(), labels, costs.data());
+    score_from_sums(rows, model.value(), std::move(known_sums), labels, costs.data());
   std::vector<char> used(static_cast<size_t>(options.clusters));
   double inertia = 0;
   for (int64_t row = 0; row < table.rows; ++row) {

@@ -92,15 +92,65 @@ void KernelRows::add_sums(const std::vector<Support::Term>& terms, int groups, d
   });
 }
 
-const double* KernelRows::column(int64_t row) {
-  crew.team.poll();
-  if (!every_row_) {
+// Each panel of rows meets the moved ones, so that a kernel value serves both of their clusters.
+void KernelRows::shift_sums(const std::vector<Shift>& shifts, int groups, double* table) {
+  constexpr int kPanel = simd::kSupportPanel;
+  if (kernel.kind == KernelKind::precomputed) {
+    std::vector<Support::Term> terms;
+    for (const Shift& shift : shifts) {
+      terms.push_back({shift.row, shift.from, -data.weight(shift.row)});
+      terms.push_back({shift.row, shift.to, data.weight(shift.row)});
+    }
+    return add_sums(terms, groups, table);
+  }
+  const Support& support = all_rows();
+  const auto count = static_cast<int64_t>(shifts.size());
+  std::vector<double> moved(static_cast<size_t>(count * dims_));
+  for (int64_t i = 0; i < count; ++i)
+    std::copy_n(&points_[shifts[i].row * dims_], dims_, &moved[i * dims_]);
+  const double row_work =
+      support.row_work() * static_cast<double>(count) / static_cast<double>(support.size());
+  for_each_block(crew, data.source, kPanel, row_work + groups, [&](const Block& block) {
+    double* const changes = block.workspace.staging.values.reserve(int64_t{groups} * kPanel);
+    std::fill_n(changes, groups * kPanel, 0.0);
+    for (int64_t first = 0; first < count; first += simd::kSupportRows) {
+      if (first % 1024 == 1008) crew.team.check_in(block.worker);
+      const auto size = static_cast<int>(std::min<int64_t>(simd::kSupportRows, count - first));
+      double values[simd::kSupportRows][kPanel];
+      support.list(block.first, &moved[first * dims_], size, values[0]);
+      for (int i = 0; i < size; ++i) {
+        const Shift& shift = shifts[first + i];
+        const double weight = data.weight(shift.row);
+        double* const left = changes + int64_t{shift.from} * kPanel;
+        double* const joined = changes + int64_t{shift.to} * kPanel;
+        for (int lane = 0; lane < kPanel; ++lane) left[lane] -= weight * values[i][lane];
+        for (int lane = 0; lane < kPanel; ++lane) joined[lane] += weight * values[i][lane];
+      }
+    }
+    for (int lane = 0; lane < block.count; ++lane) {
+      for (int group = 0; group < groups; ++group)
+        table[(block.first + lane) * groups + group] += changes[group * kPanel + lane];
+    }
+  });
+}
+
+const Support& KernelRows::all_rows() {
+  if (!all_rows_) {
     std::vector<Support::Term> terms(static_cast<size_t>(data.rows()));
     for (int64_t each = 0; each < data.rows(); ++each) terms[each] = {each, 0, 1};
-    every_row_.emplace(kernel, dims_, points_.data(), terms, 1);
+    all_rows_.emplace(kernel, dims_, points_.data(), terms, 1);
   }
-  every_row_->list(point(row, crew.workspaces[0]), column_.reserve(every_row_->size()));
-  return column_.data();
+  return *all_rows_;
+}
+
+const double* KernelRows::column(int64_t row) {
+  crew.team.poll();
+  const Support& support = all_rows();
+  const double* const own = point(row, crew.workspaces[0]);
+  double* const out = column_.reserve(support.size());
+  for (int64_t first = 0; first < support.size(); first += simd::kSupportPanel)
+    support.list(first, own, 1, out + first);
+  return out;
 }
 
 KernelSums::KernelSums(KernelRows& rows, std::vector<int32_t> labels, int clusters)
@@ -178,18 +228,16 @@ bool KernelSums::would_empty_a_cluster() const {
 int64_t KernelSums::step() {
   std::vector<int32_t> next = nearest_centers();
   refill(next);
-  std::vector<Support::Term> terms;
+  std::vector<KernelRows::Shift> shifts;
   for (int64_t row = 0; row < count_; ++row) {
-    if (next[row] == labels_[row]) continue;
-    terms.push_back({row, labels_[row], -rows_.data.weight(row)});
-    terms.push_back({row, next[row], rows_.data.weight(row)});
+    if (next[row] != labels_[row]) shifts.push_back({row, labels_[row], next[row]});
   }
-  if (terms.empty()) return 0;
-  rows_.add_sums(terms, clusters_, sums_.data());
+  if (shifts.empty()) return 0;
+  rows_.shift_sums(shifts, clusters_, sums_.data());
   changed_ = true;
   labels_ = std::move(next);
   measure_clusters();
-  return static_cast<int64_t>(terms.size() / 2);
+  return static_cast<int64_t>(shifts.size());
 }
 
 void KernelSums::refill(std::vector<int32_t>& next) const {
@@ -275,10 +323,6 @@ KernelCenters KernelSums::centers() const {
                             &rows_.points()[row * dims] + dims);
   }
   return centers;
-}
-
-std::vector<double> KernelSums::unchanged_sums() && {
-  return changed_ ? std::vector<double>() : std::move(sums_);
 }
 
 std::vector<int64_t> KernelSums::nearest_rows() const {

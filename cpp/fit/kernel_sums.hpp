@@ -23,17 +23,25 @@ class KernelRows {
 
   // Adds each row's sums over the terms' groups to table[row][group].
   void add_sums(const std::vector<Support::Term>& terms, int groups, double* table);
+  struct Shift {
+    int64_t row;
+    int from;
+    int to;
+  };
+  // Updates that table for rows that change groups.
+  void shift_sums(const std::vector<Shift>& shifts, int groups, double* table);
   // The kernel between one row and every row.
   const double* column(int64_t row);
 
  private:
   const double* point(int64_t row, Workspace& workspace) const;
+  const Support& all_rows();
   void check_symmetry();
 
   const int dims_;
   std::vector<double> points_;
   std::vector<double> selves_;
-  std::optional<Support> every_row_;
+  std::optional<Support> all_rows_;
   Buffer<double> column_;
 };
 
@@ -50,8 +58,11 @@ class KernelSums {
   [[nodiscard]] double cost() const;
   [[nodiscard]] KernelCenters centers() const;
   [[nodiscard]] std::vector<int64_t> nearest_rows() const;
-  // The sums by row and cluster, if no row has moved: they then have the bits that a model gets.
-  [[nodiscard]] std::vector<double> unchanged_sums() &&;
+  struct Sums {
+    std::vector<double> values;  // by row and cluster
+    bool updated;                // else they have the bits that a model gets
+  };
+  [[nodiscard]] Sums sums() && { return {std::move(sums_), changed_}; }
 
  private:
   [[nodiscard]] double mass(int64_t row) const { return rows_.data.weight(row) * degrees_[row]; }

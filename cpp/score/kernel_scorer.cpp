@@ -85,9 +85,11 @@ void Support::sum(const double* rows, int count, double* sums, double* least, do
   }
 }
 
-void Support::list(const double* row, double* out) const {
-  if (!precomputed_) return kernels_.list_similarities(view_, row, out);
-  for (int64_t slot = 0; slot < size(); ++slot) out[slot] = row[rows_[slot]];
+void Support::list(int64_t first, const double* rows, int count, double* out) const {
+  if (!precomputed_) return kernels_.list_similarities(view_, first, rows, count, out);
+  for (; count > 0; --count, rows += view_.dims) {
+    for (int lane = 0; lane < simd::kSupportPanel; ++lane) *out++ = rows[rows_[first + lane]];
+  }
 }
 
 void scale_for_kernel(const Layout& layout, double* row) {
@@ -124,6 +126,12 @@ KernelScorer::KernelScorer(const Layout& layout, const KernelCenters& centers, i
 void KernelScorer::score(double* rows, int count, double* distances, Scored* scored) const {
   const int64_t dims = layout_.geometry.dims;
   for (int i = 0; i < count; ++i) scale_for_kernel(layout_, rows + i * dims);
+  score_scaled(rows, count, distances, scored);
+}
+
+void KernelScorer::score_scaled(const double* rows, int count, double* distances,
+                                Scored* scored) const {
+  const int64_t dims = layout_.geometry.dims;
   double least[simd::kSupportRows];
   support_.sum(rows, count, distances, least);
   for (int64_t i = 0; i < count; ++i)

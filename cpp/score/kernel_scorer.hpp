@@ -22,8 +22,8 @@ class Support {
   // For up to kSupportRows rows, writes each group's weighted sum of the kernel. For kernels of a
   // distance, it is first lessened by `shift`, and each row's least distance is written too.
   void sum(const double* rows, int count, double* sums, double* least, double shift = 0) const;
-  // Writes the kernel with each term, if there is one group. `out` has room for whole panels.
-  void list(const double* row, double* out) const;
+  // For as many rows, writes the kernel with each term of the panel that starts at `first`.
+  void list(int64_t first, const double* rows, int count, double* out) const;
 
   [[nodiscard]] int64_t size() const { return starts_.back(); }
   [[nodiscard]] double row_work() const {
@@ -70,6 +70,7 @@ class KernelScorer {
   };
   // Scales up to kSupportRows rows in place. Leaves their distances to the centres in `distances`.
   void score(double* rows, int count, double* distances, Scored* scored) const;
+  void score_scaled(const double* rows, int count, double* distances, Scored* scored) const;
   // Turns the sums of a scaled row into its distances. `known_least` is what Support::sum gave.
   Scored finish(const double* row, double* distances, std::optional<double> known_least = {}) const;
 

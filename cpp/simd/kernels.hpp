@@ -317,7 +317,8 @@ struct Kernels {
   // lessened by `shift`, and each row's least distance.
   void (*sum_similarities)(const SupportView&, const double* rows, int count, double shift,
                            double* sums, double* least);
-  void (*list_similarities)(const SupportView&, const double* row, double* out);
+  void (*list_similarities)(const SupportView&, int64_t first, const double* rows, int count,
+                            double* out);
 };
 
 // Floats in a row of scratch: whole vectors, and off the strides that collide in the cache.

@@ -33,9 +33,11 @@ def find_landmarks(data: Data, size: int, seed: int, threads: int) -> Landmarks:
         )
         points = rows[firsts]
     else:
-        model, labels, *_ = quick_problem(
+        problem = quick_problem(
             data.space, data.table, data.weights, size, seed, threads, max_iter=3
-        ).lloyd()
+        )
+        problem.quicken_seeds()
+        model, labels, *_ = problem.lloyd()
         points, point_of = model._center_table()[0], labels.astype(np.intp)
     weights = np.bincount(point_of, data.weights, len(points)).astype(np.float64)
     used = weights > 0

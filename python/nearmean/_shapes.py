@@ -68,12 +68,10 @@ def find_shapes(points: Floats, weights: Floats, k: int, seed: int, threads: int
     convex_cut = near.normalized_cut(judge, convex, k)
     best, best_cut, least = convex, convex_cut, np.inf
     vectors = None
-    for edges, exponents in (
-        (near, 4 * local),
-        (far, overall / 2),
-        (near, 8 * local),
-        (far, 2 * overall),
-    ):
+    graphs = [(near, 4 * local), (far, overall / 2), (near, 8 * local), (far, 2 * overall)]
+    # In many dimensions all neighbours are about as far, so one overall scale shows nothing new.
+    many_dimensions = contrast[0] > contrast[1] / 2
+    for edges, exponents in graphs[:: 1 + many_dimensions]:
         if best_cut == 0:
             break
         links = edges.links(np.exp(-exponents))

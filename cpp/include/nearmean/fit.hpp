@@ -34,6 +34,7 @@ struct FitOptions {
   uint64_t seed = 0;
   const double* weights = nullptr;  // for each row; null: all 1
   std::function<void(const Iteration&)> progress;
+  bool quick_seeds = false;  // k-means++ tries fewer rows for each, as it does before a refinement
 };
 
 struct FitResult {
