@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_info
 
 import nearmean
 
@@ -93,7 +94,10 @@ def machine() -> str:
     cpuinfo = Path("/proc/cpuinfo")
     found = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
     info = nearmean.build_info()
-    return f"{found[1] if found else platform.processor()}, {THREADS} threads, {info['simd']}, {info['compiler']}"
+    # A setting or a virtual machine can leave OpenBLAS on older kernels, which would flatter us.
+    blas = sorted({each["architecture"] for each in threadpool_info() if "architecture" in each})
+    processor = found[1] if found else platform.processor()
+    return f"{processor}, {THREADS} threads, {info['simd']}, {info['compiler']}; OpenBLAS for {' and '.join(blas)}"
 
 
 class Report:

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "batch/pass.hpp"
+#include "runtime/random.hpp"
 #include "score/strip.hpp"
 
 namespace nearmean {
@@ -131,31 +132,40 @@ std::vector<SmallValues> find_small_values(const Strip& strip, int64_t rows,
   return all;
 }
 
-std::vector<int64_t> number_distinct(const Strip& column, int64_t rows, size_t item_size,
-                                     int32_t* codes, const Execution& execution) {
+namespace {
+
+// `Size` is a constant for the sizes of numbers, which then need no call to be hashed or compared.
+template <typename Size>
+std::vector<int64_t> number_items(const Strip& column, int64_t rows, Size item_size, int32_t* codes,
+                                  const Execution& execution) {
   Team team(execution, 0);
   std::vector<int64_t> firsts;
   std::string items;                    // side by side, to stay in the cache
   std::vector<int32_t> slots(256, -1);  // open addressing, at most a quarter full
-  const auto item = [&](int32_t code) {
-    return std::string_view(items).substr(code * item_size, item_size);
+  const auto item = [&](int32_t code) { return items.data() + code * item_size; };
+  const auto hash = [=](const char* bytes) -> size_t {
+    uint64_t bits = 0;
+    if (item_size > sizeof bits) return std::hash<std::string_view>{}({bytes, item_size});
+    std::memcpy(&bits, bytes, item_size);
+    return Random::mix(bits);
   };
-  const auto slot_of = [&](std::string_view bytes) -> int32_t& {
-    size_t slot = std::hash<std::string_view>{}(bytes);
-    while (slots[slot &= slots.size() - 1] >= 0 && item(slots[slot]) != bytes) ++slot;
+  const auto slot_of = [&](const char* bytes) -> int32_t& {
+    size_t slot = hash(bytes);
+    while (slots[slot &= slots.size() - 1] >= 0 &&
+           std::memcmp(item(slots[slot]), bytes, item_size) != 0)
+      ++slot;
     return slots[slot];
   };
   for (int64_t row = 0; row < rows; ++row) {
     if (row % 4096 == 0) team.poll();
-    const std::string_view bytes(reinterpret_cast<const char*>(address_of(column, row, 0)),
-                                 item_size);
+    const auto* bytes = reinterpret_cast<const char*>(address_of(column, row, 0));
     int32_t& slot = slot_of(bytes);
     if (slot < 0) {
       if (firsts.size() == INT32_MAX)
         throw std::invalid_argument("a column has too many categories");
       slot = static_cast<int32_t>(firsts.size());
       firsts.push_back(row);
-      items += bytes;
+      items.append(bytes, item_size);
     }
     codes[row] = slot;
     if (4 * firsts.size() <= slots.size()) continue;
@@ -164,6 +174,16 @@ std::vector<int64_t> number_distinct(const Strip& column, int64_t rows, size_t i
       slot_of(item(code)) = code;
   }
   return firsts;
+}
+
+}  // namespace
+
+std::vector<int64_t> number_distinct(const Strip& column, int64_t rows, size_t item_size,
+                                     int32_t* codes, const Execution& execution) {
+  const auto with = [&](auto size) { return number_items(column, rows, size, codes, execution); };
+  return item_size == 4   ? with(std::integral_constant<size_t, 4>())
+         : item_size == 8 ? with(std::integral_constant<size_t, 8>())
+                          : with(item_size);
 }
 
 }  // namespace nearmean

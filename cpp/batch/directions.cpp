@@ -28,7 +28,7 @@ struct WorkModel {
   }
   // A share of the centres is left, and screened in full.
   [[nodiscard]] double sketched(int count, double left) const {
-    return left * clusters * (3 * dims + 400) + (use == SketchUse::kept
+    return left * clusters * (4 * dims + 600) + (use == SketchUse::kept
                                                      ? clusters / 4.4 * (count + 68)
                                                      : clusters * (count + 16) + count * dims);
   }

@@ -106,8 +106,8 @@ bool seems_to_repeat(Crew& crew, const Source& source) {
 std::unique_ptr<DistinctRows> DistinctRows::of(Crew& crew, const Dataset& all,
                                                const FitOptions& options) {
   const simd::Geometry& geometry = all.layout().geometry;
-  const double fit_work =
-      all.layout().row_work(options.clusters) * std::min(options.max_iterations, 10);
+  const int passes = std::min(options.max_iterations, options.refine == Refine::none ? 10 : 20);
+  const double fit_work = all.layout().row_work(options.clusters) * passes;
   const int64_t most = std::min(all.rows() / 2, kMostValues / std::max(1, geometry.dims));
   // Medians and modes are slower with weights.
   if (all.source.sparse() || geometry.absolute || geometry.words > 0 || all.rows() < kFewestRows ||

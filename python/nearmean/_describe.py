@@ -46,39 +46,46 @@ def describe(
     if table.n_rows == 0:
         raise ValueError("X has no rows to describe")
     weights = check_sample_weight(sample_weight, table.n_rows)
-    weights = np.ones(table.n_rows) if weights is None else weights
     model._require_costs()
     labels, costs = model._assign(table, 0)
-    totals = np.bincount(labels, weights, k)
-    total = weights.sum()
+    labels = labels.astype(np.intp)  # or each count would convert them
+    sizes = np.bincount(labels, minlength=k)
+    totals = sizes if weights is None else np.bincount(labels, weights, k)
+    total = totals.sum()
     centers, factors = model.centers, space.factors
 
-    def means(values: Any) -> Floats:
-        return np.bincount(labels, weights * values, k) / totals
+    def weighted(values: Array) -> Array:
+        return values if weights is None else values * weights
+
+    def sums(values: Array) -> Floats:
+        return np.bincount(labels, weighted(values), k).astype(np.float64, copy=False)
 
     traits: list[_Trait] = []
     with np.errstate(invalid="ignore", divide="ignore"):  # empty clusters, constant columns
         for feature, values in zip(
             numeric_features(space), filled_numbers(space, table), strict=True
         ):
-            overall = float(np.sum(values * weights) / total)
-            spread = np.sqrt(np.sum((values - overall) ** 2 * weights) / total)
+            overall = float(np.sum(weighted(values), dtype=np.float64) / total)
+            squares = np.subtract(values, overall, dtype=np.float64)
+            spread = np.sqrt(np.sum(weighted(np.square(squares, out=squares))) / total)
             if factors[feature] > 0 and spread > 1e-12 * abs(overall):
-                traits.append(_numeric_trait(names[feature], means(values), overall, spread))
+                traits.append(
+                    _numeric_trait(names[feature], sums(values) / totals, overall, spread)
+                )
         modes = model._center_table()[1].T
         for feature, codes, mode in zip(
             space.categorical, category_codes(table), modes, strict=True
         ):
             if factors[feature] > 0:
                 usual = np.bincount(codes + 1, weights, mode.max() + 2)[mode + 1] / total
-                own = means(codes == mode[labels])
+                own = sums(codes == mode[labels]) / totals
                 traits.append(_category_trait(names[feature], centers[:, feature], own, usual))
 
     result: dict[str, Any] = {
         "cluster": np.arange(k),
-        "size": np.bincount(labels, minlength=k),
-        "share": totals / totals.sum(),
-        "cost": np.bincount(labels, weights * costs, k),
+        "size": sizes,
+        "share": totals / total,
+        "cost": sums(costs),
         "distinctive": _distinctive(traits, k, top),
     }
     for name, column in zip(names, centers.T, strict=True):
