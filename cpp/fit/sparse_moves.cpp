@@ -37,7 +37,7 @@ class SparseMoves {
     constexpr int64_t kBatches = 8;
     constexpr int kTaskRows = 64;
     const int64_t tasks = ceil_div(data_.rows(), kTaskRows);
-    const int64_t batch = std::clamp<int64_t>(ceil_div(tasks, kBatches), 2, 1024);
+    const int64_t batch = std::clamp<int64_t>(ceil_div(tasks, kBatches), 1, 1024);
     std::vector<std::vector<int32_t>> restless(static_cast<size_t>(batch));
     double saved = 0;
     for (int64_t first = 0; first < tasks; first += batch) {

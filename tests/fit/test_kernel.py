@@ -26,7 +26,8 @@ def feature_distances(cross, diagonal, gram, labels, weights, normalize):
 
 @pytest.mark.parametrize("normalize", [False, True])
 @pytest.mark.parametrize("kernel", ["rbf", "laplacian", "polynomial"])
-def test_the_cost_is_the_true_one_and_never_rises(kernel, normalize):
+@pytest.mark.parametrize("X", [X, blobs(90, 37, 3)[0] / 6], ids=["narrow", "wide"])
+def test_the_cost_is_the_true_one_and_never_rises(X, kernel, normalize):
     weights = np.random.default_rng(0).integers(1, 4, size=90).astype(float)
     options = {"gamma": 0.3, **({"degree": 2, "coef0": 1} if kernel == "polynomial" else {})}
     fitted = KernelKMeans(
@@ -39,7 +40,7 @@ def test_the_cost_is_the_true_one_and_never_rises(kernel, normalize):
     )
     assert_array_equal(fitted.labels_, squares.argmin(axis=1))
     assert_array_equal(fitted.predict(X), fitted.labels_)
-    assert_allclose(fitted.transform(X) ** 2, squares, rtol=1e-8)
+    assert_allclose(fitted.transform(X) ** 2, squares, rtol=1e-8, atol=1e-15)
     assert fitted.inertia_ == pytest.approx((weights * degrees) @ squares.min(axis=1))
     assert fitted.score(X, sample_weight=weights) == pytest.approx(-fitted.inertia_)
     assert fitted.n_iter_ > 1
@@ -53,6 +54,27 @@ def test_iterations_match_the_plain_python_oracle(normalize):
     fitted = KernelKMeans(4, gamma=0.1, normalize=normalize, init=X[:4]).fit(X)
     assert fitted.labels_.tolist() == expected.labels
     assert fitted.inertia_ == pytest.approx(expected.inertia)
+
+
+@pytest.mark.parametrize("normalize", [False, True])
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian"])
+def test_rows_midway_between_clusters_get_the_label_that_the_model_gives(kernel, normalize):
+    """Only rounding separates the two halves for them, and the fit's sums round in their own way."""
+    rng = np.random.default_rng(0)
+    half = rng.standard_normal((200, 9)) + np.eye(9)[0] * 9
+    mirrored, midway = half * np.r_[-1, np.ones(8)], half * np.r_[0, np.ones(8)]
+    rows, weights = np.vstack([half, mirrored, midway]), np.repeat([1, 1, 0], 200)
+    fitted = KernelKMeans(2, kernel=kernel, gamma=0.02, normalize=normalize, init=half[:2])
+    fitted.fit(rows, sample_weight=weights)
+    assert fitted.n_iter_ > 1
+    assert groups(fitted.labels_[:400]) == groups(np.repeat([0, 1], 200))
+    assert_array_equal(fitted.labels_, fitted.predict(rows))
+
+
+def test_a_row_scores_the_same_alone_as_in_a_batch():
+    rows = blobs(150, 21, 3)[0]
+    fitted = KernelKMeans(3, random_state=0).fit(rows)
+    assert_array_equal(fitted.transform(rows), [fitted.transform([row])[0] for row in rows])
 
 
 def test_the_centres_own_norm_belongs_in_the_distance():

@@ -52,6 +52,18 @@ def test_ties_among_unit_rows_break_as_for_dense_rows(metric):
     assert_array_equal(model.predict(sparse.csr_array(units)), model.predict(units))
 
 
+@pytest.mark.parametrize("width", [203, 50_000])  # they are sorted in different ways
+def test_unsorted_entries_stay_as_they_were(width):
+    X = shuffled_with_repeats(DENSE)
+    X.resize((400, width))
+    before = X.copy()
+    assert (
+        KMeans(6, random_state=0).fit(X).model_ == KMeans(6, random_state=0).fit(X.tocoo()).model_
+    )
+    assert_array_equal(X.indices, before.indices)
+    assert_array_equal(X.data, before.data)
+
+
 def test_a_far_origin():
     X = sparse.csr_array(np.c_[np.add([0, 1, 2, 10, 11, 12], 1.8e12), np.zeros(6)])
     assert KMeans(2, random_state=0).fit(X).inertia_ == 4

@@ -72,6 +72,10 @@ def test_every_instruction_set_gives_the_same_bits():
             X = np.random.default_rng(d).standard_normal((6000, d), np.float32)
             for make in (nearmean.KMeans, nearmean.KMedians, nearmean.MiniBatchKMeans):
                 digest.update(make(k, max_iter=8, random_state=0).fit(X).model_.to_bytes())
+        from scipy.sparse import csr_array
+        digest.update(nearmean.KMeans(53, random_state=0).fit(csr_array(X * (X > 1))).model_.to_bytes())
+        kernel = nearmean.KernelKMeans(5, gamma=0.01, init="random", n_init=1, random_state=0)
+        digest.update(kernel.fit(X[:500]).model_.to_bytes())
         print(nearmean.build_info()["simd"], digest.hexdigest())
     """
     targets = build_info()["simd_available"]

@@ -40,6 +40,16 @@ def test_predict_one_screens_many_mixed_centres_exactly(numbers, codes):
     assert [estimator.model_.predict_one(row) for row in X] == costs.argmin(axis=1).tolist()
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+@pytest.mark.parametrize("d", [41, 82, 127, 397, 398, 399, 401])
+def test_predict_one_is_exact_at_every_width(d, metric):
+    rng = np.random.default_rng(d)
+    centers, rows = rng.integers(3, size=(77, d)), rng.integers(3, size=(60, d))
+    costs = (np.abs(rows[:, None] - centers) ** (2 if metric == "euclidean" else 1)).sum(axis=2)
+    model = Model.from_centers(centers, metric)
+    assert [model.predict_one(row) for row in rows] == costs.argmin(axis=1).tolist()
+
+
 @pytest.mark.parametrize(
     ("row", "error", "message"),
     [

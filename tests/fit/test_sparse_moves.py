@@ -1,0 +1,95 @@
+"""Refinement of sparse rows by moving them singly."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import sparse
+from sklearn.preprocessing import normalize
+
+from nearmean import KMeans
+
+
+def texts(n, d=900, seed=0):
+    """Unit rows of a few words each, with topics so faint that Lloyd's algorithm stalls."""
+    rng = np.random.default_rng(seed)
+    words = rng.integers(d, size=(n, 14))
+    words[:, :4] = words[:, :4] % 30 + 30 * rng.integers(12, size=(n, 1))
+    entries = (rng.random(words.size) + 0.5, (np.arange(n).repeat(14), words.ravel()))
+    return normalize(sparse.coo_array(entries, (n, d)).tocsr())
+
+
+def cluster_cost(rows, weights, metric):
+    center = weights @ rows / weights.sum()
+    if metric == "cosine":
+        return weights @ (1 - rows @ center / np.linalg.norm(center))
+    return weights @ np.square(rows - center).sum(axis=1)
+
+
+def best_single_move(rows, weights, labels, metric):
+    """The most that any one move saves, from the definition of the cost."""
+
+    def change(cluster, row):
+        members = labels == cluster
+        before = cluster_cost(rows[members], weights[members], metric)
+        members[row] = not members[row]
+        if not weights[members].any():
+            return np.inf
+        return cluster_cost(rows[members], weights[members], metric) - before
+
+    clusters = range(labels.max() + 1)
+    return -min(
+        change(own, row) + min(change(other, row) for other in clusters if other != own)
+        for row, own in enumerate(labels)
+    )
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("factors", [np.ones(400), np.linspace(0.2, 3, 400)], ids=["", "factors"])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_no_single_move_is_left(metric, factors, weighted):
+    X = texts(120, 400)
+    weights = np.random.default_rng(1).integers(4, size=120) if weighted else np.ones(120)
+    rows = X.toarray() * np.sqrt(factors)
+    rows = normalize(rows) if metric == "cosine" else rows
+
+    def left_by(refine):
+        estimator = KMeans(5, metric=metric, feature_weights=factors, refine=refine, random_state=0)
+        labels = estimator.fit(X, sample_weight=weights).labels_
+        return best_single_move(rows, weights, labels, metric) / estimator.inertia_
+
+    assert left_by("none") > 5e-4
+    assert left_by("auto") < 3e-4
+    assert left_by("thorough") < 1e-7
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize(("n", "k"), [(600, 12), (1500, 70)])
+def test_the_default_beats_ten_plain_starts(n, k, metric):
+    X = texts(n)
+    plain = KMeans(k, metric=metric, refine="none", n_init=10, random_state=0).fit(X)
+    fitted = KMeans(k, metric=metric, random_state=0).fit(X)
+    assert fitted.inertia_ < plain.inertia_ * 0.995
+    assert_array_equal(fitted.predict(X.toarray()), fitted.labels_)
+
+
+def test_the_threads_change_no_bit():
+    X = texts(9000)
+    assert len({KMeans(40, random_state=0, n_threads=n).fit(X).model_ for n in (1, 2, 7)}) == 1
+
+
+@pytest.mark.parametrize("size", [2.0**-450, 2.0**450])
+def test_the_units_change_no_label(size):
+    X = texts(300)
+    expected = KMeans(6, random_state=0).fit(X).labels_
+    assert_array_equal(KMeans(6, random_state=0).fit(X * size).labels_, expected)
+
+
+@pytest.mark.parametrize("heavy", [1e9, 1e18])
+def test_a_row_that_dwarfs_the_rest_spoils_nothing(heavy):
+    X, weights = texts(300), np.r_[heavy, np.ones(299)]
+    plain, fitted = (
+        KMeans(6, refine=refine, random_state=0).fit(X, sample_weight=weights)
+        for refine in ("none", "auto")
+    )
+    assert len(set(fitted.labels_)) == 6
+    assert fitted.inertia_ < plain.inertia_
