@@ -101,7 +101,10 @@ def machine() -> str:
 
 
 class Report:
-    """A table that is printed as it grows, and replaces the one of its name in the docs."""
+    """A table that is printed as it grows, and replaces the one of its name in the docs.
+
+    A run with a capped instruction set has blocks of its own, for some of the tables.
+    """
 
     def __init__(self, name: str, header: Sequence[str], peers: Sequence[str] = ()) -> None:
         self.name = name
@@ -119,9 +122,11 @@ class Report:
         setup = "; ".join([machine(), *(f"{peer} {version(peer)}" for peer in self.peers)])
         text = "\n".join(self.lines) + f"\n\n<sub>{setup}</sub>\n"
         page = DOCS / "performance.md"
-        block = re.compile(rf"(?<=<!-- {self.name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+        cap = os.environ.get("NEARMEAN_SIMD")
+        name = f"{self.name}-{cap}" if cap else self.name
+        block = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
         updated, count = block.subn(lambda _: text, page.read_text("utf-8"), count=1)
-        if count != 1:
+        if count != 1 and not cap:
             raise LookupError(f"{page} needs one block named {self.name}")
         page.write_text(updated, "utf-8")
 
