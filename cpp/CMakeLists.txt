@@ -41,7 +41,7 @@ add_library(nearmean_scoring OBJECT
   score/model.cpp score/model_file.cpp score/screen.cpp score/source.cpp
   score/sparse_rows.cpp score/sparse_screen.cpp score/vocabulary.cpp)
 target_compile_definitions(nearmean_scoring PRIVATE ${targets})
-if(NOT MSVC)
+if(NOT MSVC) # keeps the C library small
   set_source_files_properties(score/model.cpp score/model_file.cpp score/vocabulary.cpp
     PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 endif()

@@ -59,7 +59,7 @@ std::vector<Iteration> descend(KernelSums& sums, const FitOptions& options, int 
   return history;
 }
 
-// Sums that were updated round otherwise than the model's own, so near ties are scored afresh.
+// Updated sums differ from the model's own in their rounding, so near ties are scored afresh.
 void score_from_sums(const KernelRows& rows, const Model& model, KernelSums::Sums sums,
                      int32_t* labels, double* costs) {
   const KernelScorer& scorer = model.state().kernel.value();

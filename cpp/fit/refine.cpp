@@ -13,6 +13,7 @@ namespace {
 
 constexpr double kSameCost = 1e-9;
 constexpr double kRealGain = 0.25;
+constexpr double kCostlyPass = 3e5;  // nanoseconds
 
 struct Descent {
   double cost;
@@ -95,6 +96,19 @@ class Finalists {
   std::multimap<double, Centers> found_;
 };
 
+// Few centres have few swaps to try, and each iteration also rewrites the dense centres. In small
+// clusters, single-row moves gain far more.
+void suit_to_sparse_rows(Effort& effort, const Dataset& data, int clusters, double pass) {
+  const int64_t cluster_rows = data.rows() / clusters;
+  const double placing = 4.0 * clusters * data.layout().width();
+  const auto afforded = static_cast<int64_t>((8 + 1.5 * clusters) / (1 + placing / pass));
+  effort.iterations = std::min(effort.iterations, std::max<int64_t>(afforded, 8));
+  if (pass > kCostlyPass && cluster_rows < 32) effort.iterations = 0;
+  if (cluster_rows >= 1000) return;
+  effort.hartigan_rounds = 12;
+  effort.polish_gain = 3e-5;
+}
+
 }  // namespace
 
 // The figures were set by trial. After changing one, run bench/quality.py and bench/euclidean.py.
@@ -129,26 +143,17 @@ Effort choose_effort(const Dataset& data, const FitOptions& options) {
   }
   // The smaller the sample beside the whole, the more trials on it can be afforded.
   const int64_t whole = data.unfolded_rows();
-  const int64_t spare = (std::min<int64_t>(whole / searched, 16) - 1) / (recounts ? 4 : 1);
+  const int64_t spare = (std::min<int64_t>(whole / searched, 16) - 1) * 3 / (recounts ? 12 : 2);
   effort.iterations = 30 + std::min<int64_t>(k, 100) * 3 / 5 + 20 * spare;
   // Small clusters in many dimensions settle in a few costly iterations, which a search would
   // dwarf.
-  const bool costly = pass > 3e5;
-  if (costly && data.layout().width() > 8)
+  if (pass > kCostlyPass && data.layout().width() > 8)
     effort.iterations = std::min(effort.iterations, 8 + whole / k / 4);
   effort.patience = static_cast<int>(6 + spare * 3 / 2);
   effort.least_gain = 3e-3 / static_cast<double>(k);
   effort.polish_gain = 3e-6;
   effort.hartigan_rounds = hartigan && n < 300 * k ? 3 : 0;  // single rows matter in small clusters
-  if (data.source.sparse()) {
-    // Few centres have few swaps to try, and each iteration also rewrites the dense centres.
-    const double placing = 4.0 * options.clusters * data.layout().width();
-    const auto afforded = static_cast<int64_t>((8 + 1.5 * options.clusters) / (1 + placing / pass));
-    effort.iterations = std::min(effort.iterations, std::max<int64_t>(afforded, 8));
-    if (costly && n < 32 * k) effort.iterations = 0;  // moves gain far more than swaps there
-    effort.hartigan_rounds = n < 1000 * k ? 12 : 0;
-    if (effort.hartigan_rounds > 0) effort.polish_gain = 3e-5;
-  }
+  if (data.source.sparse()) suit_to_sparse_rows(effort, data, options.clusters, pass);
   return effort;
 }
 

@@ -8,7 +8,6 @@ namespace nearmean::simd {
 namespace {
 
 constexpr int kSupportVectors = kSupportPanel / kLanesOf<double>;
-
 constexpr int kTileRows = 8 / kSupportVectors;  // whose sums fit in registers
 
 // The distances or products between some rows and one panel.
