@@ -179,7 +179,8 @@ def interruption() -> None:
             threading.Timer(delay, os.kill, (os.getpid(), signal.SIGINT)).start()
             started = time.perf_counter()
             try:
-                call()
+                while True:  # a quick machine can finish before the signal
+                    call()
             except KeyboardInterrupt:
                 waits.append(time.perf_counter() - started - delay)
         worst.append(duration(max(waits)))
