@@ -21,7 +21,11 @@ class SparseMoves {
         squares_(sizes_.size()),
         weights_(sizes_.size()),
         merits_(sizes_.size()) {
-    std::fill_n(sums_.data(), stride_ * layout_.width(), 0.0);
+    constexpr int64_t kPiece = 1 << 16;
+    const int64_t size = stride_ * layout_.width();
+    crew.team.run(ceil_div(size, kPiece), static_cast<double>(size), [&](int64_t piece, int) {
+      std::fill_n(sums_.data() + piece * kPiece, std::min(kPiece, size - piece * kPiece), 0.0);
+    });
     for (int64_t number = 0; number < partition.blocks; ++number) {
       crew.team.poll();
       const Block block = block_of(crew, data_.source, partition.block_rows, number, 0);
