@@ -10,9 +10,7 @@ Assigner::Assigner(Crew& crew, Partition& partition, const Centers& centers)
       partition_(partition),
       centers_(centers),
       clusters_(centers.count),
-      frame_(partition.data.source.sparse()
-                 ? partition.data.frame
-                 : RowCache::frame_for(partition.data).suited_to(centers)),
+      frame_(RowCache::frame_for(partition.data).suited_to(centers)),
       grouping_(choose_grouping(partition.data.source, frame_, centers)),
       screen_(partition.data.source, frame_, centers,
               grouping_.searched ? order_by_groups(partition.data, centers, grouping_.size)

@@ -134,9 +134,7 @@ FitResult kernel_fit(const Space& space, const Table& table, const Kernel& kerne
 
   // The labels come from the model itself, so that they are what it will predict.
   std::vector<double> costs(static_cast<size_t>(table.rows));
-  // A polynomial's values may cancel, so their sum says nothing of its rounding.
-  if (known_sums.values.empty() || kernel.kind == KernelKind::precomputed ||
-      (known_sums.updated && kernel.kind == KernelKind::polynomial))
+  if (known_sums.values.empty())
     score_by_kernel(job.crew, job.source, model.value(), labels, costs.data(), {});
   else
     score_from_sums(rows, model.value(), std::move(known_sums), labels, costs.data());

@@ -114,7 +114,7 @@ void KernelRows::shift_sums(const std::vector<Shift>& shifts, int groups, double
     double* const changes = block.workspace.staging.values.reserve(int64_t{groups} * kPanel);
     std::fill_n(changes, groups * kPanel, 0.0);
     for (int64_t first = 0; first < count; first += simd::kSupportRows) {
-      if (first % 1024 == 1008) crew.team.check_in(block.worker);
+      if (first > 0 && first % 1024 == 0) crew.team.check_in(block.worker);
       const auto size = static_cast<int>(std::min<int64_t>(simd::kSupportRows, count - first));
       double values[simd::kSupportRows][kPanel];
       support.list(block.first, &moved[first * dims_], size, values[0]);
@@ -323,6 +323,13 @@ KernelCenters KernelSums::centers() const {
                             &rows_.points()[row * dims] + dims);
   }
   return centers;
+}
+
+// A polynomial's values may cancel, so their sum says nothing of the rounding in its updates.
+KernelSums::Sums KernelSums::sums() && {
+  const KernelKind kind = rows_.kernel.kind;
+  if (kind == KernelKind::precomputed || (changed_ && kind == KernelKind::polynomial)) return {};
+  return {std::move(sums_), changed_};
 }
 
 std::vector<int64_t> KernelSums::nearest_rows() const {

@@ -62,7 +62,8 @@ class KernelSums {
     std::vector<double> values;  // by row and cluster
     bool updated;                // else they have the bits that a model gets
   };
-  [[nodiscard]] Sums sums() && { return {std::move(sums_), changed_}; }
+  // Empty unless they can stand in for the model's.
+  [[nodiscard]] Sums sums() &&;
 
  private:
   [[nodiscard]] double mass(int64_t row) const { return rows_.data.weight(row) * degrees_[row]; }

@@ -1,4 +1,4 @@
-// Single-row moves for sparse rows (Hartigan 1975; for cosine, Dhillon, Guan and Kogan 2002).
+// Single-row moves for sparse rows, by the Euclidean or the cosine cost.
 //
 // In text, a row's own part in its centre holds it there, and Lloyd's algorithm stalls. Moves allow
 // for that part. They change only the clusters' sums, so their work follows the stored entries,

@@ -35,18 +35,10 @@ void SparseScreen::refresh(int64_t part) {
   const auto first = static_cast<int>(part * kFeaturesInPart);
   const int last = std::min(first + kFeaturesInPart, centers_.dims);
   double* const columns = columns_.data();
-  const double* const factors = layout_.geometry.factors;
-  const int64_t stride = stride_;
-  const auto values_of = [&](int64_t center) {
-    return centers_.values_of(std::min<int64_t>(center, centers_.count - 1));
-  };
-  for (int64_t center = 0; center < stride; center += 2) {
-    const double* const pair[] = {values_of(center), values_of(center + 1)};
-    for (int j = first; j < last; ++j) {
-      const double factor = factors == nullptr ? 1 : factors[j];
-      const double values[] = {-2 * (pair[0][j] * factor), -2 * (pair[1][j] * factor)};
-      std::copy_n(values, 2, columns + j * stride + center);
-    }
+  for (int64_t center = 0; center < stride_; ++center) {
+    const double* values = centers_.values_of(std::min<int64_t>(center, centers_.count - 1));
+    for (int j = first; j < last; ++j)
+      columns[j * stride_ + center] = -2 * (values[j] * layout_.factor(j));
   }
 }
 

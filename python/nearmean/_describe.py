@@ -57,17 +57,16 @@ def describe(
     def weighted(values: Array) -> Array:
         return values if weights is None else values * weights
 
-    def sums(values: Array) -> Floats:
-        return np.bincount(labels, weighted(values), k).astype(np.float64, copy=False)
+    def sums(values: Array) -> Array:
+        return np.bincount(labels, weighted(values), k)
 
     traits: list[_Trait] = []
     with np.errstate(invalid="ignore", divide="ignore"):  # empty clusters, constant columns
         for feature, values in zip(
             numeric_features(space), filled_numbers(space, table), strict=True
         ):
-            overall = float(np.sum(weighted(values), dtype=np.float64) / total)
-            squares = np.subtract(values, overall, dtype=np.float64)
-            spread = np.sqrt(np.sum(weighted(np.square(squares, out=squares))) / total)
+            overall = float(np.sum(weighted(values)) / total)
+            spread = np.sqrt(np.sum(weighted((values - overall) ** 2)) / total)
             if factors[feature] > 0 and spread > 1e-12 * abs(overall):
                 traits.append(
                     _numeric_trait(names[feature], sums(values) / totals, overall, spread)

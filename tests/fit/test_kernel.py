@@ -26,7 +26,7 @@ def feature_distances(cross, diagonal, gram, labels, weights, normalize):
 
 @pytest.mark.parametrize("normalize", [False, True])
 @pytest.mark.parametrize("kernel", ["rbf", "laplacian", "polynomial"])
-@pytest.mark.parametrize("X", [X, blobs(90, 37, 3)[0] / 6], ids=["narrow", "wide"])
+@pytest.mark.parametrize("X", [X, blobs(90, 37, 3)[0] / 20], ids=["narrow", "wide"])
 def test_the_cost_is_the_true_one_and_never_rises(X, kernel, normalize):
     weights = np.random.default_rng(0).integers(1, 4, size=90).astype(float)
     options = {"gamma": 0.3, **({"degree": 2, "coef0": 1} if kernel == "polynomial" else {})}
@@ -40,7 +40,7 @@ def test_the_cost_is_the_true_one_and_never_rises(X, kernel, normalize):
     )
     assert_array_equal(fitted.labels_, squares.argmin(axis=1))
     assert_array_equal(fitted.predict(X), fitted.labels_)
-    assert_allclose(fitted.transform(X) ** 2, squares, rtol=1e-8, atol=1e-15)
+    assert_allclose(fitted.transform(X) ** 2, squares, rtol=1e-8)
     assert fitted.inertia_ == pytest.approx((weights * degrees) @ squares.min(axis=1))
     assert fitted.score(X, sample_weight=weights) == pytest.approx(-fitted.inertia_)
     assert fitted.n_iter_ > 1
