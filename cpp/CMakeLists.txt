@@ -69,7 +69,8 @@ if(NEARMEAN_FIT)
     fit/means.cpp fit/medians.cpp fit/modes.cpp fit/partition.cpp fit/row_costs.cpp fit/seeding.cpp
     fit/distinct.cpp fit/hartigan.cpp fit/lloyd.cpp fit/row_cache.cpp fit/refine.cpp fit/run.cpp
     fit/isodata.cpp fit/kernel_fit.cpp fit/kernel_sums.cpp fit/stream.cpp fit/narrow_rows.cpp
-    fit/merges.cpp fit/sparse_moves.cpp fit/swaps.cpp
+    fit/effort.cpp fit/merges.cpp fit/sparse_moves.cpp fit/sparse_search.cpp fit/swaps.cpp
+    fit/trials.cpp
     validity/additive_silhouette.cpp validity/center_indices.cpp validity/matrix_silhouette.cpp validity/pairwise_silhouette.cpp
     validity/silhouette.cpp)
   target_compile_features(nearmean_core PUBLIC cxx_std_17)

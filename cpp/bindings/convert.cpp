@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "score/model_state.hpp"
 #include "score/sparse_rows.hpp"
 #include "score/vocabulary.hpp"
 
@@ -92,7 +93,10 @@ BoundTable::BoundTable(int64_t rows, int64_t width, py::array values, py::array 
   if (canonical) table = {rows, {}, {}, view};
 }
 
-BoundModel::BoundModel(Model fitted) : model(std::move(fitted)), names(names_of(model.space())) {}
+BoundModel::BoundModel(Model fitted, bool of_sparse_rows)
+    : model(std::move(fitted)), names(names_of(model.space())) {
+  if (!of_sparse_rows) without_gil([&] { model.state().prepare_for_dense_rows(); });
+}
 
 Execution execution_with(int threads) {
   return {threads, [] {

@@ -40,7 +40,7 @@ struct BoundTable {
 };
 
 struct BoundModel {
-  explicit BoundModel(Model fitted);
+  explicit BoundModel(Model fitted, bool of_sparse_rows = false);
 
   Model model;
   py::object names;  // a tuple, or None

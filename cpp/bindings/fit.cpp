@@ -47,8 +47,8 @@ struct Problem {
       costs.push_back(iteration.cost);
       moved.push_back(iteration.moved);
     }
-    return py::make_tuple(BoundModel(result.model), labels, result.inertia, array_of(costs),
-                          array_of(moved), result.occupied);
+    return py::make_tuple(BoundModel(result.model, table.sparse.has_value()), labels,
+                          result.inertia, array_of(costs), array_of(moved), result.occupied);
   }
 
   const Space& space;

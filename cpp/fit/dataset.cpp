@@ -56,6 +56,17 @@ Source cached(Crew& crew, const Source& source) {
   return store(crew, source, nullptr, with_numbers);
 }
 
+bool has_bulky_centers(const Source& source, int64_t rows, int clusters) {
+  return source.sparse() && 20.0 * clusters * source.layout().width() >
+                                static_cast<double>(rows) * source.row_work(clusters);
+}
+
+double shared_work(const Source& source, int clusters) {
+  constexpr double kShortPass = 1e6;
+  const double work = static_cast<double>(source.rows()) * source.row_work(clusters);
+  return work < kShortPass && has_bulky_centers(source, source.rows(), clusters) ? 0 : work;
+}
+
 Frame frame_of(const Source& source, int clusters) {
   // Sparse rows are not screened: they take only the unit of their bounds from the frame.
   return {source.layout(), source.read_spaced(source.sparse() ? 3 : kFrameRows), clusters};

@@ -21,15 +21,15 @@ Run refined_run(Job& job, const Dataset& data, const FitOptions& options) {
   Run run;
   if (effort.sample_rows == 0) {
     run = best_start(job, data, rough);
-    search(job.crew, *run.lloyd, effort, job.random);
+    search_and_polish(job.crew, *run.lloyd, effort, job.random);
   } else {
     std::unique_ptr<Sample> sample = draw_sample(job.crew, data, effort.sample_rows, job.random);
     const std::vector<Centers> finalists =
         search(job.crew, *best_start(job, sample->data(), rough).lloyd, effort, job.random);
     sample.reset();
     run.lloyd = pick_finalist(job.crew, data, finalists);
+    polish(job.crew, *run.lloyd, effort);
   }
-  polish(job.crew, *run.lloyd, effort);
   run.descend(options, last);
   return run;
 }

@@ -51,8 +51,7 @@ struct Job {
   Job(const Space& space, const Table& table, const FitOptions& options, const Execution& execution,
       int rivals = 0)
       : layout((check(table, options), space)),
-        crew(execution, static_cast<double>(table.rows) *
-                            Source(layout, table).row_work(std::max(rivals, options.clusters))),
+        crew(execution, shared_work(Source(layout, table), std::max(rivals, options.clusters))),
         source(cached(crew, Source(layout, table))),
         frame(frame_of(source, std::max(rivals, options.clusters))),
         data{source, frame, options.weights},

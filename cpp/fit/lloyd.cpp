@@ -21,10 +21,16 @@ Lloyd::Lloyd(Crew& crew, const Dataset& data, Centers start)
 }
 
 void Lloyd::run(const Stopping& stopping, const std::function<void(int64_t, double)>& report) {
-  const double least_shift = stopping.tolerance == 0 ? 0 : stopping.tolerance * mean_variance();
+  std::optional<double> variance;  // many runs end without needing it
+  const auto is_small = [&](double shift) {
+    if (shift == 0 || stopping.tolerance == 0) return shift == 0;
+    if (!variance) variance = mean_variance();
+    return shift <= stopping.tolerance * *variance;
+  };
   for (int iteration = 1;; ++iteration) {
     const int64_t moved = partition_.moved_copies();
-    const bool last = step() <= least_shift || iteration >= stopping.max_iterations;
+    const double shift = step();
+    const bool last = iteration >= stopping.max_iterations || is_small(shift);
     if (last) occupy_empty_clusters();
     if (report) report(moved, cost());
     if (last) return;

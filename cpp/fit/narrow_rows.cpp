@@ -11,9 +11,15 @@ namespace {
 
 constexpr int64_t kFewestColumns = 2048;
 
-double counted_features(const Space& space) {
-  return static_cast<double>(std::count_if(space.features.begin(), space.features.end(),
-                                           [](const Feature& each) { return each.factor > 0; }));
+std::vector<double> factors_of(const Space& space) {
+  std::vector<double> factors(space.features.size());
+  for (size_t j = 0; j < factors.size(); ++j) factors[j] = space.features[j].factor;
+  return factors;
+}
+
+double count_positive(const std::vector<double>& factors) {
+  return static_cast<double>(
+      std::count_if(factors.begin(), factors.end(), [](double factor) { return factor > 0; }));
 }
 
 }  // namespace
@@ -28,13 +34,15 @@ std::optional<NarrowRows> NarrowRows::of(const Space& space, const Table& table,
   }
   check(table, options);
   SparseStaging rows;
-  std::vector<int64_t> users(space.features.size());
+  const std::vector<double> factors = factors_of(space);
+  std::vector<uint8_t> users(factors.size());  // 2 stands for any more
   for (int64_t row = 0; row < table.rows; ++row) {
     rows.clear();
     for (int i = 0, size = rows.append(sparse, row).size; i < size; ++i) {
       // A value that could not be squared keeps its column, as if it were shared.
-      const double scaled = std::abs(rows.values[i] * space.features[rows.columns[i]].factor);
-      users[rows.columns[i]] += scaled > 1e-100 && scaled < 1e100 ? 1 : 2;
+      const double scaled = std::abs(rows.values[i] * factors[rows.columns[i]]);
+      uint8_t& count = users[rows.columns[i]];
+      count = scaled > 1e-100 && scaled < 1e100 ? 1 + std::min<uint8_t>(count, 1) : 2;
     }
   }
   const int64_t lone = std::count(users.begin(), users.end(), 1);
@@ -45,6 +53,7 @@ std::optional<NarrowRows> NarrowRows::of(const Space& space, const Table& table,
   NarrowRows narrow(space);
   std::vector<int32_t> places(users.size(), -1);
   narrow.space_.features.reserve(static_cast<size_t>(width));
+  narrow.origins_.reserve(static_cast<size_t>(shared + lone));
   for (int32_t column = 0; column < sparse.width; ++column) {
     if (users[column] == 0 || (users[column] == 1 && lone > table.rows)) continue;
     places[column] = static_cast<int32_t>(narrow.space_.features.size());
@@ -56,14 +65,15 @@ std::optional<NarrowRows> NarrowRows::of(const Space& space, const Table& table,
   for (int64_t row = 0; row < table.rows; ++row) {
     rows.clear();
     const int size = rows.append(sparse, row).size;
-    narrow.append(rows.columns.data(), rows.values.data(), size, places);
+    narrow.append(rows.columns.data(), rows.values.data(), size, places, factors);
   }
-  if (counted_features(narrow.space_) == 0) return {};
+  narrow.share_counted_ = count_positive(factors_of(narrow.space_)) / count_positive(factors);
+  if (!(narrow.share_counted_ > 0)) return {};
   return narrow;
 }
 
 void NarrowRows::append(const int32_t* columns, const double* values, int size,
-                        const std::vector<int32_t>& places) {
+                        const std::vector<int32_t>& places, const std::vector<double>& factors) {
   const auto own_column = static_cast<int32_t>(space_.features.size());
   const size_t first = origins_.size();
   double squares = 0;
@@ -73,7 +83,7 @@ void NarrowRows::append(const int32_t* columns, const double* values, int size,
       values_.push_back(values[i]);
       continue;
     }
-    const double scaled = values[i] * wide_space_.features[columns[i]].factor;
+    const double scaled = values[i] * factors[columns[i]];
     squares += scaled * scaled;
     origins_.push_back(
         {columns[i], own_column, space_.metric == Metric::cosine ? scaled : values[i]});
@@ -100,7 +110,7 @@ Table NarrowRows::table() const {
 }
 
 FitOptions NarrowRows::narrowed(FitOptions options) const {
-  options.tolerance *= counted_features(space_) / counted_features(wide_space_);
+  options.tolerance *= share_counted_;
   return options;
 }
 

@@ -35,10 +35,11 @@ class NarrowRows {
       : wide_space_(space), space_{space.metric, false, false, {}} {}
   // `places` has the narrow column of each wide one that is kept, and else -1.
   void append(const int32_t* columns, const double* values, int size,
-              const std::vector<int32_t>& places);
+              const std::vector<int32_t>& places, const std::vector<double>& factors);
 
   const Space& wide_space_;
   Space space_;
+  double share_counted_ = 1;  // of the features that have a weight
   std::vector<Origin> origins_;
   std::vector<int64_t> starts_{0};
   std::vector<int32_t> columns_;

@@ -5,25 +5,16 @@
 #include <utility>
 
 #include "fit/hartigan.hpp"
-#include "fit/sparse_moves.hpp"
+#include "fit/sparse_search.hpp"
 #include "fit/swaps.hpp"
+#include "fit/trials.hpp"
 
 namespace nearmean {
 namespace {
 
-constexpr double kSameCost = 1e-9;
-constexpr double kRealGain = 0.25;
-constexpr double kCostlyPass = 3e5;  // nanoseconds
-
-struct Descent {
-  double cost;
-  int iterations;
-};
-
 // Iterates with Nesterov's momentum, dropped whenever the cost rises. Gives up once the gains of
 // a few more iterations like the last would not reach `target`.
 Descent descend(Lloyd& lloyd, int max_iterations, double least_gain, double target = HUGE_VAL) {
-  constexpr double kHorizon = 6;
   constexpr double kMostMomentum = 0.9;
   const bool continuous = lloyd.centers().dims > 0;
   Descent done{lloyd.cost(), 0};
@@ -38,7 +29,7 @@ Descent descend(Lloyd& lloyd, int max_iterations, double least_gain, double targ
     }
     ++streak;
     if (shift == 0 || (streak > 1 && gain <= least_gain * done.cost)) break;
-    if (done.iterations > 1 && done.cost - kHorizon * gain > target) break;
+    if (done.hopeless(gain, target)) break;
   }
   return done;
 }
@@ -53,6 +44,11 @@ int move_single_rows(Crew& crew, Lloyd& lloyd, int rounds, double least_gain) {
     if (before - cost <= least_gain * cost) break;
   }
   return round;
+}
+
+// Sums lose their digits if the rows are far from the origin.
+bool goes_by_sums(Lloyd& lloyd, const Effort& effort) {
+  return effort.by_sums && lloyd.means()->precise(lloyd.cost());
 }
 
 // The best results so far, no two with their centres in much the same places.
@@ -96,121 +92,41 @@ class Finalists {
   std::multimap<double, Centers> found_;
 };
 
-// Few centres have few swaps to try, and each iteration also rewrites the dense centres. In small
-// clusters, single-row moves gain far more.
-void suit_to_sparse_rows(Effort& effort, const Dataset& data, int clusters, double pass) {
-  const int64_t cluster_rows = data.rows() / clusters;
-  const double placing = 4.0 * clusters * data.layout().width();
-  const auto afforded = static_cast<int64_t>((8 + 1.5 * clusters) / (1 + placing / pass));
-  effort.iterations = std::min(effort.iterations, std::max<int64_t>(afforded, 8));
-  if (pass > kCostlyPass && cluster_rows < 32) effort.iterations = 0;
-  if (cluster_rows >= 1000) return;
-  effort.hartigan_rounds = 12;
-  effort.polish_gain = 3e-5;
-}
-
 }  // namespace
 
-// The figures were set by trial. After changing one, run bench/quality.py and bench/euclidean.py.
-Effort choose_effort(const Dataset& data, const FitOptions& options) {
-  const int64_t k = options.clusters;
-  const int64_t n = data.rows();
-  const bool thorough = options.refine == Refine::thorough;
-  const int64_t sample = thorough ? std::max<int64_t>(1 << 16, 1024 * k)
-                                  : std::max({int64_t{2048}, 128 * k, std::min(n / 16, 2048 * k)});
-  // Medians and modes are counted afresh, so their iterations cost several times those of means.
-  const bool recounts = data.layout().geometry.absolute || data.layout().geometry.words > 0;
-  Effort effort{};
-  // Cao's start follows exact counts, which a sample blurs.
-  const bool counted =
-      n <= 1 << 16 && std::count(options.starts.begin(), options.starts.end(), Init::cao) > 0;
-  effort.sample_rows = n > 2 * sample && !counted ? sample : 0;
-  const int64_t searched = effort.sample_rows > 0 ? sample : n;
-  effort.descent_iterations = options.max_iterations;
-  effort.finalists = effort.sample_rows > 0 && k <= 32 && !recounts ? 3 : 1;
-  const bool hartigan = data.source.sparse() || has_hartigan_moves(data.layout());
-  const double pass = static_cast<double>(searched) * data.source.row_work(options.clusters);
-  if (thorough) {
-    effort.iterations = static_cast<int64_t>(std::clamp(6e8 / (pass + 3000), 600.0, 30000.0));
-    // Among many rows there are few optima for each centre, and far fewer trials find the best.
-    if (n >= 3000 && !recounts) effort.iterations = std::min(effort.iterations, 100 + 30 * k);
-    effort.patience = 1000;
-    effort.least_gain = 3e-4 / static_cast<double>(k);
-    effort.polish_gain = 1e-7;
-    effort.hartigan_rounds = hartigan ? 100 : 0;
-    effort.hartigan_in_search = hartigan && n < 100 * k;
-    return effort;
-  }
-  // The smaller the sample beside the whole, the more trials on it can be afforded.
-  const int64_t whole = data.unfolded_rows();
-  const int64_t spare = (std::min<int64_t>(whole / searched, 16) - 1) * 3 / (recounts ? 12 : 2);
-  effort.iterations = 30 + std::min<int64_t>(k, 100) * 3 / 5 + 20 * spare;
-  // Small clusters in many dimensions settle in a few costly iterations, which a search would
-  // dwarf.
-  if (pass > kCostlyPass && data.layout().width() > 8)
-    effort.iterations = std::min(effort.iterations, 8 + whole / k / 4);
-  effort.patience = static_cast<int>(6 + spare * 3 / 2);
-  effort.least_gain = 3e-3 / static_cast<double>(k);
-  effort.polish_gain = 3e-6;
-  effort.hartigan_rounds = hartigan && n < 300 * k ? 3 : 0;  // single rows matter in small clusters
-  if (data.source.sparse()) suit_to_sparse_rows(effort, data, options.clusters, pass);
-  return effort;
-}
-
-Effort brief_effort(const Dataset& data, const FitOptions& options) {
-  Effort effort = choose_effort(data, options);
-  if (options.refine == Refine::thorough) return effort;
-  effort.iterations = 24;
-  effort.patience = 3;
-  effort.finalists = 1;
-  return effort;
-}
-
 std::vector<Centers> search(Crew& crew, Lloyd& lloyd, const Effort& effort, Random& random) {
-  if (effort.iterations == 0) return {lloyd.centers()};
-  int64_t spent = 0;
-  const auto longest = static_cast<int>(
-      std::min<int64_t>(effort.descent_iterations, std::max<int64_t>(6, effort.iterations / 6)));
+  if (goes_by_sums(lloyd, effort)) {
+    search_by_sums(crew, lloyd, effort, random);
+    return {lloyd.centers()};
+  }
   // Single-row moves can rescue a trial that is a little behind.
   const double allowance = effort.hartigan_in_search ? 1 + 1.0 / lloyd.centers().count / 8 : 1;
   const auto settle = [&](double target) {
-    const Descent descent = descend(lloyd, longest, effort.least_gain, target * allowance);
-    spent += descent.iterations + 2;
-    if (!effort.hartigan_in_search || descent.cost > target * allowance) return descent.cost;
-    spent +=
-        int64_t{3} * move_single_rows(crew, lloyd, effort.hartigan_rounds, effort.least_gain / 10);
-    return lloyd.cost();
+    Descent done = descend(lloyd, effort.trial_iterations(), effort.least_gain, target * allowance);
+    done.iterations += 2;
+    if (!effort.hartigan_in_search || done.cost > target * allowance) return done;
+    const int rounds =
+        move_single_rows(crew, lloyd, effort.hartigan_rounds, effort.least_gain / 10);
+    return Descent{lloyd.cost(), done.iterations + 3 * rounds};
   };
   const Centers first = lloyd.centers();
   const double first_cost = lloyd.cost();
-  double best = settle(HUGE_VAL);
-  if (best > first_cost) {
+  Descent start = settle(HUGE_VAL);
+  if (start.cost > first_cost) {
     lloyd.jump(first);
-    best = first_cost;
+    start.cost = first_cost;
   }
   auto swaps = std::make_unique<Swaps>(crew, lloyd);
   const Dataset& data = lloyd.partition().data;
-  Finalists finalists(data.layout(), effort.finalists, best / weighted_sum(crew, data, nullptr));
-  finalists.offer(best, lloyd.centers());
+  Finalists finalists(data.layout(), effort.finalists,
+                      start.cost / weighted_sum(crew, data, nullptr));
+  finalists.offer(start.cost, lloyd.centers());
 
-  // Many swaps at first; fewer, and less predictable ones, as trials fail.
-  int count = 1 + lloyd.centers().count / 24;
-  for (int failures = 0; spent < effort.iterations && failures < effort.patience && best > 0;) {
-    const double noise = std::min(2.0, 0.15 * failures);
-    lloyd.jump(swaps->propose(count, noise, random));
-    const int64_t before = spent;
-    const double cost = settle(best);
-    // A trial that saves a good part of a cluster's cost has mended a real fault, and is free.
-    if (best - cost > kRealGain * best / lloyd.centers().count * std::sqrt(count)) spent = before;
-    finalists.offer(cost, lloyd.centers());
-    const bool clearly_better = cost < best * (1 - 4 * effort.least_gain);
-    if (cost < best * (1 - kSameCost)) {
-      best = cost;
-      swaps = std::make_unique<Swaps>(crew, lloyd);
-    }
-    failures = clearly_better ? 0 : failures + 1;
-    if (!clearly_better)
-      count = count > 1 ? count / 2 : 1 + static_cast<int>(failures > 2 && random.below(3) == 0);
+  for (Trials trials(effort, first.count, start); trials.go_on();) {
+    lloyd.jump(swaps->propose(trials.swaps(), trials.noise(), random));
+    const Descent trial = settle(trials.best());
+    finalists.offer(trial.cost, lloyd.centers());
+    if (trials.record(trial, random)) swaps = std::make_unique<Swaps>(crew, lloyd);
   }
   lloyd.jump(swaps->centers());
   // The sample cannot rank results that are closer than its own noise.
@@ -246,6 +162,12 @@ void polish(Crew& crew, Lloyd& lloyd, const Effort& effort) {
   }
   move_single_rows(crew, lloyd, effort.hartigan_rounds, effort.polish_gain);
   if (lloyd.cost() > before) lloyd.jump(start);
+}
+
+void search_and_polish(Crew& crew, Lloyd& lloyd, const Effort& effort, Random& random) {
+  if (goes_by_sums(lloyd, effort)) return search_by_sums(crew, lloyd, effort, random);
+  search(crew, lloyd, effort, random);
+  polish(crew, lloyd, effort);
 }
 
 }  // namespace nearmean

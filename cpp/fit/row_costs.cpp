@@ -22,7 +22,7 @@ void for_each_block_of_costs(Crew& crew, const Partition& partition, const Cente
   simd::ScreenView view{};
   view.geometry = layout.geometry;
   view.centers = centers.view();
-  if (sparse) view.sparse = sparse->view();
+  if (sparse) view = sparse->view();
   for_each_block(crew, source, partition.block_rows, source.row_work(4), [&](const Block& block) {
     double costs[kMostBlockRows];
     layout.kernels.own_costs(view, block.read(), partition.labels.data() + block.first, costs);

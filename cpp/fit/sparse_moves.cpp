@@ -1,169 +1,191 @@
 #include "fit/sparse_moves.hpp"
 
 #include <cmath>
+#include <numeric>
+#include <utility>
 
 namespace nearmean {
-namespace {
 
-// The cost of a partition is a constant less the merits of its clusters.
-class SparseMoves {
- public:
-  SparseMoves(Crew& crew, const Partition& partition)
-      : crew_(crew),
-        partition_(partition),
-        data_(partition.data),
-        layout_(data_.layout()),
-        clusters_(static_cast<int>(partition.sizes().size())),
-        stride_(round_up(clusters_, layout_.kernels.lanes / 2)),
-        labels_(partition.labels.data(), partition.labels.data() + data_.rows()),
-        sizes_(partition.sizes()),
-        sums_(stride_ * layout_.width()),
-        squares_(sizes_.size()),
-        weights_(sizes_.size()),
-        merits_(sizes_.size()) {
-    constexpr int64_t kPiece = 1 << 16;
-    const int64_t size = stride_ * layout_.width();
-    crew.team.run(ceil_div(size, kPiece), static_cast<double>(size), [&](int64_t piece, int) {
-      std::fill_n(sums_.data() + piece * kPiece, std::min(kPiece, size - piece * kPiece), 0.0);
-    });
-    for (int64_t number = 0; number < partition.blocks; ++number) {
-      crew.team.poll();
-      const Block block = block_of(crew, data_.source, partition.block_rows, number, 0);
+SparseMoves::SparseMoves(Crew& crew, const Partition& partition)
+    : crew_(crew),
+      data_(partition.data),
+      layout_(data_.layout()),
+      clusters_(partition.sizes().size()),
+      stride_(round_up(static_cast<int64_t>(clusters_.size()), layout_.kernels.lanes / 2)),
+      sums_(stride_ * layout_.width()),
+      labels_(partition.labels.data(), partition.labels.data() + data_.rows()),
+      norms_(labels_.size()),
+      rivals_(labels_.size()) {
+  constexpr int64_t kPiece = 1 << 16;
+  const int64_t size = stride_ * layout_.width();
+  crew.team.run(ceil_div(size, kPiece), static_cast<double>(size), [&](int64_t piece, int) {
+    std::fill_n(sums_.data() + piece * kPiece, std::min(kPiece, size - piece * kPiece), 0.0);
+  });
+  for (int64_t number = 0; number < partition.blocks; ++number) {
+    crew.team.poll();
+    const Block block = block_of(crew, data_.source, partition.block_rows, number, 0);
+    const simd::Rows rows = block.read();
+    for (int row = 0; row < block.count; ++row) {
+      const auto* values = static_cast<const double*>(rows.values) + rows.spans[row].first;
+      const int32_t* features = rows.columns + rows.spans[row].first;
+      norms_[block.first + row] = sum_of_squares(
+          rows.spans[row].size, [&](int i) { return values[i] * layout_.factor(features[i]); });
+      add(block, rows, row, labels_[block.first + row], 1);
+    }
+  }
+  measure();
+}
+
+// Threads list the rows of a batch that want to move, and the caller then moves them in order.
+// Rows too few for threads are all listed.
+double SparseMoves::sweep() {
+  constexpr int64_t kBatches = 8;
+  constexpr int kTaskRows = 64;
+  const int64_t tasks = ceil_div(data_.rows(), kTaskRows);
+  const int64_t batch = std::clamp<int64_t>(ceil_div(tasks, kBatches), 1, 1024);
+  std::vector<std::vector<int32_t>> restless(static_cast<size_t>(batch));
+  const bool alone = shared_work(data_.source, static_cast<int>(clusters_.size())) == 0;
+  double saved = 0;
+  for (int64_t first = 0; first < tasks; first += batch) {
+    const int64_t count = std::min(batch, tasks - first);
+    const double work =
+        data_.source.row_work(static_cast<int>(stride_)) * static_cast<double>(count * kTaskRows);
+    crew_.team.run(count, work, [&](int64_t task, int worker) {
+      const Block block = block_of(crew_, data_.source, kTaskRows, first + task, worker);
       const simd::Rows rows = block.read();
-      for (int row = 0; row < block.count; ++row)
-        add(rows, row, labels_[block.first + row], data_.weight(block.first + row));
-    }
-  }
-
-  // Threads list the rows of a batch that want to move, and the caller then moves them in order.
-  // Returns the cost saved.
-  double sweep() {
-    constexpr int64_t kBatches = 8;
-    constexpr int kTaskRows = 64;
-    const int64_t tasks = ceil_div(data_.rows(), kTaskRows);
-    const int64_t batch = std::clamp<int64_t>(ceil_div(tasks, kBatches), 1, 1024);
-    std::vector<std::vector<int32_t>> restless(static_cast<size_t>(batch));
-    double saved = 0;
-    for (int64_t first = 0; first < tasks; first += batch) {
-      const int64_t count = std::min(batch, tasks - first);
-      const double work = data_.source.row_work(clusters_) * static_cast<double>(count * kTaskRows);
-      crew_.team.run(count, work, [&](int64_t task, int worker) {
-        const Block block = block_of(crew_, data_.source, kTaskRows, first + task, worker);
-        const simd::Rows rows = block.read();
-        restless[task].clear();
-        for (int row = 0; row < block.count; ++row) {
-          if (best_move(block, rows, row).gain > 0) restless[task].push_back(row);
-        }
-      });
-      for (int64_t task = 0; task < count; ++task) {
-        if (restless[task].empty()) continue;
-        crew_.team.poll();
-        saved += move(block_of(crew_, data_.source, kTaskRows, first + task, 0), restless[task]);
+      restless[task].clear();
+      for (int row = 0; row < block.count; ++row) {
+        if (!alone) rivals_[block.first + row] = best_move(block, rows, row);
+        if (alone || wants(block.first + row, rivals_[block.first + row]))
+          restless[task].push_back(row);
       }
+    });
+    for (int64_t task = 0; task < count; ++task) {
+      if (restless[task].empty()) continue;
+      crew_.team.poll();
+      saved +=
+          move_listed(block_of(crew_, data_.source, kTaskRows, first + task, 0), restless[task]);
     }
-    return saved;
   }
+  return saved;
+}
 
-  [[nodiscard]] std::vector<Transfer> transfers() const {
-    std::vector<Transfer> moved;
-    for (int64_t row = 0; row < data_.rows(); ++row) {
-      if (labels_[row] != partition_.labels[row]) moved.push_back({row, labels_[row]});
+double SparseMoves::move_listed(const Block& block, const std::vector<int32_t>& listed) {
+  const simd::Rows rows = block.read(listed.data(), static_cast<int>(listed.size()));
+  double saved = 0;
+  for (const int32_t row : listed) {
+    const Choice choice = rivals_[block.first + row] = best_move(block, rows, row);
+    if (!wants(block.first + row, choice)) continue;
+    const int own = std::exchange(labels_[block.first + row], choice.cluster);
+    rivals_[block.first + row] = {own, -choice.gain};
+    for (const auto& [number, sign] : {std::pair(own, -1), std::pair(choice.cluster, 1)}) {
+      add(block, rows, row, number, sign);
+      Cluster& cluster = clusters_[number];
+      cluster.squares =
+          squares_with(number, sign * data_.weight(block.first + row),
+                       block.workspace.staging.values[number], norms_[block.first + row]);
+      cluster.merit = merit(cluster.squares, cluster.weight);
     }
-    return moved;
+    saved += choice.gain;
   }
+  return saved;
+}
 
- private:
-  struct Choice {
-    int cluster;
-    double gain;
+void SparseMoves::force(const std::vector<Transfer>& transfers) {
+  for (size_t i = 0; i < transfers.size(); ++i) {
+    if (i % kMostBlockRows == 0) crew_.team.poll();
+    const auto [row, cluster] = transfers[i];
+    const Block block = block_of(crew_, data_.source, 1, row, 0);
+    const simd::Rows rows = block.read();
+    add(block, rows, 0, std::exchange(labels_[row], cluster), -1);
+    add(block, rows, 0, cluster, 1);
+  }
+  measure();
+}
+
+std::vector<double> SparseMoves::costs() const {
+  std::vector<double> costs;
+  costs.reserve(clusters_.size());
+  for (const Cluster& cluster : clusters_) costs.push_back(cluster.lengths - cluster.merit);
+  return costs;
+}
+
+double SparseMoves::cost() const {
+  const std::vector<double> each = costs();
+  return std::accumulate(each.begin(), each.end(), 0.0);
+}
+
+double SparseMoves::merit(double squares, double weight) const {
+  return layout_.cosine() ? std::sqrt(std::max(squares, 0.0)) : squares / weight;
+}
+
+double SparseMoves::squares_with(int cluster, double weight, double product, double norm) const {
+  return clusters_[cluster].squares + weight * (2 * product + weight * norm);
+}
+
+void SparseMoves::add(const Block& block, const simd::Rows& rows, int row, int cluster, int sign) {
+  const double weight = sign * data_.weight(block.first + row);
+  if (weight == 0) return;
+  const auto* values = static_cast<const double*>(rows.values);
+  const simd::Span span = rows.spans[row];
+  double* const sums = sums_.data() + cluster;
+  for (int64_t entry = span.first; entry < span.first + span.size; ++entry) {
+    const int32_t feature = rows.columns[entry];
+    sums[feature * stride_] += weight * (values[entry] * layout_.factor(feature));
+  }
+  clusters_[cluster].size += sign;
+  clusters_[cluster].weight += weight;
+  clusters_[cluster].lengths += weight * norms_[block.first + row];
+}
+
+void SparseMoves::measure() {
+  const auto count = static_cast<int64_t>(clusters_.size());
+  std::vector<double> squares(static_cast<size_t>(round_up(count, 2)));
+  for (int64_t feature = 0; feature < layout_.width(); ++feature) {
+    if (feature % kMostBlockRows == 0) crew_.team.poll();
+    const double* sums = sums_.data() + feature * stride_;
+    for (size_t i = 0; i < squares.size(); ++i) squares[i] += sums[i] * sums[i];
+  }
+  for (int64_t i = 0; i < count; ++i) {
+    clusters_[i].squares = squares[i];
+    clusters_[i].merit = clusters_[i].size == 0 ? 0 : merit(squares[i], clusters_[i].weight);
+  }
+}
+
+bool SparseMoves::wants(int64_t row, Choice choice) const {
+  const Cluster& own = clusters_[labels_[row]];
+  return choice.gain > 0 && own.size > 1 && own.weight > data_.weight(row);
+}
+
+SparseMoves::Choice SparseMoves::best_move(const Block& block, const simd::Rows& rows,
+                                           int row) const {
+  const int own = labels_[block.first + row];
+  const double weight = data_.weight(block.first + row);
+  if (weight == 0) return {own, 0};
+  double* const products = block.workspace.staging.values.reserve(2 * stride_);
+  layout_.kernels.sparse_products(layout_.geometry, rows, row, sums_.data(), stride_, products);
+  const double norm = norms_[block.first + row];
+  const auto gain_from = [&](int cluster, double by) {
+    return merit(squares_with(cluster, by, products[cluster], norm),
+                 clusters_[cluster].weight + by) -
+           clusters_[cluster].merit;
   };
+  const double leaving = clusters_[own].size > 1 ? gain_from(own, -weight) : -clusters_[own].merit;
+  double* const gains = products + stride_;
+  const auto count = static_cast<int>(clusters_.size());
+  for (int cluster = 0; cluster < count; ++cluster) gains[cluster] = gain_from(cluster, weight);
+  gains[own] = -HUGE_VAL;
+  const auto best = static_cast<int>(std::max_element(gains, gains + count) - gains);
+  constexpr double kRounding = 1e-11;
+  return {best, leaving + gains[best] - kRounding * (clusters_[own].merit + clusters_[best].merit)};
+}
 
-  [[nodiscard]] double merit(double squares, double weight) const {
-    return layout_.cosine() ? std::sqrt(std::max(squares, 0.0)) : squares / weight;
+std::vector<Transfer> transfers_between(const int32_t* from, const std::vector<int32_t>& to) {
+  std::vector<Transfer> moved;
+  for (int64_t row = 0; row < static_cast<int64_t>(to.size()); ++row) {
+    if (from[row] != to[row]) moved.push_back({row, to[row]});
   }
-
-  void add(const simd::Rows& rows, int row, int cluster, double weight) {
-    if (weight == 0) return;
-    const auto* values = static_cast<const double*>(rows.values);
-    const simd::Span span = rows.spans[row];
-    double* const sums = sums_.data() + cluster;
-    double growth = 0;
-    for (int64_t entry = span.first; entry < span.first + span.size; ++entry) {
-      const int32_t feature = rows.columns[entry];
-      const double change = weight * (values[entry] * layout_.factor(feature));
-      growth += change * (2 * sums[feature * stride_] + change);
-      sums[feature * stride_] += change;
-    }
-    squares_[cluster] += growth;
-    weights_[cluster] += weight;
-    merits_[cluster] = merit(squares_[cluster], weights_[cluster]);
-  }
-
-  [[nodiscard]] Choice best_move(const Block& block, const simd::Rows& rows, int row) const {
-    const int own = labels_[block.first + row];
-    const double weight = data_.weight(block.first + row);
-    if (weight == 0 || sizes_[own] < 2 || weights_[own] <= weight) return {own, 0};
-    double* const gains = block.workspace.staging.values.reserve(stride_);
-    const double norm =
-        layout_.kernels.sparse_products(layout_.geometry, rows, row, sums_.data(), stride_, gains);
-    const auto gain_from = [&](int cluster, double by) {
-      return merit(squares_[cluster] + by * (2 * gains[cluster] + by * norm),
-                   weights_[cluster] + by) -
-             merits_[cluster];
-    };
-    const double leaving = gain_from(own, -weight);
-    for (int cluster = 0; cluster < clusters_; ++cluster)
-      gains[cluster] = gain_from(cluster, weight);
-    gains[own] = -HUGE_VAL;
-    const auto best = static_cast<int>(std::max_element(gains, gains + clusters_) - gains);
-    constexpr double kRounding = 1e-11;
-    return {best, leaving + gains[best] - kRounding * (merits_[own] + merits_[best])};
-  }
-
-  double move(const Block& block, const std::vector<int32_t>& listed) {
-    const simd::Rows rows = block.read(listed.data(), static_cast<int>(listed.size()));
-    double saved = 0;
-    for (const int32_t row : listed) {
-      const Choice choice = best_move(block, rows, row);
-      if (!(choice.gain > 0)) continue;
-      const double weight = data_.weight(block.first + row);
-      int32_t& label = labels_[block.first + row];
-      add(rows, row, label, -weight);
-      add(rows, row, choice.cluster, weight);
-      --sizes_[label];
-      ++sizes_[choice.cluster];
-      label = choice.cluster;
-      saved += choice.gain;
-    }
-    return saved;
-  }
-
-  Crew& crew_;
-  const Partition& partition_;
-  const Dataset& data_;
-  const Layout& layout_;
-  const int clusters_;
-  const int64_t stride_;
-  std::vector<int32_t> labels_;
-  std::vector<int64_t> sizes_;
-  Buffer<double> sums_;          // [feature][cluster], scaled
-  std::vector<double> squares_;  // of each cluster's sums
-  std::vector<double> weights_;
-  std::vector<double> merits_;
-};
-
-}  // namespace
-
-int move_sparse_rows(Crew& crew, Lloyd& lloyd, int rounds, double least_gain) {
-  const double least_saved = least_gain * lloyd.cost();
-  SparseMoves moves(crew, lloyd.partition());
-  int round = 1;
-  while (moves.sweep() > least_saved && round < rounds) ++round;
-  if (const std::vector<Transfer> transfers = moves.transfers(); !transfers.empty())
-    lloyd.transfer(transfers);
-  else
-    lloyd.step();
-  return round;
+  return moved;
 }
 
 }  // namespace nearmean

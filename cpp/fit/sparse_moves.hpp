@@ -9,7 +9,58 @@
 
 namespace nearmean {
 
-// Makes rounds of moves, until one saves less than `least_gain` of the cost. Returns how many.
-int move_sparse_rows(Crew& crew, Lloyd& lloyd, int rounds, double least_gain);
+// A cluster's cost is its rows' squared lengths less its merit.
+class SparseMoves {
+ public:
+  SparseMoves(Crew& crew, const Partition& partition);
+
+  struct Choice {
+    int cluster;
+    double gain;
+  };
+
+  // Moves each row that gains by it. Returns the cost saved.
+  double sweep();
+  // Moves these rows in turn, whatever it costs.
+  void force(const std::vector<Transfer>& transfers);
+
+  [[nodiscard]] const std::vector<int32_t>& labels() const { return labels_; }
+  // By row: its best other cluster, as the last sweep saw it.
+  [[nodiscard]] const std::vector<Choice>& rivals() const { return rivals_; }
+  [[nodiscard]] std::vector<double> costs() const;
+  [[nodiscard]] double cost() const;
+
+ private:
+  struct Cluster {
+    int64_t size;
+    double weight;
+    double lengths;
+    double squares;  // of its sums
+    double merit;
+  };
+
+  [[nodiscard]] double merit(double squares, double weight) const;
+  [[nodiscard]] double squares_with(int cluster, double weight, double product, double norm) const;
+  // Leaves the row's products with the sums in the workspace.
+  [[nodiscard]] Choice best_move(const Block& block, const simd::Rows& rows, int row) const;
+  [[nodiscard]] bool wants(int64_t row, Choice choice) const;
+  // Leaves the cluster's squares and merit out of date.
+  void add(const Block& block, const simd::Rows& rows, int row, int cluster, int sign);
+  void measure();
+  double move_listed(const Block& block, const std::vector<int32_t>& listed);
+
+  Crew& crew_;
+  const Dataset& data_;
+  const Layout& layout_;
+  std::vector<Cluster> clusters_;
+  const int64_t stride_;
+  Buffer<double> sums_;  // [feature][cluster], scaled
+  std::vector<int32_t> labels_;
+  std::vector<double> norms_;
+  std::vector<Choice> rivals_;
+};
+
+// What would turn the first labels into the second.
+std::vector<Transfer> transfers_between(const int32_t* from, const std::vector<int32_t>& to);
 
 }  // namespace nearmean

@@ -1,30 +1,8 @@
 #include "fit/swaps.hpp"
 
-#include <cmath>
-#include <numeric>
+#include "fit/trials.hpp"
 
 namespace nearmean {
-namespace {
-
-// Clusters by rising score, each score first multiplied by a random factor.
-std::vector<int> ranked(const std::vector<double>& scores, double noise, Random& random) {
-  std::vector<std::pair<double, int>> keys;
-  for (const double score : scores) {
-    const double factor = 1 + noise * random.uniform();
-    // Rounded, so that the data's units cannot break a tie.
-    int exponent = 0;
-    const double fraction = std::frexp(score * factor * factor * factor * factor, &exponent);
-    keys.emplace_back(std::ldexp(static_cast<float>(fraction), exponent),
-                      static_cast<int>(keys.size()));
-  }
-  std::sort(keys.begin(), keys.end());
-  std::vector<int> order;
-  order.reserve(keys.size());
-  for (const auto& key : keys) order.push_back(key.second);
-  return order;
-}
-
-}  // namespace
 
 Swaps::Swaps(Crew& crew, Lloyd& lloyd)
     : data_(lloyd.partition().data),

@@ -16,8 +16,10 @@ constexpr int64_t kStackFloats = 8192;
 struct nearmean_model {  // NOLINT(readability-identifier-naming)
   explicit nearmean_model(nearmean::Model loaded)
       : model(std::move(loaded)),
-        scratch_size(nearmean::simd::assign_scratch(model.state().compact.view)),
-        scratch(scratch_size > kStackFloats ? scratch_size : 0) {}
+        scratch_size(nearmean::simd::assign_scratch(model.state().compact.dense_view())),
+        scratch(scratch_size > kStackFloats ? scratch_size : 0) {
+    model.state().prepare_for_dense_rows();
+  }
 
   const nearmean::Model model;
   // For batches on a model too large for the stack. Threads that find it taken go row by row.
@@ -73,7 +75,7 @@ __attribute__((noinline)) size_t screen_rows(const nearmean_model& handle, const
                            static_cast<int>(std::min<size_t>(kMostBlockRows, count - first))};
     simd::Assignment out{};
     out.labels = labels + first;
-    if (!scorer.layout.kernels.assign(scorer.view, block, out,
+    if (!scorer.layout.kernels.assign(scorer.dense_view(), block, out,
                                       turn ? handle.scratch.data() : stack))
       return first;
   }

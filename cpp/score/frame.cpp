@@ -105,14 +105,14 @@ Frame::Frame(const Layout& layout, const Centers& points, int screened)
               heaviest < 0x1p400;
   if (lossless_) cost_unit_ = 1 / heaviest;
 
+  const double most_gain = std::ldexp(1, kGainExponent);
   for (int j = 0; j < geometry.dims; ++j) {
     gain_[j] = layout.factor(j) * unit;
     gain32_[j] = to_single(gain_[j]);
     shift32_[j] = to_single(shift_[j]);
     if (std::abs(shift32_[j] - shift_[j]) * layout.factor(j) <= span / 16) shift_[j] = shift32_[j];
     fits_single_ = fits_single_ && shift_[j] == shift32_[j] &&
-                   (gain_[j] == 0 || (std::ilogb(gain_[j]) > -kGainExponent &&
-                                      std::ilogb(gain_[j]) < kGainExponent));
+                   (gain_[j] == 0 || (gain_[j] >= 2 / most_gain && gain_[j] < most_gain));
   }
 }
 

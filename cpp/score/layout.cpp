@@ -12,10 +12,8 @@ constexpr size_t kMostFeatures = size_t{1} << 24;
 constexpr int kFewestPackedBits = 8;  // fewer two-valued features do not repay a run of their own
 
 double squared_length(const double* vector, int size, const int32_t* columns, double scale) {
-  if (columns == nullptr) return sum_of_squares(size, [=](int j) { return vector[j] * scale; });
-  double sums[4] = {};
-  for (int i = 0; i < size; ++i) sums[columns[i] % 4] += (vector[i] * scale) * (vector[i] * scale);
-  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  const auto term = [=](int i) { return vector[i] * scale; };
+  return columns == nullptr ? sum_of_squares(size, term) : sum_of_squares(size, columns, term);
 }
 
 }  // namespace
@@ -64,6 +62,10 @@ Layout::Layout(const Space& space, Packing packing) : space(space) {
   if (space.features.empty() || space.features.size() > kMostFeatures) {
     throw std::invalid_argument("the number of features must be from 1 to 16,777,216");
   }
+  numeric_features.reserve(space.features.size());
+  factors.reserve(space.features.size());
+  offsets.reserve(space.features.size());
+  bool has_fills = false;
   for (size_t i = 0; i < space.features.size(); ++i) {
     const Feature& feature = space.features[i];
     if (!(feature.factor >= 0 && std::isfinite(feature.factor) && std::isfinite(feature.offset)) ||
@@ -78,11 +80,10 @@ Layout::Layout(const Space& space, Packing packing) : space(space) {
     if (feature.categorical) continue;
     factors.push_back(feature.factor);
     offsets.push_back(feature.offset);
-    fills.push_back(feature.fill);
+    has_fills = has_fills || !std::isnan(feature.fill);
   }
-  if (std::all_of(fills.begin(), fills.end(), [](double fill) { return std::isnan(fill); })) {
-    fills.clear();
-  }
+  for (size_t j = 0; j < numeric_features.size() && has_fills; ++j)
+    fills.push_back(space.features[numeric_features[j]].fill);
   const bool scaled = std::any_of(factors.begin(), factors.end(), [](double f) { return f != 1; });
   geometry.dims = static_cast<int>(numeric_features.size());
   geometry.absolute = space.metric == Metric::manhattan || space.metric == Metric::hamming;

@@ -140,4 +140,12 @@ double sum_of_squares(int count, Term term) {
   return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
+// The same bits, from only the terms at these rising places.
+template <typename Term>
+double sum_of_squares(int count, const int32_t* places, Term term) {
+  double sums[4] = {};
+  for (int i = 0; i < count; ++i) sums[places[i] % 4] += term(i) * term(i);
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
 }  // namespace nearmean

@@ -44,6 +44,11 @@ CenterTable checked(const Space& space, CenterTable centers) {
 
 }  // namespace
 
+const simd::ScreenView& Scorer::make_dense_view() const {
+  std::call_once(dense_made_, [&] { dense_view_ = &dense_.emplace(layout, centers).view; });
+  return *dense_view_;
+}
+
 Model::State::State(Space model_space, CenterTable model_centers,
                     std::optional<KernelCenters> model_kernel)
     : space(std::move(model_space)),
@@ -59,6 +64,10 @@ Model::State::State(Space model_space, CenterTable model_centers,
   }
   if (kernel_centers) kernel.emplace(compact.layout, *kernel_centers, centers.count);
   if (row_room() > kStackRow) spare.reserve(row_room());
+}
+
+void Model::State::prepare_for_dense_rows() const {
+  if (!kernel) static_cast<void>(row_scorer().dense_view());
 }
 
 const Scorer& Model::State::scorer_for(const Table& table) const {

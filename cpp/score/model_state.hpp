@@ -1,6 +1,7 @@
-// What a Model works out once, so that scoring has nothing to prepare.
+// What a Model works out once, for all its scoring.
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <optional>
 
@@ -11,35 +12,50 @@
 
 namespace nearmean {
 
-// The centres in one packing.
-struct Scorer {
+// The centres in one packing. Each screen is made on first use, since wide ones are costly.
+class Scorer {
+ public:
   Scorer(const Space& space, const CenterTable& table, Layout::Packing packing)
-      : layout(space, packing),
-        centers(layout.pack(table)),
-        frame(Frame(layout, centers, centers.count).suited_to(centers)),
-        screen(layout, frame, centers),
-        view(screen.view()) {}
+      : layout(space, packing), centers(layout.pack(table)) {}
 
   const Layout layout;
   const Centers centers;
-  const Frame frame;
-  const Screen screen;
-  const simd::ScreenView view;
 
-  // The screen for these rows. That for sparse rows is made on first use.
+  [[nodiscard]] const simd::ScreenView& dense_view() const {
+    const simd::ScreenView* view = dense_view_.load(std::memory_order_acquire);
+    return view == nullptr ? make_dense_view() : *view;
+  }
   [[nodiscard]] simd::ScreenView view_for(const Source& rows) const {
-    if (!rows.sparse()) return view;
-    std::call_once(sparse_made_, [&] { sparse_.emplace(rows, frame, centers); });
+    if (!rows.sparse()) return dense_view();
+    std::call_once(sparse_made_, [&] { sparse_.emplace(layout, centers); });
     return sparse_.value().view();
   }
 
  private:
+  struct Dense {
+    Dense(const Layout& layout, const Centers& centers)
+        : frame(Frame(layout, centers, centers.count).suited_to(centers)),
+          screen(layout, frame, centers),
+          view(screen.view()) {}
+
+    const Frame frame;
+    const Screen screen;
+    const simd::ScreenView view;
+  };
+  const simd::ScreenView& make_dense_view() const;
+
+  mutable std::atomic<const simd::ScreenView*> dense_view_{nullptr};  // call_once is slow to ask
+  mutable std::once_flag dense_made_;
+  mutable std::optional<Dense> dense_;
   mutable std::once_flag sparse_made_;
-  mutable std::optional<Screen> sparse_;
+  mutable std::optional<SparseScreen> sparse_;
 };
 
 struct Model::State {
   State(Space model_space, CenterTable model_centers, std::optional<KernelCenters> model_kernel);
+
+  // After this, scoring a row allocates nothing.
+  void prepare_for_dense_rows() const;
 
   // The packing that has room for every code of the table.
   [[nodiscard]] const Scorer& scorer_for(const Table& table) const;

@@ -30,8 +30,8 @@ class RowRoom {
 // Labels a prepared row, and writes its distances unless they are null. -1: no finite cost.
 inline int32_t score_prepared(const Scorer& scorer, const simd::Rows& row, double* distances) {
   const Layout& layout = scorer.layout;
-  const simd::CenterView& centers = scorer.view.centers;
-  if (distances == nullptr) return layout.kernels.label_one(scorer.view, row, 0);
+  if (distances == nullptr) return layout.kernels.label_one(scorer.dense_view(), row, 0);
+  const simd::CenterView centers = scorer.centers.view();
   layout.kernels.row_costs(layout.geometry, row, 0, centers, distances);
   double* const end = distances + centers.count;
   if (!std::all_of(distances, end, [](double cost) { return std::isfinite(cost); })) return -1;

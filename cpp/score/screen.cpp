@@ -79,7 +79,7 @@ simd::ScreenView Screen::view() const {
           bias_.data(),
           center_at_.data(),
           position_of_.data(),
-          sparse_ ? sparse_->view() : simd::SparseCenters{}};
+          sparse_ ? sparse_->view().sparse : simd::SparseCenters{}};
 }
 
 }  // namespace nearmean

@@ -1,6 +1,20 @@
 #include "score/sparse_screen.hpp"
 
+#include <cstring>
+
 namespace nearmean {
+namespace {
+
+template <int Count>
+bool all_clear(const double* values) {
+  uint64_t bits[Count];
+  std::memcpy(bits, values, sizeof bits);
+  uint64_t any = 0;
+  for (const uint64_t each : bits) any |= each;
+  return any == 0;
+}
+
+}  // namespace
 
 SparseScreen::SparseScreen(const Layout& layout, const Centers& centers, Use use)
     : layout_(layout),
@@ -10,6 +24,8 @@ SparseScreen::SparseScreen(const Layout& layout, const Centers& centers, Use use
       norms_(static_cast<size_t>(stride_)),
       lists_(static_cast<size_t>(centers.count)),
       nonzeros_(lists_.size()) {
+  for (int64_t slot = 0; slot < stride_; ++slot)
+    lines_.push_back(centers.values_of(std::min<int64_t>(slot, centers.count - 1)));
   for (int center = 0; center < centers.count; ++center) update(center);
   for (int64_t part = 0; part < parts() && use == Use::all; ++part) refresh(part);
 }
@@ -17,29 +33,48 @@ SparseScreen::SparseScreen(const Layout& layout, const Centers& centers, Use use
 // Ties are common among centres that are single rows, so those list their few features.
 void SparseScreen::update(int center) {
   const double* values = centers_.values_of(center);
-  norms_[center] =
-      sum_of_squares(centers_.dims, [&](int j) { return values[j] * layout_.factor(j); });
+  const int dims = centers_.dims;
   std::vector<int32_t>& list = lists_[center];
-  const size_t most = static_cast<size_t>(centers_.dims) / 8;
-  list.resize(most + 2);
+  constexpr int kRun = 8;
+  const int most = dims / 8;
+  list.resize(static_cast<size_t>(most) + kRun + 2);
   int32_t* const listed = list.data();
-  size_t size = 1;  // feature 0 is always there, as null means "all"
-  for (int j = 1; j < centers_.dims && size <= most; ++j) {
-    listed[size] = j;
-    size += values[j] != 0 ? 1 : 0;
+  int size = 1;  // feature 0 is always there, as null means "all"
+  for (int first = 1; first < dims && size <= most; first += kRun) {
+    if (first + kRun <= dims && all_clear<kRun>(values + first)) continue;
+    for (int j = first; j < std::min(first + kRun, dims); ++j) {
+      listed[size] = j;
+      size += values[j] != 0 ? 1 : 0;
+    }
   }
-  nonzeros_[center] = {size > most ? nullptr : listed, static_cast<int>(size)};
+  nonzeros_[center] = {size > most ? nullptr : listed, size};
+  const auto scaled = [&](int j) { return values[j] * layout_.factor(j); };
+  norms_[center] = size > most
+                       ? sum_of_squares(dims, scaled)
+                       : sum_of_squares(size, listed, [&](int i) { return scaled(listed[i]); });
 }
 
 void SparseScreen::refresh(int64_t part) {
   const auto first = static_cast<int>(part * kFeaturesInPart);
-  const int last = std::min(first + kFeaturesInPart, centers_.dims);
+  const int count = std::min(kFeaturesInPart, centers_.dims - first);
   double* const columns = columns_.data();
-  for (int64_t center = 0; center < stride_; ++center) {
-    const double* values = centers_.values_of(std::min<int64_t>(center, centers_.count - 1));
-    for (int j = first; j < last; ++j)
-      columns[j * stride_ + center] = -2 * (values[j] * layout_.factor(j));
+  if (layout_.geometry.factors == nullptr && count >= simd::kMaxLanes) {
+    return layout_.kernels.interleave(lines_.data(), static_cast<int>(stride_), false, first, count,
+                                      columns + first * stride_);
   }
+  for (int64_t center = 0; center < stride_; ++center) {
+    const auto* values = static_cast<const double*>(lines_[center]);
+    for (int j = first; j < first + count; ++j)
+      columns[j * stride_ + center] = values[j] * layout_.factor(j);
+  }
+}
+
+simd::ScreenView SparseScreen::view() const {
+  simd::ScreenView view{};
+  view.geometry = layout_.geometry;
+  view.centers = centers_.view();
+  view.sparse = {columns_.data(), stride_, norms_.data(), nonzeros_.data()};
+  return view;
 }
 
 }  // namespace nearmean

@@ -20,9 +20,8 @@ class SparseScreen {
   void refresh(int64_t part);
   [[nodiscard]] int64_t parts() const { return ceil_div(centers_.dims, kFeaturesInPart); }
 
-  [[nodiscard]] simd::SparseCenters view() const {
-    return {columns_.data(), stride_, norms_.data(), nonzeros_.data()};
-  }
+  // It has no frame, and so can give no bounds.
+  [[nodiscard]] simd::ScreenView view() const;
 
  private:
   static constexpr int kFeaturesInPart = 128;
@@ -30,6 +29,7 @@ class SparseScreen {
   const Layout& layout_;
   const Centers& centers_;
   const int64_t stride_;
+  std::vector<const void*> lines_;  // the centres, and the last again as padding
   Buffer<double> columns_;
   std::vector<double> norms_;
   std::vector<std::vector<int32_t>> lists_;

@@ -107,7 +107,7 @@ struct Nonzeros {
 };
 
 struct SparseCenters {
-  const double* columns;  // [feature][centre]: -2 * value * factor
+  const double* columns;  // [feature][centre]: value * factor
   int64_t stride;
   const double* norms;
   const Nonzeros* nonzeros;

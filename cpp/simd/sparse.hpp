@@ -3,6 +3,7 @@
 
 #include "simd/sums.hpp"
 #include "simd/tile.hpp"
+#include "simd/transpose.hpp"
 
 namespace nearmean::simd {
 namespace {
@@ -21,9 +22,7 @@ class SparseEntries {
   NEARMEAN_INLINE double multiply(const double* table, int64_t stride, double* out) const {
     double norm = 0;
     for (int64_t first = 0; first < stride; first += int64_t{kMostVectors} * kWidth) {
-      norm = factors_ == nullptr
-                 ? multiply_some<false>(table + first, stride, stride - first, out + first)
-                 : multiply_some<true>(table + first, stride, stride - first, out + first);
+      norm = multiply_some(table + first, stride, stride - first, out + first);
     }
     return norm;
   }
@@ -33,6 +32,29 @@ class SparseEntries {
 
   [[nodiscard]] double factor_of(int j) const { return factors_ == nullptr ? 1 : factors_[j]; }
 
+  // Calls add(feature, scaled value, chain), and returns the squared length. Two chains of sums
+  // hide the latency of adding.
+  template <typename Add>
+  NEARMEAN_INLINE double for_each_entry(Add add) const {
+    const auto visit_all = [&](auto scaled) NEARMEAN_LAMBDA {
+      double squares[2] = {};
+      const auto visit = [&](int i, int chain) NEARMEAN_LAMBDA {
+        const double value = scaled(i);
+        squares[chain] += value * value;
+        add(columns_[i], value, chain);
+      };
+      int i = 0;
+      for (; i + 1 < size_; i += 2) {
+        visit(i, 0);
+        visit(i + 1, 1);
+      }
+      if (i < size_) visit(i, 0);
+      return squares[0] + squares[1];
+    };
+    if (factors_ == nullptr) return visit_all([&](int i) NEARMEAN_LAMBDA { return values_[i]; });
+    return visit_all([&](int i) NEARMEAN_LAMBDA { return values_[i] * factors_[columns_[i]]; });
+  }
+
   const double* const factors_;
   const int32_t* const columns_;
   const double* const values_;
@@ -41,32 +63,22 @@ class SparseEntries {
  private:
   static constexpr int kMostVectors = kWidth == 8 ? 8 : 6;
 
-  // As many vectors as are left, in one pass. Each has two sums, to hide latency.
-  template <bool Scaled, int Vectors = kMostVectors>
+  // As many vectors as are left, in one pass.
+  template <int Vectors = kMostVectors>
   NEARMEAN_INLINE double multiply_some(const double* table, int64_t stride, int64_t left,
                                        double* out) const {
     if constexpr (Vectors > 1) {
-      if (left < Vectors * kWidth)
-        return multiply_some<Scaled, Vectors - 1>(table, stride, left, out);
+      if (left < Vectors * kWidth) return multiply_some<Vectors - 1>(table, stride, left, out);
     }
     Doubles sums[2][Vectors] = {};
-    double squares[2] = {};
-    const auto add = [&](int i, int chain) NEARMEAN_LAMBDA {
-      const double* column = table + columns_[i] * stride;
-      const double value = Scaled ? values_[i] * factors_[columns_[i]] : values_[i];
-      squares[chain] += value * value;
+    const double norm = for_each_entry([&](int j, double value, int chain) NEARMEAN_LAMBDA {
       NEARMEAN_UNROLL
-      for (int v = 0; v < Vectors; ++v) sums[chain][v] += load(column + v * kWidth) * value;
-    };
-    int i = 0;
-    for (; i + 1 < size_; i += 2) {
-      add(i, 0);
-      add(i + 1, 1);
-    }
-    if (i < size_) add(i, 0);
+      for (int v = 0; v < Vectors; ++v)
+        sums[chain][v] += load(table + j * stride + v * kWidth) * value;
+    });
     NEARMEAN_UNROLL
     for (int v = 0; v < Vectors; ++v) store(out + v * kWidth, sums[0][v] + sums[1][v]);
-    return squares[0] + squares[1];
+    return norm;
   }
 };
 
@@ -86,7 +98,7 @@ class SparseRow : SparseEntries {
       : SparseRow(screen, rows, row) {
     norm_ = sparse_products(screen.geometry, rows, row, centers_.columns, centers_.stride, costs);
     for (int first = 0; first < centers_.stride; first += kWidth)
-      store(costs + first, load(centers_.norms + first) + norm_ + load(costs + first));
+      store(costs + first, load(centers_.norms + first) + norm_ - 2 * load(costs + first));
   }
 
   // A bound on the error of an estimate, and of the exact sum that it stands for.
@@ -120,28 +132,24 @@ class SparseRow : SparseEntries {
       upper = better ? cost + error : upper;
       leaders = better ? centers : leaders;
     }
-    int best = 0;
-    NEARMEAN_UNROLL
-    for (int lane = 1; lane < kWidth; ++lane) best = upper[lane] < upper[best] ? lane : best;
-    others = leaders == leaders[best] ? others : lesser(others, lower);
-    double least = others[0];
-    NEARMEAN_UNROLL
-    for (int lane = 1; lane < kWidth; ++lane) least = lesser(least, others[lane]);
-    return {static_cast<int>(leaders[best]), upper[best], least};
+    const Doubles least = least_lane(upper);
+    const Doubles leader = least_lane(upper == least ? leaders : infinite);
+    others = least_lane(leaders == leader ? others : lesser(others, lower));
+    return {static_cast<int>(leader[0]), least[0], others[0]};
   }
 
   // The cost to about twelve digits, with the same bits on every target.
-  [[nodiscard]] double cost(int center) const {
+  [[nodiscard]] NEARMEAN_INLINE double cost(int center, double estimate) const {
+    return estimate > (norm_ + centers_.norms[center]) * 0x1p-10 ? estimate : exact(center);
+  }
+  // The same, for a row without estimates.
+  [[nodiscard]] double cost(int center) {
     const double* values = screen_.centers.values + int64_t{center} * screen_.geometry.dims;
-    double product = 0;
-    double norm = 0;
-    for (int i = 0; i < size_; ++i) {
-      const double factor = factor_of(columns_[i]);
-      product += (values_[i] * factor) * (values[columns_[i]] * factor);
-      norm += square(values_[i], columns_[i]);
-    }
-    const double scale = norm + centers_.norms[center];
-    return scale - 2 * product > scale * 0x1p-10 ? scale - 2 * product : exact(center);
+    double products[2] = {};
+    norm_ = for_each_entry([&](int j, double value, int chain) NEARMEAN_LAMBDA {
+      products[chain] += values[j] * factor_of(j) * value;
+    });
+    return cost(center, centers_.norms[center] + norm_ - 2 * (products[0] + products[1]));
   }
 
   // The dense rule, bit for bit: the features that are zero on both sides add nothing to its sums.
@@ -176,7 +184,7 @@ class SparseRow : SparseEntries {
 
   const ScreenView& screen_;
   const SparseCenters& centers_;
-  double norm_ = 0;  // if there are estimates
+  double norm_ = 0;
 };
 
 // Bounds are kept for one group.
@@ -227,7 +235,7 @@ int improvements_sparse(const ScreenView& screen, const Rows& rows, const double
     const SparseRow sparse(screen, rows, row, estimates);
     for (int center = 0; center < screen.centers.count; ++center) {
       if (estimates[center] - 2 * sparse.error(center) > costs[row]) continue;
-      out[size] = {row, center, sparse.cost(center)};
+      out[size] = {row, center, sparse.cost(center, estimates[center])};
       size += static_cast<int>(out[size].cost < costs[row]);
     }
   }
@@ -242,7 +250,7 @@ void sparse_costs(const ScreenView& screen, const Rows& rows, int row, double* c
     if (!leader.clear() && costs[center] - sparse.error(center) <= leader.upper)
       costs[center] = sparse.exact(center);
     else if (!(costs[center] > sparse.error(center) * 0x1p30))
-      costs[center] = sparse.cost(center);
+      costs[center] = sparse.cost(center, costs[center]);
   }
 }
 

@@ -47,13 +47,15 @@ NEARMEAN_INLINE void transpose(Floats* block) {
 }
 
 // The least of the lanes, in every lane.
-template <int Stage = 0>
-NEARMEAN_INLINE Floats least_lane(Floats values) {
-  if constexpr (1 << Stage < kLanes)
-    return least_lane<Stage + 1>(
-        lesser(unzip<Stage, 0>(values, values), unzip<Stage, 1>(values, values)));
-  else
+template <typename V, int Stage = sizeof(V{}[0]) == 4 ? 0 : kDoublesStage>
+NEARMEAN_INLINE V least_lane(V values) {
+  if constexpr (1 << (Stage < 0 ? 0 : Stage) < kLanes) {
+    const auto bits = (Floats)values;
+    return least_lane<V, Stage == kDoublesStage ? 2 : Stage + 1>(
+        lesser((V)unzip<Stage, 0>(bits, bits), (V)unzip<Stage, 1>(bits, bits)));
+  } else {
     return values;
+  }
 }
 
 // fields[f][lane] is address(lane)[f].

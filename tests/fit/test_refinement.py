@@ -84,3 +84,12 @@ def test_weights_on_a_few_rows_of_many():
     X, weights = blobs(50_000, 2, 3)[0], np.zeros(50_000)
     weights[[7, 900, 49_999]] = 1
     assert KMeans(3, random_state=0).fit(X, sample_weight=weights).inertia_ == 0
+
+
+@pytest.mark.parametrize("size", [2.0**-100, 2.0**100])
+def test_costs_beyond_float32_choose_the_same_swaps(size):
+    X = np.random.default_rng(0).random((2000, 2)) ** 2
+    assert (
+        KMeans(40, random_state=0).fit(X * size).inertia_
+        == KMeans(40, random_state=0).fit(X).inertia_ * size**2
+    )

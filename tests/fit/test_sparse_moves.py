@@ -1,5 +1,7 @@
 """Refinement of sparse rows by moving them singly."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -72,8 +74,41 @@ def test_the_default_beats_ten_plain_starts(n, k, metric):
     assert_array_equal(fitted.predict(X.toarray()), fitted.labels_)
 
 
-def test_the_threads_change_no_bit():
-    X = texts(9000)
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("origin", [0, 1e7])
+def test_swaps_find_every_topic_of_wide_rows(metric, origin):
+    rng = np.random.default_rng(0)
+    topics = np.arange(480) % 12
+    words = np.c_[rng.integers(12, size=(480, 12)) + 12 * topics[:, None], 144 + topics]
+    words[:, -1] += rng.integers(1500, size=480)
+    X = normalize(
+        sparse.coo_array((np.ones(words.size), (np.arange(480).repeat(13), words.ravel()))).tocsr()
+    )
+    if metric == "euclidean":
+        X = sparse.hstack([X, np.full((480, 1), origin)])
+
+    def found(refine):
+        options = {"metric": metric, "init": "random", "n_init": 1, "refine": refine}
+        fits = (KMeans(12, random_state=seed, **options).fit(X) for seed in range(10))
+        return sum(
+            len(set(zip(fit.labels_, topics, strict=True))) == len(set(fit.labels_)) for fit in fits
+        )
+
+    assert found("none") <= 2
+    assert found("auto") >= 9
+
+
+def test_threads_may_be_the_first_to_score_dense_rows():
+    X = texts(300)
+    fitted, rows = KMeans(30, random_state=0).fit(X), X.toarray()
+    with ThreadPoolExecutor(4) as pool:
+        for labels in pool.map(fitted.predict, [rows] * 4):
+            assert_array_equal(labels, fitted.labels_)
+
+
+@pytest.mark.parametrize("width", [900, 9000])
+def test_the_threads_change_no_bit(width):
+    X = texts(9000, width)
     assert len({KMeans(40, random_state=0, n_threads=n).fit(X).model_ for n in (1, 2, 7)}) == 1
 
 

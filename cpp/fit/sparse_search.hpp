@@ -1,0 +1,16 @@
+// Refinement of sparse rows by single-row moves, during which no centre is placed.
+#pragma once
+
+#include "fit/effort.hpp"
+#include "fit/lloyd.hpp"
+
+namespace nearmean {
+
+// Makes rounds of moves, until one saves less than `least_gain` of the cost. Returns how many.
+int move_sparse_rows(Crew& crew, Lloyd& lloyd, int rounds, double least_gain);
+
+// Tries swaps, and settles each by moves. A swap hands one cluster's rows to their rivals, and
+// starts it afresh from one row of a costly cluster.
+void search_by_sums(Crew& crew, Lloyd& lloyd, const Effort& effort, Random& random);
+
+}  // namespace nearmean
