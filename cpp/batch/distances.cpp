@@ -41,8 +41,9 @@ void write_distances(const Source& source, const Centers& centers, DistanceMatri
   if (source.rows() == 0 || centers.count == 0) return;
   const Layout& layout = source.layout();
   const bool sharpen = against == Against::centers;
-  const double work =
-      static_cast<double>(source.rows()) * (layout.row_work(centers.count) + centers.count);
+  const double reading = source.numbers_in_place() ? 0 : 2 + 0.5 * layout.width();
+  const double work = static_cast<double>(source.rows()) *
+                      (reading + layout.row_work(centers.count) + centers.count);
   Crew crew(execution, work);
   const Targets targets(
       layout, centers, {out.single && (source.single() || layout.cosine()), false, response, scale},
@@ -102,8 +103,12 @@ Targets::Targets(const Layout& layout, const Centers& centers, DistanceOptions o
   const bool single = counts || (options.single && (options.summed || frame.shift32 != nullptr) &&
                                  std::abs(std::ilogb(frame.cost_unit)) < 100 &&
                                  std::abs(std::ilogb(options.scale / frame.cost_unit)) < 100);
-  // A few targets would leave most lanes empty.
-  const bool few = centers.count <= (single ? 3 : 4) && !options.summed;
+  // A few targets would leave most lanes empty, and rows of one feature often tie with them.
+  const int dims = layout.geometry.dims;
+  const bool few =
+      !options.summed &&
+      (simd::is_narrow(layout.geometry) ? dims == 1 || centers.count <= std::max(7, 88 / (dims + 3))
+                                        : centers.count <= (single ? 3 : 4));
   tiled_ = !few && (layout.geometry.words == 0 || counts || (single && options.summed));
   // The share of a row's norm below which a cost may have lost more than a few digits.
   const double trusted = frame.form == simd::Form::dot       ? (single ? 0x1p-4 : 0x1p-10)
@@ -145,12 +150,17 @@ void Targets::pack(Team* team) {
   auto* panels = reinterpret_cast<T*>(panels_.reserve(padded * layout_.width()));
   auto* bias = reinterpret_cast<T*>(bias_.reserve(padded));
   const auto pack_panel = [&](int64_t panel, int) {
-    for (int64_t slot = panel * lanes; slot < (panel + 1) * lanes; ++slot) {
-      const auto target = static_cast<int>(std::min<int64_t>(slot, centers_.count - 1));
-      T* out = panels + slot / lanes * lanes * layout_.width() + slot % lanes;
-      const double norm = frame_.write(centers_, target, out, lanes);
-      bias[slot] = view_.frame.form == simd::Form::dot ? static_cast<T>(norm) : 0;
+    const int64_t first = panel * lanes;
+    const int64_t count = std::min(lanes, centers_.count - first);
+    T* const out = panels + first * layout_.width();
+    for (int64_t lane = 0; lane < count; ++lane) {
+      const double norm = frame_.write(centers_, static_cast<int>(first + lane), out + lane, lanes);
+      bias[first + lane] = view_.frame.form == simd::Form::dot ? static_cast<T>(norm) : 0;
     }
+    // The last target fills the lanes that are left over.
+    const auto pad = [=](T* line) { std::fill(line + count, line + lanes, line[count - 1]); };
+    for (int64_t j = 0; j < layout_.width() && count < lanes; ++j) pad(out + j * lanes);
+    pad(bias + first);
   };
   if (team != nullptr)
     team->run(padded / lanes, 2.0 * static_cast<double>(padded) * layout_.width(), pack_panel);
@@ -174,28 +184,10 @@ double Targets::exact_distance(const simd::Rows& rows, int row, int target) cons
 
 void Targets::write(const Block& block, const simd::Rows& rows, int first, int last,
                     DistanceMatrix out, int64_t stride) const {
-  if (tiled_) {
-    float* scratch =
-        block.workspace.scratch.reserve(2 * simd::distances_scratch(layout_.geometry, rows.count));
-    if (!layout_.kernels.distances(view_, rows, first, last, out.data, out.single, stride,
-                                   scratch)) {
-      block.source.reject();
-    }
-    return;
-  }
-  const simd::CenterView some{centers_.values_of(first), centers_.words_of(first), last - first};
-  auto* const costs =
-      reinterpret_cast<double*>(block.workspace.scratch.reserve(int64_t{2} * some.count));
-  with_entries(out, [&](auto* entries) {
-    for (int row = 0; row < rows.count; ++row) {
-      layout_.kernels.row_costs(layout_.geometry, rows, row, some, costs);
-      for (int i = 0; i < some.count; ++i) {
-        if (!std::isfinite(costs[i])) block.source.reject();
-        entries[row * stride + first + i] =
-            static_cast<std::decay_t<decltype(*entries)>>(response_to(costs[i]));
-      }
-    }
-  });
+  float* scratch = block.workspace.scratch.reserve(
+      tiled_ ? 2 * simd::distances_scratch(layout_.geometry, rows.count) : 0);
+  if (!layout_.kernels.distances(view_, rows, first, last, out.data, out.single, stride, scratch))
+    block.source.reject();
 }
 
 void Targets::sharpen_nearest(const simd::Rows& rows, DistanceMatrix out) const {

@@ -134,23 +134,28 @@ void Layout::lay_out_fields(Packing packing) {
 }
 
 template <typename T>
-void Layout::prepare(T* row) const {
-  const int dims = geometry.dims;
-  if (!fills.empty()) {
-    const double* fill = fills.data();
-    for (int j = 0; j < dims; ++j) row[j] = std::isnan(row[j]) ? static_cast<T>(fill[j]) : row[j];
-  }
-  if constexpr (sizeof(T) == sizeof(double)) {
-    if (cosine()) write_unit(row, row, false, row);
+void Layout::fill_gaps(T* row) const {
+  const double* fill = fills.data();
+  for (size_t j = 0, dims = fills.size(); j < dims; ++j)
+    row[j] = std::isnan(row[j]) ? static_cast<T>(fill[j]) : row[j];
+}
+template void Layout::fill_gaps(float*) const;
+template void Layout::fill_gaps(double*) const;
+
+void Layout::write_units(const simd::Rows& rows, double* out) const {
+  int32_t odd[simd::kMostBlockRows];
+  const int count =
+      kernels.unit_rows({offsets.data(), factors.data(), geometry.dims}, rows, out, odd);
+  for (int i = 0; i < count; ++i) {
+    double* const row = out + int64_t{odd[i]} * geometry.dims;
+    if (!normalize(row, geometry.dims)) row[0] = std::nan("");
   }
 }
-template void Layout::prepare(float*) const;
-template void Layout::prepare(double*) const;
 
-void Layout::write_unit(const void* row, const void* ahead, bool single, double* out) const {
-  const simd::Scaling scaling{offsets.data(), factors.data(), geometry.dims};
-  if (!kernels.unit_row(scaling, row, ahead, single, out) && !normalize(out, geometry.dims))
-    out[0] = std::nan("");
+void Layout::prepare(double* row) const {
+  static constexpr int32_t kFirst = 0;
+  fill_gaps(row);
+  if (cosine()) write_units({row, 0, false, nullptr, &kFirst, 1}, row);
 }
 
 Centers Layout::pack(const CenterTable& table) const {

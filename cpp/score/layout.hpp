@@ -104,11 +104,12 @@ class Layout {
   }
   // Whether rows must be changed before kernels read them.
   [[nodiscard]] bool prepares_rows() const { return cosine() || !fills.empty(); }
-  // Fills gaps, and for cosine scales the row to unit length. A zero row becomes NaN.
   template <typename T>
-  void prepare(T* row) const;
-  // The cosine part of that, from a row of floats or doubles. `ahead` is the next to be read.
-  void write_unit(const void* row, const void* ahead, bool single, double* out) const;
+  void fill_gaps(T* row) const;
+  // Writes distinct rows at unit length, which may be in place. A zero row becomes NaN.
+  void write_units(const simd::Rows& rows, double* out) const;
+  // Fills gaps, and for cosine brings the row to unit length.
+  void prepare(double* row) const;
 
   [[nodiscard]] Centers pack(const CenterTable& table) const;
   [[nodiscard]] CenterTable unpack(const Centers& centers) const;

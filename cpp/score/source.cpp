@@ -158,40 +158,31 @@ void Source::stage(int64_t first, const int32_t* index, int count, Staging& stag
     layout_->kernels.interleave(columns_.data(), dims, single_, first + index[0], span, row(0));
   } else if (!columns_.empty()) {
     const auto gather = single_columns_ ? gather_row<float, T> : gather_row<double, T>;
-    for (int i = 0; i < count; ++i) {
-      if (i == 0 || index[i] != index[i - 1]) gather(columns_, first + index[i], row(i));
-    }
+    for (int i = 0; i < count; ++i) gather(columns_, first + index[i], row(i));
   } else {
     convert_strips(
         table_->numbers.data(), 0, dims, count, [=](int i) { return first + index[i]; }, row, 1);
   }
-  for (int i = 0; i < count && layout_->prepares_rows(); ++i) {
-    if (i == 0 || index[i] != index[i - 1]) layout_->prepare(row(i));
-  }
+  for (int i = 0; i < count && !layout_->fills.empty(); ++i) layout_->fill_gaps(row(i));
+  if (layout_->cosine())
+    layout_->write_units({out, dims, false, nullptr, index, count}, staging.values.data());
 }
 
 void Source::stage_directions(int64_t first, const int32_t* index, int count, double* out) const {
-  const auto row = [&](int i) {
-    return address_of(*directions_, first + index[std::min(i, count - 1)], 0);
-  };
-  for (int i = 0; i < count; ++i) {
-    if (i > 0 && index[i] == index[i - 1]) continue;
-    layout_->write_unit(row(i), row(i + 2), directions_->type == Dtype::f32,
-                        out + int64_t{index[i]} * layout_->geometry.dims);
-  }
+  layout_->write_units(
+      {address_of(*directions_, first, 0), directions_->row_stride / size_of(directions_->type),
+       directions_->type == Dtype::f32, nullptr, index, count},
+      out);
 }
 
 void Source::stage_single_directions(int64_t first, const int32_t* index, int count,
                                      Staging& staging) const {
-  const int dims = layout_->geometry.dims;
+  const int64_t dims = layout_->geometry.dims;
   const int span = index[count - 1] + 1 - index[0];
-  float* const rows = staging.singles.reserve(int64_t{span} * dims + simd::kMaxLanes);
-  layout_->kernels.interleave(columns_.data(), dims, true, first + index[0], span, rows);
-  for (int i = 0; i < count; ++i) {
-    if (i > 0 && index[i] == index[i - 1]) continue;
-    const float* row = rows + int64_t{index[i] - index[0]} * dims;
-    layout_->write_unit(row, row, true, staging.values.data() + int64_t{index[i]} * dims);
-  }
+  float* const rows = staging.singles.reserve((index[0] + span) * dims + simd::kMaxLanes);
+  layout_->kernels.interleave(columns_.data(), layout_->geometry.dims, true, first + index[0], span,
+                              rows + index[0] * dims);
+  layout_->write_units({rows, dims, true, nullptr, index, count}, staging.values.data());
 }
 
 simd::Rows Source::read(int64_t first, const int32_t* index, int count, Staging& staging) const {
@@ -199,12 +190,18 @@ simd::Rows Source::read(int64_t first, const int32_t* index, int count, Staging&
   if (sparse()) return read_sparse(first, index, count, staging.sparse);
   const simd::Rows rows = make_room(first, index, count, staging);
   if (!numbers_in_place()) {
+    int32_t distinct[kMostBlockRows];
+    const int32_t* const once = index == every_row() ? index : distinct;
+    const auto size =
+        once == index
+            ? count
+            : static_cast<int>(std::unique_copy(index, index + count, distinct) - distinct);
     if (directions_ != nullptr)
-      stage_directions(first, index, count, staging.values.data());
+      stage_directions(first, once, size, staging.values.data());
     else if (single_)
-      stage<float>(first, index, count, staging);
+      stage<float>(first, once, size, staging);
     else
-      stage<double>(first, index, count, staging);
+      stage<double>(first, once, size, staging);
   }
   if (!stored_words_ && layout_->geometry.words > 0)
     pack_words(first, index, count, staging.words.data());

@@ -1,7 +1,7 @@
 // Distance matrices and their sums: targets in lanes, with entries that lost digits redone.
 #pragma once
 
-#include "simd/exponential.hpp"
+#include "simd/exact_distances.hpp"
 #include "simd/pack.hpp"
 #include "simd/tile.hpp"
 
@@ -38,16 +38,8 @@ class DistanceTiles {
           visit_tile(finish, row, target, last,
                      [=](int at, int half, Vec<T> values) NEARMEAN_LAMBDA {
                        const int column = target + half * kWidth;
-                       Out* const to = out + at * stride + column;
-                       if (last - column >= kWidth) {
-                         typedef Out Converted __attribute__((
-                             vector_size(sizeof(Out) * kWidth)));  // NOLINT(modernize-use-using)
-                         const Converted converted = __builtin_convertvector(values, Converted);
-                         __builtin_memcpy(to, &converted, sizeof converted);
-                       } else {
-                         for (int lane = 0; lane < last - column; ++lane)
-                           to[lane] = static_cast<Out>(values[lane]);
-                       }
+                       if (column < last)
+                         store_converted(out + at * stride + column, values, last - column);
                      });
         }
       }
@@ -91,11 +83,6 @@ class DistanceTiles {
     T scale;
     T least;
     Response response;
-
-    NEARMEAN_INLINE Vec<T> respond(Vec<T> scaled) const {
-      if (response == Response::root) return square_root(scaled);
-      return response == Response::decay ? exponential<T>(-scaled) : scaled;
-    }
   };
 
   template <typename Visit>
@@ -127,15 +114,15 @@ class DistanceTiles {
         visit(row, 1, redo(finish, row, target + kWidth, last, high, floor));
         continue;
       }
-      visit(row, 0, finish.respond(scaled[0]));
-      visit(row, 1, finish.respond(scaled[1]));
+      visit(row, 0, respond<T>(finish.response, scaled[0]));
+      visit(row, 1, respond<T>(finish.response, scaled[1]));
     }
   }
 
   NEARMEAN_OUTLINE Vec<T> redo(const Finisher& finish, int row, int target, int last, Vec<T> costs,
                                T floor) {
     const Vec<T> scaled = costs * finish.scale;
-    Vec<T> results = finish.respond(scaled);
+    Vec<T> results = respond<T>(finish.response, scaled);
     const uint32_t unsound = lane_bits(~(Ints)((costs >= floor) & (scaled < kLargestNorm)));
     for_each_bit(sizeof(T) == 4 ? unsound : unsound & 0x5555U, [&](int bit) {
       const int lane = bit / (kLanes / kWidth);
@@ -144,10 +131,7 @@ class DistanceTiles {
           exact_cost(targets_.geometry, rows_, row, targets_.centers, target + lane);
       finite_ = finite_ && cost < __builtin_inf();
       const double value = cost * targets_.scale;
-      results[lane] = static_cast<T>(finish.response == Response::root ? __builtin_sqrt(value)
-                                     : finish.response == Response::decay
-                                         ? exponential<double>(splat(-value))[0]
-                                         : value);
+      results[lane] = static_cast<T>(respond<double>(finish.response, splat(value))[0]);
     });
     return results;
   }
@@ -174,6 +158,11 @@ NEARMEAN_INLINE bool with_distance_tiles(const TargetView& targets, const Rows& 
 
 bool distances(const TargetView& targets, const Rows& rows, int first, int last, void* out,
                bool single, int64_t out_stride, void* scratch) {
+  if (targets.panels == nullptr) {
+    return single
+               ? write_exactly(targets, rows, first, last, static_cast<float*>(out), out_stride)
+               : write_exactly(targets, rows, first, last, static_cast<double*>(out), out_stride);
+  }
   return with_distance_tiles(targets, rows, scratch, [&](auto tiles) {
     return single ? tiles.write(first, last, static_cast<float*>(out), out_stride)
                   : tiles.write(first, last, static_cast<double*>(out), out_stride);

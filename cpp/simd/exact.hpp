@@ -78,6 +78,12 @@ NEARMEAN_INLINE const In* row_values(const Rows& rows, int row) {
   return static_cast<const In*>(rows.values) + row * rows.stride;
 }
 
+// Feature j of as many rows as there are lanes.
+template <typename In>
+NEARMEAN_INLINE Doubles feature_of(const In* const* rows, int j) {
+  return vector_of<double>([=](int lane) NEARMEAN_LAMBDA { return double{rows[lane][j]}; });
+}
+
 template <typename In, bool Absolute, bool Scaled>
 struct ExactCost {
   const Geometry geometry;

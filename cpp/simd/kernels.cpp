@@ -55,7 +55,7 @@ constexpr Kernels make_table() {
   table.fast_integers = kFastIntegers;
   table.row_costs = row_costs;
   table.interleave = interleave;
-  table.unit_row = unit_row;
+  table.unit_rows = unit_rows;
   table.label_one = label_one;
   table.sum_similarities = sum_similarities;
 #ifdef NEARMEAN_SCORING_ONLY  // the C library leaves out three quarters of the code this way

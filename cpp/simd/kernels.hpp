@@ -32,6 +32,12 @@ struct Geometry {
   int run_count;
 };
 
+// Up to here, exact distances to a few targets are quicker with rows in lanes.
+constexpr int kMostNarrowDims = 32;
+static constexpr bool is_narrow(const Geometry& geometry) {
+  return geometry.dims <= kMostNarrowDims && geometry.words == 0;
+}
+
 struct Span {
   int64_t first;
   int size;
@@ -231,7 +237,8 @@ struct TargetView {
   FrameView frame;
   CenterView centers;
   bool single;
-  const void* panels;  // [target / width][feature][target % width]; width is two vectors
+  // [target / width][feature][target % width], where width is two vectors. Null: use exact costs.
+  const void* panels;
   const void* bias;
   double trusted;  // a cost below this share of the row's norm is computed again, exactly
   Response response;
@@ -275,9 +282,9 @@ struct Kernels {
   ColumnSums (*column_sums)(const double* values, const double* weights, int count, double origin,
                             double unit);
 
-  // Writes the scaled row, which may be `out`, and fetches `ahead`. Returns whether its length was
-  // ordinary, and so has been made 1.
-  bool (*unit_row)(const Scaling&, const void* row, const void* ahead, bool single, double* out);
+  // Writes distinct rows at unit length, which may be in place. Lists and counts those of too odd a
+  // length, which are only scaled.
+  int (*unit_rows)(const Scaling&, const Rows&, double* out, int32_t* odd);
 
   // Writes rows in the frame, `packed_width` apart: slots, words, and last the norm.
   void (*pack)(const ScreenView&, const Rows&, float* packed, float* scratch);

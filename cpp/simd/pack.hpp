@@ -211,23 +211,18 @@ NEARMEAN_OUTLINE Vec<Out> pack_rows(const Geometry& geometry, const FrameView& f
                                     int64_t width) {
   const RowFetcher fetcher(rows, geometry.dims);
   if (first == 0) fetcher.begin();
-  Vec<Out> parts[kLanesOf<Out>] = {};
-  for (int i = 0; i < count; ++i) {
-    const int row = rows.index[first + i];
-    parts[i] = rows.single ? pack_values(geometry, frame, row_values<float>(rows, row),
-                                         fetcher.ahead_of<float>(first + i), out + i * width)
-                           : pack_values(geometry, frame, row_values<double>(rows, row),
-                                         fetcher.ahead_of<double>(first + i), out + i * width);
-  }
-  Vec<Out> norms{};
-  if constexpr (sizeof(Out) == 4) {
-    norms = reduce_each(parts, [](Floats a, Floats b) NEARMEAN_LAMBDA { return a + b; });
-  } else {
+  Vec<Out> parts[kLanesOf<Out>];
+  NEARMEAN_UNROLL
+  for (Vec<Out>& part : parts) part = (Vec<Out>)in_register(Ints{});  // quicker than memset
+  const auto pack_all = [&, shape = geometry, own = frame](auto in) NEARMEAN_LAMBDA {
+    using In = decltype(in);
     for (int i = 0; i < count; ++i) {
-      for (int lane = 0; lane < kLanesOf<Out>; ++lane) norms[i] += parts[i][lane];
+      parts[i] = pack_values(shape, own, row_values<In>(rows, rows.index[first + i]),
+                             fetcher.ahead_of<In>(first + i), out + i * width);
     }
-  }
-  return norms;
+  };
+  rows.single ? pack_all(0.0F) : pack_all(0.0);
+  return reduce_each(parts, [](Vec<Out> a, Vec<Out> b) NEARMEAN_LAMBDA { return a + b; });
 }
 
 template <typename Out>

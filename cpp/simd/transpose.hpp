@@ -10,6 +10,12 @@ namespace {
 // floats within each 128 bits; later ones do it to the 128-bit pieces themselves. For doubles, one
 // stage stands for the first two.
 constexpr int kDoublesStage = -1;
+template <typename V>
+constexpr int first_stage() {
+  return sizeof(V{}[0]) == 4 ? 0 : kDoublesStage;
+}
+constexpr int next_stage(int stage) { return stage == kDoublesStage ? 2 : stage + 1; }
+constexpr bool has_stage(int stage) { return stage < 0 || 1 << stage < kLanes; }
 constexpr int unzip_source(int stage, int odd, int lane) {
   if (stage == kDoublesStage)
     return lane / 4 * 4 + odd * 2 + lane % 2 + (lane % 4 < 2 ? 0 : kLanes);
@@ -30,10 +36,10 @@ NEARMEAN_INLINE Floats unzip(Floats a, Floats b) {
   }
 }
 
-template <typename T = float, int Stage = sizeof(T) == 4 ? 0 : kDoublesStage>
+template <typename T = float, int Stage = first_stage<Vec<T>>()>
 NEARMEAN_INLINE void transpose(Floats* block) {
   constexpr int kSize = kLanesOf<T>;
-  if constexpr (1 << (Stage < 0 ? 0 : Stage) < kLanes) {
+  if constexpr (has_stage(Stage)) {
     Floats next[kSize];
     NEARMEAN_UNROLL
     for (int i = 0; i < kSize / 2; ++i) {
@@ -42,16 +48,16 @@ NEARMEAN_INLINE void transpose(Floats* block) {
     }
     NEARMEAN_UNROLL
     for (int i = 0; i < kSize; ++i) block[i] = next[i];
-    transpose<T, Stage == kDoublesStage ? 2 : Stage + 1>(block);
+    transpose<T, next_stage(Stage)>(block);
   }
 }
 
 // The least of the lanes, in every lane.
-template <typename V, int Stage = sizeof(V{}[0]) == 4 ? 0 : kDoublesStage>
+template <typename V, int Stage = first_stage<V>()>
 NEARMEAN_INLINE V least_lane(V values) {
-  if constexpr (1 << (Stage < 0 ? 0 : Stage) < kLanes) {
+  if constexpr (has_stage(Stage)) {
     const auto bits = (Floats)values;
-    return least_lane<V, Stage == kDoublesStage ? 2 : Stage + 1>(
+    return least_lane<V, next_stage(Stage)>(
         lesser((V)unzip<Stage, 0>(bits, bits), (V)unzip<Stage, 1>(bits, bits)));
   } else {
     return values;
@@ -74,15 +80,17 @@ NEARMEAN_INLINE void transpose_quads(Address address, Floats (&fields)[4]) {
 }
 
 // Lane i of the result is the elements of block[i], combined. Overwrites the block.
-template <int Stage = 0, typename Combine>
-NEARMEAN_INLINE Floats reduce_each(Floats* block, Combine combine) {
-  if constexpr (1 << Stage < kLanes) {
+template <typename V, int Stage = first_stage<V>(), int Size = sizeof(V) / sizeof(V{}[0]),
+          typename Combine>
+NEARMEAN_INLINE V reduce_each(V* block, Combine combine) {
+  if constexpr (Size > 1) {
     NEARMEAN_UNROLL
-    for (int i = 0; i < kLanes >> (Stage + 1); ++i) {
-      block[i] = combine(unzip<Stage, 0>(block[2 * i], block[2 * i + 1]),
-                         unzip<Stage, 1>(block[2 * i], block[2 * i + 1]));
+    for (int i = 0; i < Size / 2; ++i) {
+      const auto a = (Floats)block[2 * i];
+      const auto b = (Floats)block[2 * i + 1];
+      block[i] = combine((V)unzip<Stage, 0>(a, b), (V)unzip<Stage, 1>(a, b));
     }
-    return reduce_each<Stage + 1>(block, combine);
+    return reduce_each<V, next_stage(Stage), Size / 2>(block, combine);
   } else {
     return block[0];
   }

@@ -127,6 +127,27 @@ NEARMEAN_INLINE Vec<T> load_first(const T* from, int count) {
 #endif
 }
 
+// Stores the first `count` values as another type. Writes nothing past them.
+template <typename Out, typename V>
+NEARMEAN_INLINE void store_converted(Out* to, V values, int count) {
+  constexpr int kCount = sizeof values / sizeof values[0];
+  typedef Out Converted
+      __attribute__((vector_size(sizeof(Out) * kCount)));  // NOLINT(modernize-use-using)
+  const Converted converted = __builtin_convertvector(values, Converted);
+  if (count >= kCount) {
+    __builtin_memcpy(to, &converted, sizeof converted);
+    return;
+  }
+  const auto* from = reinterpret_cast<const char*>(&converted);
+  NEARMEAN_UNROLL
+  for (int piece = kCount / 2; piece > 0; piece /= 2) {
+    if ((count & piece) == 0) continue;
+    __builtin_memcpy(to, from, sizeof(Out) * piece);
+    to += piece;
+    from += sizeof(Out) * piece;
+  }
+}
+
 template <typename T, int... Lane, typename Element>
 NEARMEAN_INLINE Vec<T> vector_of(Element element) {
   if constexpr (sizeof...(Lane) < kLanesOf<T>)

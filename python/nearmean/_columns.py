@@ -3,7 +3,8 @@
 import sys
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -102,9 +103,10 @@ def kind_of_objects(values: Array) -> Kind:
 
 def readable(numbers: Array) -> Array:
     """The same numbers in a type that the core reads: nearly always the array itself."""
-    if numbers.dtype.char in "eg":
-        return numbers.astype(np.float32 if numbers.dtype.char == "e" else np.float64)
-    return numbers if numbers.dtype.isnative else numbers.astype(numbers.dtype.newbyteorder("="))
+    dtype = numbers.dtype
+    if dtype.char in "eg":
+        return numbers.astype(np.float32 if dtype.char == "e" else np.float64)
+    return numbers if dtype.isnative else numbers.astype(dtype.newbyteorder("="))
 
 
 class Columns(ABC):
@@ -119,7 +121,7 @@ class Columns(ABC):
         self.n_rows = n_rows
         self.n_columns = n_columns
         self.labels = labels
-        self.names = None if labels is None else [str(label) for label in labels]
+        self.names = None if labels is None else list(map(str, labels))
         if self.names is not None and len(set(self.names)) < n_columns:
             repeated = Counter(self.names).most_common(1)[0][0]
             raise ValueError(f"{title} has more than one column named {repeated!r}")
@@ -200,7 +202,7 @@ class Columns(ABC):
 
 class ArrayColumns(Columns):
     def __init__(self, matrix: Array, title: str, labels: Sequence[Any] | None = None) -> None:
-        super().__init__(title, matrix.shape[0], matrix.shape[1], labels)
+        super().__init__(title, len(matrix), matrix.shape[1], labels)
         self.numeric = matrix.dtype.kind in "biuf"
         self.matrix = readable(matrix) if self.numeric else matrix
         self._kinds: dict[int, Kind] = {}
@@ -259,6 +261,15 @@ def _as_matrix(X: TableLike, title: str, keep_types: bool) -> Array:
     return matrix.astype(object) if matrix.dtype.kind == "T" else matrix
 
 
+@lru_cache(64)
+def _frame_reader(kind: type) -> Callable[[Any, str, bool], Columns] | None:
+    if hasattr(kind, "__dask_graph__") or not (hasattr(kind, "columns") or hasattr(kind, "schema")):
+        return None
+    from ._frames import reader_for
+
+    return reader_for(kind)
+
+
 def read_columns(
     X: TableLike,
     title: str = "X",
@@ -268,6 +279,10 @@ def read_columns(
     owner: str = "this call",
 ) -> Columns:
     """Wrap a table without copying it. ``keep_types`` keeps a list's booleans and integers."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf":
+        return ArrayColumns(X, title)
+    if read_frame := _frame_reader(type(X)):
+        return read_frame(X, title, keep_types)
     if isinstance(X, Columns):
         return X
     if not isinstance(X, np.ndarray | list | tuple):
@@ -279,10 +294,6 @@ def read_columns(
             raise refusal(title, owner)
         if hasattr(X, "__dask_graph__"):
             raise TypeError(f"{title} is a Dask collection: use nearmean.dask, or compute it first")
-        if hasattr(type(X), "columns") or hasattr(type(X), "schema"):
-            from ._frames import read_frame
-
-            return read_frame(X, title)
     matrix = _as_matrix(X, title, keep_types)
     if matrix.dtype.names and matrix.ndim == 1:
         from ._frames import RecordColumns

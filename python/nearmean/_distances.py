@@ -44,10 +44,9 @@ def rbf_kernel(
 
 def _read_pair(metric: str, X: TableLike, Y: TableLike) -> tuple[_core.Space, list[_core.Table]]:
     """The space, and the tables of Y (if given) and X."""
-    given = {"X": X} if Y is None else {"Y": Y, "X": X}
-    columns = [
-        read_columns(table, title, keep_types=metric == "hamming") for title, table in given.items()
-    ]
+    keep_types = metric == "hamming"
+    columns = [] if Y is None else [read_columns(Y, "Y", keep_types=keep_types)]
+    columns.append(read_columns(X, "X", keep_types=keep_types))
     if columns[0].n_columns == 0 or columns[0].n_columns != columns[-1].n_columns:
         raise ValueError(
             "X and Y need the same number of columns, and at least one; "

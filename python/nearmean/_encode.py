@@ -17,7 +17,7 @@ def numeric_features(space: _core.Space) -> Sequence[int]:
 
 def is_single(strips: Sequence[Array]) -> bool:
     """Whether results should be float32, as they are for float32 input."""
-    return bool(strips) and all(strip.dtype == np.float32 for strip in strips)
+    return {strip.dtype.char for strip in strips} == {"f"}
 
 
 def positions_in(

@@ -1,5 +1,7 @@
 """Columns of pandas, polars and Arrow frames, and of NumPy records."""
 
+import sys
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +12,7 @@ import numpy as np
 from ._columns import ArrayColumns, Columns, Dictionary, Kind, array_dictionaries, readable
 from ._plain import (
     VectorReader,
+    arrow_matrix,
     arrow_vectors,
     pandas_matrix,
     pandas_vectors,
@@ -174,26 +177,50 @@ class RecordColumns(Columns):
         return self._fields[index]._dictionary(0)
 
 
-def read_frame(X: TableLike, title: str) -> Columns:
+def _read_pandas(frame: Any, title: str, keep_types: bool) -> Columns:
+    if frame.columns.nlevels > 1:
+        frame = frame.set_axis(list(map(str, frame.columns)), axis=1)
+    keys, matrix = frame.columns.tolist(), pandas_matrix(frame, numeric=not keep_types)
+    if matrix is None:
+        return FrameColumns(frame, title, keys, pandas_vectors(frame))
+    return ArrayColumns(matrix, title, keys)
+
+
+def _read_polars(frame: Any, title: str, _: bool) -> Columns:
+    if (matrix := polars_matrix(frame)) is None:
+        return FrameColumns(frame, title, frame.columns, polars_vectors(frame))
+    return ArrayColumns(matrix, title, frame.columns)
+
+
+def _read_arrow(table: Any, title: str, _: bool) -> Columns:
+    if (matrix := arrow_matrix(table)) is None:
+        return FrameColumns(table, title, table.column_names, arrow_vectors(table))
+    return ArrayColumns(matrix, title, table.schema.names)
+
+
+def _read_other(X: TableLike, title: str, keep_types: bool) -> Columns:
     if type(X).__name__ == "RecordBatch":
         import pyarrow as pa
 
-        X = pa.Table.from_batches([X])
+        return _read_arrow(pa.Table.from_batches([X]), title, keep_types)
     if isinstance(X, narwhals.DataFrame):
-        X = X.to_native()
-    if nw.dependencies.is_pyarrow_table(X):
-        return FrameColumns(X, title, X.column_names, arrow_vectors(X))
-    if nw.dependencies.is_polars_dataframe(X):
-        keys, matrix, vectors = X.columns, polars_matrix(X), polars_vectors
-    elif nw.dependencies.is_pandas_like_dataframe(X):
-        if X.columns.nlevels > 1:
-            X = X.set_axis(list(map(str, X.columns)), axis=1)
-        keys, matrix, vectors = X.columns.tolist(), pandas_matrix(X), pandas_vectors
-    else:
-        raise TypeError(
-            f"{title} must be an array, a list, or a pandas, polars or Arrow frame in memory, "
-            f"got {type(X).__name__}; collect a lazy frame first"
-        )
-    if matrix is None:
-        return FrameColumns(X, title, keys, vectors(X))
-    return ArrayColumns(matrix, title, keys)
+        native = X.to_native()
+        return reader_for(type(native))(native, title, keep_types)
+    if nw.dependencies.is_pandas_like_dataframe(X):
+        return _read_pandas(X, title, keep_types)
+    raise TypeError(
+        f"{title} must be an array, a list, or a pandas, polars or Arrow frame in memory, "
+        f"got {type(X).__name__}; collect a lazy frame first"
+    )
+
+
+def reader_for(kind: type) -> Callable[[Any, str, bool], Columns]:
+    """Chosen by type, since asking narwhals about each frame takes longer than scoring a small one."""
+    for library, name, read in (
+        ("pandas", "DataFrame", _read_pandas),
+        ("polars", "DataFrame", _read_polars),
+        ("pyarrow", "Table", _read_arrow),
+    ):
+        if issubclass(kind, getattr(sys.modules.get(library), name, ())):
+            return read
+    return _read_other

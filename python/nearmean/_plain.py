@@ -12,7 +12,8 @@ import numpy as np
 from ._types import Array
 
 _FEW_ROWS = 2**15  # up to here, fetching a column from pandas costs more than copying it
-_FEW_POLARS_ROWS = 2**11
+_FEW_ARROW_ROWS = 2**11  # the same for polars and Arrow
+_FEW_CELLS = 2**12
 _POLARS_PLAIN = {"Boolean", "Float32", "Float64"} | {
     f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)
 }
@@ -24,16 +25,24 @@ def _is_plain(dtype: object) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
 
 
-def pandas_matrix(frame: Any) -> Array | None:
-    """The frame's values, if they have one type, and are few or lie in one array."""
+def pandas_matrix(frame: Any, numeric: bool) -> Array | None:
+    """The frame's values, if they have one type, and are few or lie in one array.
+
+    Converting a tiny frame that should be ``numeric`` is quicker than asking its types. A read-only
+    result of several columns is a view of one array, and so has their one type.
+    """
+    n_rows, n_columns = frame.shape
+    matrix = np.asarray(frame.to_numpy()) if numeric and n_rows * n_columns <= _FEW_CELLS else None
+    if matrix is not None and n_columns > 1 and not matrix.flags.writeable:
+        return matrix if _is_plain(matrix.dtype) else None
     dtypes = set(frame.dtypes.to_numpy())
     if len(dtypes) != 1 or not _is_plain(dtypes.pop()):
         return None
-    if len(frame) > _FEW_ROWS:
+    if n_rows > _FEW_ROWS:
         head = frame.iloc[:1]
         if not np.may_share_memory(head.to_numpy(), head.to_numpy()):
             return None
-    return np.asarray(frame.to_numpy())
+    return np.asarray(frame.to_numpy()) if matrix is None else matrix
 
 
 def pandas_vectors(frame: Any) -> VectorReader:
@@ -54,7 +63,7 @@ def pandas_vectors(frame: Any) -> VectorReader:
 def polars_matrix(frame: Any) -> Array | None:
     """The frame's values, if they are floats of one type, and few. Gaps become NaN."""
     names = {kind.__name__ for kind in set(map(type, frame.dtypes))}
-    usable = names in ({"Float32"}, {"Float64"}) and len(frame) <= _FEW_POLARS_ROWS
+    usable = names in ({"Float32"}, {"Float64"}) and len(frame) <= _FEW_ARROW_ROWS
     return frame.to_numpy() if usable else None
 
 
@@ -67,6 +76,20 @@ def polars_vectors(frame: Any) -> VectorReader:
         return column.to_numpy() if usable else None
 
     return read
+
+
+def arrow_matrix(table: Any) -> Array | None:
+    """The table's values, if they are floats of one type, and few. Gaps become NaN."""
+    if (
+        not 0 < len(table) <= _FEW_ARROW_ROWS
+        or len(batches := table.to_batches()) != 1
+        or not hasattr(batches[0], "to_tensor")
+    ):  # new in pyarrow 16
+        return None
+    types = table.schema.types
+    if not types or str(types[0]) not in ("float", "double") or types.count(types[0]) < len(types):
+        return None
+    return np.asarray(batches[0].to_tensor(null_to_nan=True, row_major=False).to_numpy())
 
 
 def arrow_vectors(table: Any) -> VectorReader:

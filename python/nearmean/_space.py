@@ -39,17 +39,22 @@ def plain_space(
 ) -> tuple[_core.Space, list[_core.Table]]:
     """A space without scales or weights that holds all the tables, and those tables."""
     size, names = first.n_columns, first.names
-    placed = [(each, positions_in(each, names, size, first.title)) for each in (first, *others)]
+    every = (first, *others)
     if metric != "hamming":
-        tables = [each.table(positions) for each, positions in placed]
-        single = all(is_single(table.numbers or table.sparse[:1]) for table in tables)
+        tables, single = [], True
+        for each in every:
+            tables.append(table := each.table(positions_in(each, names, size, first.title)))
+            single = single and is_single(table.numbers or table.sparse[:1])
         return _core.Space(metric, size, single, names, {}), tables
-    found = [dict(enumerate(each.dictionaries(positions))) for each, positions in placed]
+    found = [
+        dict(enumerate(each.dictionaries(positions_in(each, names, size, first.title))))
+        for each in every
+    ]
     # Categories that only the other tables hold are unknown: a mismatch with every row of the first.
     space = _core.Space(metric, size, False, names, {j: d.levels for j, d in found[0].items()})
     return space, [
         build_table(space, each.n_rows, [], dictionaries, each.title)
-        for (each, _), dictionaries in zip(placed, found, strict=True)
+        for each, dictionaries in zip(every, found, strict=True)
     ]
 
 

@@ -215,3 +215,25 @@ def test_binned_columns_and_nested_headers():
     fitted = KModes(2, random_state=0).fit(frame)
     assert sorted(fitted.cluster_centers_.tolist()) == [["(0, 5]", 1], ["(5, 10]", 2]]
     assert fitted.score(frame.iloc[:, ::-1]) == 0
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_few_rows_in_any_form(form):
+    model = Model.from_centers(CLEAN[:5])
+    assert_array_equal(model.transform(FORMS[form](CLEAN[:120])), model.transform(CLEAN[:120]))
+
+
+@pytest.mark.parametrize("width", [1, 3])
+@pytest.mark.parametrize("dtype", ["category", "datetime64[s]", "timedelta64[s]", "str", complex])
+def test_a_tiny_frame_is_refused_for_any_column_that_is_not_numeric(dtype, width):
+    frame, model = pd.DataFrame(CLEAN[:4, :width]), Model.from_centers(CLEAN[:2, :width])
+    for given in (frame.astype(dtype), frame.astype({0: dtype})):
+        with pytest.raises(ValueError, match="column '0'"):
+            model.predict(given)
+
+
+@pytest.mark.parametrize("kind", [pa.float32(), pa.float64()])
+def test_a_slice_of_arrow_floats_keeps_its_gaps_and_its_precision(kind):
+    table = pa.table({"a": pa.array([9, 1, None, 5], kind), "b": pa.array([9, 2, 4, None], kind)})
+    centers = KMeans(1, missing="impute").fit(table.slice(1)).cluster_centers_
+    assert_array_equal(centers, np.array([[3, 3]], kind.to_pandas_dtype()), strict=True)

@@ -39,6 +39,40 @@ def test_distances_match_scipy(n, m, d, metric, dtype):
     )
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("d", [1, 2, 7, 8, 9, 16, 31, 32, 33])
+def test_a_few_targets_get_the_bits_of_the_assignment_rule(d, dtype):
+    X = np.random.default_rng(d).standard_normal((43, d)).astype(dtype)
+    differences = X.astype(float)[:, None] - X[:3]
+    for metric, penalty in (("sqeuclidean", np.square), ("manhattan", np.abs)):
+        expected = penalty(differences).sum(axis=2).astype(dtype)
+        assert_array_equal(pairwise_distances(X, X[:3], metric), expected)
+    X[41, d - 1] = np.nan
+    with pytest.raises(ValueError, match="row 41"):
+        pairwise_distances(X, X[:3])
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("d", range(1, 15))
+def test_a_row_has_one_direction_in_any_batch(d, order):
+    rng = np.random.default_rng(d)
+    sizes = rng.choice([1, 1, 1e-200, 1e200], (37, 1))
+    X = np.asarray(rng.standard_normal((37, d)) * sizes, order=order)
+    together = pairwise_distances(X, X[:2], "cosine")
+    assert_allclose(together, cdist(X / sizes, (X / sizes)[:2], "cosine"), atol=1e-14)
+    assert_array_equal(together, [pairwise_distances([row], X[:2], "cosine")[0] for row in X])
+    X[11] = 0
+    with pytest.raises(ValueError, match="row 11"):
+        pairwise_distances(X, X[:2], "cosine")
+
+
+@pytest.mark.parametrize("m", range(8, 42))
+def test_every_count_of_targets_fills_its_rows_and_no_more(m):
+    X = np.random.default_rng(m).standard_normal((m + 5, 40))
+    for rows in (X, X.astype(np.float32)):
+        assert_allclose(pairwise_distances(rows, rows[:m]), cdist(rows, rows[:m]), rtol=3e-5)
+
+
 @pytest.mark.parametrize(("dtype", "offset"), [(np.float32, 1e4), (np.float64, 1e11)])
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
 @pytest.mark.parametrize("d", [2, 40])
