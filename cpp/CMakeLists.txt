@@ -70,7 +70,7 @@ if(NEARMEAN_FIT)
     fit/distinct.cpp fit/hartigan.cpp fit/lloyd.cpp fit/row_cache.cpp fit/refine.cpp fit/run.cpp
     fit/isodata.cpp fit/kernel_fit.cpp fit/kernel_sums.cpp fit/stream.cpp fit/narrow_rows.cpp
     fit/effort.cpp fit/merges.cpp fit/sparse_moves.cpp fit/sparse_search.cpp fit/swaps.cpp
-    fit/trials.cpp
+    fit/elimination.cpp fit/trials.cpp
     validity/additive_silhouette.cpp validity/center_indices.cpp validity/matrix_silhouette.cpp validity/pairwise_silhouette.cpp
     validity/silhouette.cpp)
   target_compile_features(nearmean_core PUBLIC cxx_std_17)
@@ -89,8 +89,8 @@ if(SKBUILD)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
   pybind11_add_module(_core NO_EXTRAS
-    bindings/columns.cpp bindings/convert.cpp bindings/fit.cpp bindings/model.cpp
-    bindings/module.cpp bindings/predict_one.cpp bindings/space.cpp bindings/validity.cpp)
+    bindings/columns.cpp bindings/convert.cpp bindings/fit.cpp bindings/graph.cpp
+    bindings/model.cpp bindings/module.cpp bindings/predict_one.cpp bindings/space.cpp bindings/validity.cpp)
   target_link_libraries(_core PRIVATE nearmean_core)
   target_compile_definitions(_core PRIVATE NEARMEAN_VERSION="${PROJECT_VERSION}"
     NEARMEAN_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")

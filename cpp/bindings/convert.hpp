@@ -85,6 +85,7 @@ void bind_space(py::module_& module);
 void bind_model(py::module_& module);
 void bind_predict_one(const py::object& model_class);
 void bind_fit(py::module_& module);
+void bind_graph(py::module_& module);
 void bind_validity(py::module_& module);
 
 }  // namespace nearmean::bindings

@@ -29,5 +29,6 @@ PYBIND11_MODULE(_core, module, py::mod_gil_not_used()) {
   bind_space(module);
   bind_model(module);
   bind_fit(module);
+  bind_graph(module);
   bind_validity(module);
 }

@@ -92,6 +92,46 @@ void KernelRows::add_sums(const std::vector<Support::Term>& terms, int groups, d
   });
 }
 
+// A kernel value serves both of its rows. In each round every band of rows meets one other, so no
+// two tasks share a row of the table, and the order of each sum is fixed.
+void KernelRows::add_sums_by_pairs(const int32_t* labels, int groups, double* table) {
+  constexpr int kPanel = simd::kSupportPanel;
+  constexpr int64_t kBand = 4 * kPanel;
+  const Support& support = all_rows();
+  const int64_t n = data.rows();
+  const int64_t bands = ceil_div(n, kBand);
+  const auto meet = [&](int64_t top, int64_t left, bool both_ways) {
+    const auto height = static_cast<int>(std::min<int64_t>(kPanel, n - top));
+    double values[kPanel][kPanel];
+    support.list(left, &points_[top * dims_], height, values[0]);
+    for (int j = 0; j < std::min<int64_t>(kPanel, n - left); ++j) {
+      const double weight = data.weight(left + j);
+      double* const own = table + (left + j) * groups;
+      for (int i = 0; i < height; ++i)
+        table[(top + i) * groups + labels[left + j]] += weight * values[i][j];
+      for (int i = 0; i < height && both_ways; ++i)
+        own[labels[top + i]] += data.weight(top + i) * values[i][j];
+    }
+  };
+  for (int64_t round = 0; round < bands; ++round) {
+    std::vector<int64_t> leaders;
+    for (int64_t band = 0; band < bands; ++band) {
+      if (band <= (round + bands - band) % bands) leaders.push_back(band);
+    }
+    const auto count = static_cast<int64_t>(leaders.size());
+    crew.team.run(count, support.row_work() * kBand / 2, [&](int64_t task, int worker) {
+      const int64_t band = leaders[task];
+      const int64_t other = (round + bands - band) % bands;
+      for (int64_t left = other * kBand; left < std::min(n, (other + 1) * kBand); left += kPanel) {
+        crew.team.check_in(worker);
+        for (int64_t top = band * kBand; top < std::min(n, (band + 1) * kBand); top += kPanel) {
+          if (band != other || top <= left) meet(top, left, top != left);
+        }
+      }
+    });
+  }
+}
+
 // Each panel of rows meets the moved ones, so that a kernel value serves both of their clusters.
 void KernelRows::shift_sums(const std::vector<Shift>& shifts, int groups, double* table) {
   constexpr int kPanel = simd::kSupportPanel;
@@ -160,11 +200,16 @@ KernelSums::KernelSums(KernelRows& rows, std::vector<int32_t> labels, int cluste
       labels_(std::move(labels)),
       sums_(static_cast<size_t>(count_ * clusters)),
       degrees_(labels_.size(), 1) {
-  std::vector<Support::Term> terms;
-  for (int64_t row = 0; row < count_; ++row) {
-    if (rows.data.weight(row) > 0) terms.push_back({row, labels_[row], rows.data.weight(row)});
+  if (rows.pairs_pay()) {
+    rows.add_sums_by_pairs(labels_.data(), clusters, sums_.data());
+    changed_ = true;
+  } else {
+    std::vector<Support::Term> terms;
+    for (int64_t row = 0; row < count_; ++row) {
+      if (rows.data.weight(row) > 0) terms.push_back({row, labels_[row], rows.data.weight(row)});
+    }
+    rows.add_sums(terms, clusters, sums_.data());
   }
-  rows.add_sums(terms, clusters, sums_.data());
   for (int64_t row = 0; row < count_; ++row) {
     const double degree =
         std::accumulate(&sums_[row * clusters], &sums_[row * clusters] + clusters, 0.0);

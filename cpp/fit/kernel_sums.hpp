@@ -23,6 +23,11 @@ class KernelRows {
 
   // Adds each row's sums over the terms' groups to table[row][group].
   void add_sums(const std::vector<Support::Term>& terms, int groups, double* table);
+  // The same for all rows, in another order and with half the kernel values.
+  void add_sums_by_pairs(const int32_t* labels, int groups, double* table);
+  [[nodiscard]] bool pairs_pay() const {
+    return dims_ >= 32 && (kernel.kind == KernelKind::rbf || kernel.kind == KernelKind::laplacian);
+  }
   struct Shift {
     int64_t row;
     int from;
@@ -83,7 +88,7 @@ class KernelSums {
   const int64_t count_;
   std::vector<int32_t> labels_;
   std::vector<double> sums_;
-  bool changed_ = false;
+  bool changed_ = false;         // from the order in which a model sums
   std::vector<double> degrees_;  // all 1 unless normalised
   // By cluster:
   std::vector<int64_t> sizes_;

@@ -66,9 +66,8 @@ Centers given_start(Job& job, const Dataset& data, const FitOptions& options) {
 Run best_start(Job& job, const Dataset& data, const FitOptions& options) {
   const int starts = options.centers ? 1 : static_cast<int>(options.starts.size());
   // Modes barely move from their seeds, so refinement cannot make up for careless ones.
-  const bool quick =
-      options.quick_seeds || (options.refine != Refine::none && job.layout.geometry.words == 0);
-  const Care care = quick ? Care::quick : Care::full;
+  const bool refined = options.refine != Refine::none && job.layout.geometry.words == 0;
+  const Care care = options.quick_seeds ? Care::landmarks : refined ? Care::quick : Care::full;
   const auto seeds = [&](Init init) { return drawn_start(job, data, options, init, care); };
   Run run;
   Centers best;

@@ -48,7 +48,8 @@ RowList add_greedily(Crew& crew, const Dataset& data, const Centers& seeds, int 
   RowList added;
   Coverage coverage(crew, data, seeds);
   for (int have = seeds.count; have < wanted && coverage.total() > 0;) {
-    const int batch = std::clamp(have / 8, 1, std::min(kMostSeedsAtOnce, wanted - have));
+    const int most = trials == 1 ? kQuickTrials * kMostSeedsAtOnce : kMostSeedsAtOnce;
+    const int batch = std::clamp(have / 8, 1, std::min(most, wanted - have));
     // The first few seeds matter least, and their trials cost the most: each wins many rows.
     RowList candidates(static_cast<size_t>(have < 8 ? std::min(trials, 6) : trials * batch));
     for (int64_t& candidate : candidates) candidate = coverage.draw(random);
@@ -76,7 +77,9 @@ RowList in_original(const Sample& sample, RowList rows) {
 // Every trial costs a distance for each row, so large inputs are seeded from a sample.
 RowList kmeans_plusplus_seeds(Crew& crew, const Dataset& data, int count, Care care,
                               Random& random) {
-  const int trials = care == Care::full ? trials_for(count) : kQuickTrials;
+  // If most rows will be landmarks, it hardly matters which.
+  const bool any_will_do = care == Care::landmarks && data.rows() <= int64_t{2} * count;
+  const int trials = care == Care::full ? trials_for(count) : any_will_do ? 1 : kQuickTrials;
   const int64_t least = care == Care::full ? std::max<int64_t>(2048, int64_t{24} * count)
                                            : std::max<int64_t>(512, int64_t{16} * count);
   const int64_t size =

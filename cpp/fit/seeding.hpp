@@ -8,8 +8,8 @@
 
 namespace nearmean {
 
-// Seeds that refinement will follow need less care.
-enum class Care : uint8_t { quick, full };
+// Seeds that refinement will follow need less care, and landmarks even less.
+enum class Care : uint8_t { landmarks, quick, full };
 
 // `count` different rows. They repeat a value only once every distinct value is taken, except
 // with Init::random.

@@ -281,7 +281,8 @@ def read_columns(
     """Wrap a table without copying it. ``keep_types`` keeps a list's booleans and integers."""
     if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf":
         return ArrayColumns(X, title)
-    if read_frame := _frame_reader(type(X)):
+    kind: type = type(X)
+    if read_frame := _frame_reader(kind):
         return read_frame(X, title, keep_types)
     if isinstance(X, Columns):
         return X

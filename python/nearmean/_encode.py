@@ -105,6 +105,8 @@ def _dense_strips(table: _core.Table) -> list[Array]:
 
 
 def _filled(values: Array, fills: Floats) -> Floats:
+    if np.isnan(fills).all():
+        return values.astype(np.float64)
     return np.where(np.isnan(values), fills, values).astype(np.float64, copy=False)
 
 

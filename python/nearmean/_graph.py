@@ -3,9 +3,8 @@
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import reverse_cuthill_mckee
 
+from . import _core
 from ._types import Array, Floats, Labels
 
 _FAINT = 1e-8  # keeps outliers joined to their neighbours
@@ -64,11 +63,5 @@ class Edges:
         )
 
     @cached_property
-    def order(self) -> Array:
-        """The points in an order that keeps the ends of edges close."""
-        n = len(self.weights)
-        offsets = np.searchsorted(self.starts, np.arange(n + 1)).astype(np.int32)
-        half = sparse.csr_array(
-            (np.ones(len(self.ends), bool), self.ends.astype(np.int32), offsets), (n, n)
-        )
-        return np.asarray(reverse_cuthill_mckee(half))
+    def elimination(self) -> _core.Elimination:
+        return _core.Elimination(len(self.weights), np.column_stack([self.starts, self.ends]))

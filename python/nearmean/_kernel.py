@@ -36,6 +36,11 @@ _MOST_CLUSTERS = 1000
 _WIDEST = 1e3
 
 
+def _squared_distances(points: Floats, origin: Floats | int) -> Floats:
+    offsets = points - origin
+    return np.asarray(np.einsum("ij,ij->i", offsets, offsets))
+
+
 class KernelKMeans(LloydClusterer):
     """K-means in a kernel's feature space, for rings, moons and other shapes.
 
@@ -170,13 +175,13 @@ class KernelKMeans(LloydClusterer):
 
     def _auto_gamma(self, points: Floats, weights: Floats, shapes: Shapes | None) -> float:
         laplacian = self.kernel == "laplacian"
-        origin = 0 if self.kernel == "polynomial" else np.average(points, axis=0, weights=weights)
-        width = float(np.average(((points - origin) ** 2).sum(axis=1), weights=weights))
+        shares = weights / weights.sum()
+        origin = 0 if self.kernel == "polynomial" else np.einsum("i,ij->j", shares, points)
+        width = float(np.sum(shares * _squared_distances(points, origin)))
         if self.kernel != "polynomial":
             # A far outlier must not stretch the kernel until the other rows look alike.
-            typical = np.median(
-                np.square(points - np.median(points[:: 1 + len(points) // 100], axis=0)).sum(axis=1)
-            )
+            sample = np.sort(points[:: 1 + len(points) // 100].T)
+            typical = np.median(_squared_distances(points, sample[:, sample.shape[1] // 2]))
             width = min(width, _WIDEST * float(typical)) if typical > 0 else width
         if shapes and self._tunes_kernel():
             first, seventh = shapes.contrast

@@ -4,15 +4,15 @@ import os
 import threading
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import cho_factor, lapack
 from threadpoolctl import ThreadpoolController
 
+from . import _core
 from ._graph import Edges
-from ._types import Array, Floats
+from ._types import Floats
 
 _SOLVES = 8
 _WARM_SOLVES = 4
-_TILE = 48
 
 # On blocks this small, the thread pools of NumPy and SciPy only get in each other's way. The limit
 # is the whole process's, so two fits that overlapped could each restore the other's.
@@ -27,38 +27,19 @@ if hasattr(os, "register_at_fork"):
 
 
 class _Factor:
-    """The Cholesky factor of a matrix whose entries lie near its diagonal, in tiles of rows.
+    """The Cholesky factor of a matrix with an entry for each edge, in the order of elimination."""
 
-    LAPACK's banded solver takes one column at a time, and its full one visits every zero.
-    """
-
-    def __init__(self, diagonal: Floats, rows: Array, columns: Array, entries: Floats) -> None:
-        """The entries are those below the diagonal."""
-        n = len(diagonal)
-        firsts = np.arange(0, n, _TILE)
-        lefts = firsts.copy()
-        np.minimum.at(lefts, rows // _TILE, columns)
-        lefts = np.minimum.accumulate(lefts[::-1])[::-1]
-        lower = np.zeros((n, n))
-        lower[rows, columns] = entries
-        np.fill_diagonal(lower, diagonal)
-        self._lower = lower
-        self._tiles: list[tuple[slice, slice, slice, Floats]] = []
-        for first, left in zip(firsts.tolist(), lefts.tolist(), strict=True):
-            own, before = slice(first, first + _TILE), slice(left, first)
-            bottom = _TILE * int(np.searchsorted(lefts, own.stop))
-            after = slice(own.stop, bottom)
-            panel = lower[first:bottom, own] - lower[first:bottom, before] @ lower[own, before].T
-            inverse = lapack.dtrtri(np.linalg.cholesky(panel[:_TILE]), lower=True)[0]
-            lower[after, own] = panel[_TILE:] @ inverse.T
-            self._tiles.append((before, own, after, inverse))
+    def __init__(self, shape: _core.Elimination, diagonal: Floats, entries: Floats) -> None:
+        self._core_rows = slice(shape.eliminated, None)
+        core = np.empty((len(diagonal) - shape.eliminated,) * 2)
+        self._sparse = _core.PartialFactor(shape, diagonal, entries, core)
+        self._dense = cho_factor(core.T, lower=True, overwrite_a=True, check_finite=False)[0]
 
     def solve(self, block: Floats) -> Floats:
         found = np.array(block, order="C")
-        for before, own, _, inverse in self._tiles:
-            found[own] = inverse @ (found[own] - self._lower[own, before] @ found[before])
-        for _, own, after, inverse in reversed(self._tiles):
-            found[own] = inverse.T @ (found[own] - self._lower[after, own].T @ found[after])
+        self._sparse.forward(found)
+        found[self._core_rows] = lapack.dpotrs(self._dense, found[self._core_rows], lower=True)[0]
+        self._sparse.backward(found)
         return found
 
 
@@ -75,11 +56,10 @@ def smoothest_vectors(
     Inverse iteration on a block finds them even when several components make eigenvalues repeat.
     It takes fewer rounds from the vectors of a like graph.
     """
-    totals, order = edges.totals(links), edges.order
+    totals, order = edges.totals(links), edges.elimination.order
     degrees = totals + edges.weights**2
     ranks = np.argsort(order)
     roots = np.sqrt(degrees[order])[:, None]
-    ends = ranks[edges.starts], ranks[edges.ends]
     shape = len(order), min(len(order), k + 4)
     block = (
         np.random.default_rng(seed).standard_normal(shape)[order]
@@ -87,9 +67,7 @@ def smoothest_vectors(
         else roots * start[order]
     )
     with _LIMITING, _BLAS.limit(limits=1):
-        factor = _Factor(
-            (totals + 1e-7 * degrees)[order], np.maximum(*ends), np.minimum(*ends), -links
-        )
+        factor = _Factor(edges.elimination, (totals + 1e-7 * degrees)[order], -links)
         for _ in range((_SOLVES if start is None else _WARM_SOLVES) - 1):
             block = _orthonormal(roots * factor.solve(roots * block))
         solved = roots * factor.solve(roots * block)

@@ -26,9 +26,11 @@ def feature_distances(cross, diagonal, gram, labels, weights, normalize):
 
 @pytest.mark.parametrize("normalize", [False, True])
 @pytest.mark.parametrize("kernel", ["rbf", "laplacian", "polynomial"])
-@pytest.mark.parametrize("X", [X, blobs(90, 37, 3)[0] / 20], ids=["narrow", "wide"])
+@pytest.mark.parametrize(
+    "X", [X, blobs(90, 37, 3)[0] / 20, blobs(333, 40, 3)[0] / 20], ids=["narrow", "wide", "long"]
+)
 def test_the_cost_is_the_true_one_and_never_rises(X, kernel, normalize):
-    weights = np.random.default_rng(0).integers(1, 4, size=90).astype(float)
+    weights = np.random.default_rng(0).integers(1, 4, size=len(X)).astype(float)
     options = {"gamma": 0.3, **({"degree": 2, "coef0": 1} if kernel == "polynomial" else {})}
     fitted = KernelKMeans(
         4, kernel=kernel, normalize=normalize, init="random", n_init=1, random_state=0, **options
@@ -58,17 +60,24 @@ def test_iterations_match_the_plain_python_oracle(normalize):
 
 @pytest.mark.parametrize("normalize", [False, True])
 @pytest.mark.parametrize("kernel", ["rbf", "laplacian"])
-def test_rows_midway_between_clusters_get_the_label_that_the_model_gives(kernel, normalize):
+@pytest.mark.parametrize("d", [9, 40])
+def test_rows_midway_between_clusters_get_the_label_that_the_model_gives(d, kernel, normalize):
     """Only rounding separates the two halves for them, and the fit's sums round in their own way."""
     rng = np.random.default_rng(0)
-    half = rng.standard_normal((200, 9)) + np.eye(9)[0] * 9
-    mirrored, midway = half * np.r_[-1, np.ones(8)], half * np.r_[0, np.ones(8)]
+    half = rng.standard_normal((200, d)) + np.eye(d)[0] * 9
+    mirrored, midway = half * np.r_[-1, np.ones(d - 1)], half * np.r_[0, np.ones(d - 1)]
     rows, weights = np.vstack([half, mirrored, midway]), np.repeat([1, 1, 0], 200)
     fitted = KernelKMeans(2, kernel=kernel, gamma=0.02, normalize=normalize, init=half[:2])
     fitted.fit(rows, sample_weight=weights)
     assert fitted.n_iter_ > 1
     assert groups(fitted.labels_[:400]) == groups(np.repeat([0, 1], 200))
     assert_array_equal(fitted.labels_, fitted.predict(rows))
+
+
+def test_the_threads_change_no_bit_of_a_wide_fit():
+    rows = blobs(1000, 40, 3)[0]
+    fits = (KernelKMeans(4, gamma=1e-3, init=rows[:4], n_threads=n).fit(rows) for n in (1, 2, 7))
+    assert len({fit.model_ for fit in fits}) == 1
 
 
 def test_a_row_scores_the_same_alone_as_in_a_batch():

@@ -6,7 +6,7 @@ from scipy.linalg import eigh, subspace_angles
 from scipy.spatial.distance import cdist
 
 from nearmean._graph import Edges, least_in_rows
-from nearmean._spectrum import smoothest_vectors
+from nearmean._spectrum import _Factor, smoothest_vectors
 
 K = 5
 
@@ -43,6 +43,21 @@ def test_the_vectors_span_the_lowest_eigenvectors(n, d, gap, warm):
     np.testing.assert_allclose(degrees, graph.sum(axis=1) + edges.weights**2)
     expected = eigh(np.diag(graph.sum(axis=1)) - graph, np.diag(degrees))[1][:, :K]
     assert subspace_angles(vectors[:, :K], expected).max() < 0.01
+
+
+@pytest.mark.parametrize(
+    ("n", "d", "gap", "least_share"),
+    [(10, 2, 0, 0), (129, 1, 30, 0.7), (640, 2, 0, 0.7), (400, 30, 0, 0.3)],
+)
+def test_the_factor_solves_the_system(n, d, gap, least_share):
+    edges, costs, _ = blobs(n, d, gap)
+    links, order = edges.links(np.exp(-costs)), edges.elimination.order
+    diagonal = edges.totals(links) + 0.01
+    matrix = (np.diag(diagonal) - dense(edges, links))[order][:, order]
+    block = np.random.default_rng(0).standard_normal((n, 7))
+    found = _Factor(edges.elimination, diagonal[order], -links).solve(block)
+    np.testing.assert_allclose(found, np.linalg.solve(matrix, block), atol=1e-9)
+    assert least_share * n <= edges.elimination.eliminated < n
 
 
 @pytest.mark.parametrize("n", [9, 64, 65, 300])
