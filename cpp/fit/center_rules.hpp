@@ -20,7 +20,11 @@ class CenterRules final : public CenterRule {
       means_ = means.get();
       rules_.push_back(std::move(means));
     }
-    if (geometry.words > 0) rules_.push_back(std::make_unique<Modes>(crew, partition));
+    if (geometry.words > 0) {
+      auto modes = std::make_unique<Modes>(crew, partition);
+      modes_ = modes.get();
+      rules_.push_back(std::move(modes));
+    }
   }
 
   void absorb(const Centers& centers) override {
@@ -30,12 +34,24 @@ class CenterRules final : public CenterRule {
     for (const auto& rule : rules_) rule->place(clusters, centers);
   }
 
+  // Whether the rules know a cluster's cost without a look at its rows.
+  [[nodiscard]] bool know_costs() const {
+    return static_cast<size_t>(means_ != nullptr) +
+               static_cast<size_t>(modes_ != nullptr && modes_->keeps_counts()) ==
+           rules_.size();
+  }
+  [[nodiscard]] double cost(int cluster, const Centers& centers) const {
+    return (means_ == nullptr ? 0 : means_->cost(cluster, centers.values_of(cluster))) +
+           (modes_ == nullptr ? 0 : modes_->cost(cluster, centers.words_of(cluster)));
+  }
+
   // Null unless numbers are averaged.
   [[nodiscard]] const Means* means() const { return means_; }
 
  private:
   std::vector<std::unique_ptr<CenterRule>> rules_;
   const Means* means_ = nullptr;
+  const Modes* modes_ = nullptr;
 };
 
 }  // namespace nearmean

@@ -13,6 +13,7 @@ Coverage::Coverage(Crew& crew, const Dataset& data, const Centers& seeds)
       block_rows_(std::min(data.source.block_rows(1), 512)),
       blocks_(ceil_div(data.rows(), block_rows_)),
       costs_(data.rows()),
+      run_sums_(ceil_div(data.rows(), kRun)),
       block_sums_(static_cast<size_t>(blocks_)),
       running_(block_sums_.size()),
       improvements_(block_sums_.size()),
@@ -26,15 +27,21 @@ Coverage::Coverage(Crew& crew, const Dataset& data, const Centers& seeds)
 }
 
 void Coverage::sum_block(int64_t block) {
-  const int64_t last = std::min((block + 1) * block_rows_, data_.rows());
+  const int64_t end = std::min((block + 1) * block_rows_, data_.rows());
   const double* costs = costs_.data();
-  double sums[4] = {};
-  int64_t row = block * block_rows_;
-  for (; row + 4 <= last; row += 4) {
-    for (int lane = 0; lane < 4; ++lane) sums[lane] += data_.weight(row + lane) * costs[row + lane];
+  double total = 0;
+  for (int64_t row = block * block_rows_; row < end;) {
+    const int64_t run = row / kRun;
+    const int64_t last = std::min(row + kRun, end);
+    double sums[4] = {};
+    for (; row + 4 <= last; row += 4) {
+      for (int lane = 0; lane < 4; ++lane)
+        sums[lane] += data_.weight(row + lane) * costs[row + lane];
+    }
+    for (; row < last; ++row) sums[0] += data_.weight(row) * costs[row];
+    total += run_sums_[run] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
   }
-  for (; row < last; ++row) sums[0] += data_.weight(row) * costs[row];
-  block_sums_[block] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  block_sums_[block] = total;
 }
 
 void Coverage::sum_blocks() {
@@ -46,14 +53,23 @@ int64_t Coverage::draw(Random& random) const {
   const int64_t block =
       std::upper_bound(running_.begin(), running_.end(), target) - running_.begin();
   double left = target - (block == 0 ? 0 : running_[block - 1]);
-  const int64_t last = std::min((block + 1) * block_rows_, data_.rows());
-  int64_t drawn = block * block_rows_;
-  for (int64_t row = drawn; row < last && left >= 0; ++row) {
-    const double share = data_.weight(row) * costs_[row];
-    drawn = share > 0 ? row : drawn;
-    left -= share;
-  }
-  return drawn;
+  // The item in whose share `left` falls, which becomes the place within that share.
+  const auto find = [&left](int64_t first, int64_t last, auto share_of) {
+    int64_t found = first;
+    double rest = left;
+    for (int64_t item = first; item < last && rest >= 0; ++item) {
+      const double share = share_of(item);
+      found = share > 0 ? item : found;
+      left = share > 0 ? rest : left;
+      rest -= share;
+    }
+    return found;
+  };
+  const int64_t end = std::min((block + 1) * block_rows_, data_.rows());
+  const int64_t run = find(block * block_rows_ / kRun, ceil_div(end, kRun),
+                           [&](int64_t i) { return run_sums_[i]; });
+  return find(run * kRun, std::min((run + 1) * kRun, end),
+              [&](int64_t row) { return data_.weight(row) * costs_[row]; });
 }
 
 void Coverage::find_improvements(const Centers& candidates) {

@@ -22,6 +22,8 @@ class Coverage {
   std::vector<int64_t> add_best(const std::vector<int64_t>& candidates, int count);
 
  private:
+  static constexpr int64_t kRun = simd::kMaxPanel;  // rows; every block has whole runs
+
   void find_improvements(const Centers& candidates);
   // Applies one candidate (or none, if negative), and recounts the savings of the others.
   void apply(int64_t block, int candidate, int candidates);
@@ -33,6 +35,7 @@ class Coverage {
   const int block_rows_;
   const int64_t blocks_;
   Buffer<double> costs_;
+  Buffer<double> run_sums_;
   std::vector<double> block_sums_;
   std::vector<double> running_;
   std::vector<std::vector<simd::Improvement>> improvements_;  // by block

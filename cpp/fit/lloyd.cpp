@@ -182,19 +182,17 @@ void Lloyd::occupy_empty_clusters() {
 
 double Lloyd::cost() {
   double total = 0;
-  if (rules_.means() != nullptr && centers_.width == 0) {
+  if (rules_.know_costs()) {
     const auto stale = std::count(cluster_costs_.begin(), cluster_costs_.end(), -1);
-    crew_.team.run(centers_.count, static_cast<double>(stale) * (10 + 0.5 * centers_.dims),
-                   [&](int64_t cluster, int) {
-                     if (cluster_costs_[cluster] >= 0) return;
-                     cluster_costs_[cluster] = rules_.means()->cost(static_cast<int>(cluster),
-                                                                    centers_.values_of(cluster));
-                   });
+    const double work = 10 + 0.5 * centers_.dims + 4.0 * centers_.width;
+    crew_.team.run(centers_.count, static_cast<double>(stale) * work, [&](int64_t cluster, int) {
+      if (cluster_costs_[cluster] < 0)
+        cluster_costs_[cluster] = rules_.cost(static_cast<int>(cluster), centers_);
+    });
     total = std::accumulate(cluster_costs_.begin(), cluster_costs_.end(), 0.0);
   }
-  if (rules_.means() == nullptr || centers_.width > 0 || !rules_.means()->precise(total)) {
+  if (!rules_.know_costs() || (means() != nullptr && !means()->precise(total)))
     total = total_cost(crew_, partition_, centers_);
-  }
   if (!std::isfinite(total)) data_.source.reject();
   return total * data_.layout().cost_scale();
 }

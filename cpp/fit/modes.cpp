@@ -1,7 +1,6 @@
 #include "fit/modes.hpp"
 
 #include <cstring>
-#include <functional>
 #include <numeric>
 
 namespace nearmean {
@@ -9,7 +8,7 @@ namespace {
 
 constexpr uint32_t kMostCompared = 32;
 constexpr int64_t kMostKeptCounts = 1 << 20;
-constexpr int64_t kMostListed = 1 << 14;
+constexpr int64_t kMostListed = 1 << 17;
 
 // The weight of the rows whose nibble has this value in this bit.
 double weight_with_bit(const double* nibbles, int bit, uint32_t value) {
@@ -64,17 +63,18 @@ Tally::Tally(const Layout& layout, int first_word) : first_word_(first_word) {
   }
 }
 
-void Tally::add(const Dataset& data, const int64_t* rows, int64_t count, double* counts) const {
+void Tally::add(const Dataset& data, const int64_t* rows, int64_t count, double* counts,
+                int sign) const {
   const uint32_t most = *std::max_element(word_values_.begin(), word_values_.end());
   if (compares_ && data.weights == nullptr && count >= 2 * int64_t{most})
-    add_by_value(data, rows, count, counts);
+    add_by_value(data, rows, count, counts, sign);
   else
-    add_singly(data, rows, count, counts);
+    add_singly(data, rows, count, counts, sign);
 }
 
 // With few categories, it is quicker to compare many fields with each of them.
-void Tally::add_by_value(const Dataset& data, const int64_t* rows, int64_t count,
-                         double* counts) const {
+void Tally::add_by_value(const Dataset& data, const int64_t* rows, int64_t count, double* counts,
+                         int sign) const {
   constexpr int64_t kRows = 252;
   const int64_t width = data.layout().geometry.words;
   const uint32_t* all = data.source.stored_words() + first_word_;
@@ -98,14 +98,14 @@ void Tally::add_by_value(const Dataset& data, const int64_t* rows, int64_t count
     for (const Slot slot : slots_) {
       for (uint32_t value = 0; value < slot.values; ++value)
         counts[slot.offset + value] +=
-            static_cast<int>(found[slot.word - first_word_][value] >> slot.shift & 0xFF);
+            sign * static_cast<int>(found[slot.word - first_word_][value] >> slot.shift & 0xFF);
     }
   }
 }
 
 // A few rows at a time, slot by slot: a slot's shift and mask then stay in registers.
-void Tally::add_singly(const Dataset& data, const int64_t* rows, int64_t count,
-                       double* counts) const {
+void Tally::add_singly(const Dataset& data, const int64_t* rows, int64_t count, double* counts,
+                       int sign) const {
   constexpr int kRows = 8;
   const int64_t width = data.layout().geometry.words;
   const uint32_t* all = data.source.stored_words();
@@ -119,7 +119,7 @@ void Tally::add_singly(const Dataset& data, const int64_t* rows, int64_t count,
         __builtin_prefetch(all + rows[std::min(at + 2 * kRows, count - 1)] * width +
                            slots_[0].word);
       words[i] = all + row * width;
-      weights[i] = first + i < count ? data.weight(row) : 0;
+      weights[i] = first + i < count ? sign * data.weight(row) : 0;
     }
     for (const Slot slot : slots_) {
       double* const own = counts + slot.offset;
@@ -134,6 +134,31 @@ void Tally::add_singly(const Dataset& data, const int64_t* rows, int64_t count,
   }
 }
 
+uint32_t Tally::Slot::mode(const double* weights, uint32_t present) const {
+  uint32_t mode = present;
+  for (int bit = 0; bit < bits; ++bit) {
+    const uint32_t own = present >> bit & 1;
+    if (weight_with_bit(weights, bit, own ^ 1) > weight_with_bit(weights, bit, own))
+      mode ^= 1U << bit;
+  }
+  if (bits > 0) return mode;
+  double heaviest[2] = {weights[0], weights[values - 1]};
+  for (uint32_t code = 1; code + 1 < values; code += 2) {
+    heaviest[0] = std::max(heaviest[0], weights[code]);
+    heaviest[1] = std::max(heaviest[1], weights[code + 1]);
+  }
+  const double most = std::max(heaviest[0], heaviest[1]);
+  if (weights[present] == most) return present;
+  return static_cast<uint32_t>(std::find(weights, weights + values, most) - weights);
+}
+
+void Tally::move_to_modes(const double* counts, uint32_t* center) const {
+  for (const Slot& slot : slots_) {
+    const uint32_t present = slot.value(center);
+    center[slot.word] ^= (present ^ slot.mode(counts + slot.offset, present)) << slot.shift;
+  }
+}
+
 void Tally::take_modes(const Dataset& data, const int64_t* rows, int64_t count, double* counts,
                        uint32_t* center) const {
   const int64_t width = data.layout().geometry.words;
@@ -142,18 +167,9 @@ void Tally::take_modes(const Dataset& data, const int64_t* rows, int64_t count, 
     double* const weights = counts + slot.offset;
     const uint32_t present = slot.value(center);
     uint32_t mode = present;
-    if (slot.bits > 0) {
-      for (int bit = 0; bit < slot.bits; ++bit) {
-        const uint32_t value = present >> bit & 1;
-        if (weight_with_bit(weights, bit, value ^ 1) > weight_with_bit(weights, bit, value))
-          mode ^= 1U << bit;
-      }
-    } else if (slot.values <= 4 * count) {
-      double heaviest = 0;
-      for (uint32_t value = 0; value < slot.values; ++value)
-        heaviest = std::max(heaviest, weights[value]);
-      if (weights[present] < heaviest)
-        mode = static_cast<uint32_t>(std::find(weights, weights + slot.values, heaviest) - weights);
+    if (slot.bits > 0 || slot.values <= 4 * count) {
+      mode = slot.mode(weights, present);
+      std::fill_n(weights, slot.values, 0.0);
     } else {  // it is quicker to visit the rows
       double heaviest = weights[present];
       for (int64_t i = 0; i < count; ++i) {
@@ -166,9 +182,21 @@ void Tally::take_modes(const Dataset& data, const int64_t* rows, int64_t count, 
         weights[value] = 0;
       }
     }
-    if (slot.bits > 0 || slot.values <= 4 * count) std::fill_n(weights, slot.values, 0.0);
     center[slot.word] ^= (present ^ mode) << slot.shift;
   }
+}
+
+double Tally::cost(const double* counts, double total, const uint32_t* center) const {
+  double cost = 0;
+  for (const Slot& slot : slots_) {
+    const double* const weights = counts + slot.offset;
+    const uint32_t value = slot.value(center);
+    double differing = slot.bits == 0 ? total - weights[value] : 0;
+    for (int bit = 0; bit < slot.bits; ++bit)
+      differing += weight_with_bit(weights, bit, ~value >> bit & 1);
+    cost += slot.weight * differing;
+  }
+  return cost;
 }
 
 void Tally::weigh(double* counts, Count wanted) const {
@@ -201,72 +229,83 @@ Modes::Modes(Crew& crew, Partition& partition)
       partition_(partition),
       tallies_(tallies_of(partition.data.layout())),
       counts_(crew.team) {
-  const size_t clusters = partition.sizes().size();
-  int64_t size = 0;
-  for (const Tally& tally : tallies_) size += tally.size();
+  for (const Tally& tally : tallies_) offsets_.push_back(offsets_.back() + tally.size());
   const Dataset& data = partition.data;
-  const int64_t room = std::min(kMostKeptCounts, data.rows() * data.layout().geometry.words);
-  if (data.weights == nullptr && size * static_cast<int64_t>(clusters) <= room)
-    ledgers_.assign(clusters, {false, std::vector<std::vector<double>>(tallies_.size()), {}, {}});
+  const int64_t size = offsets_.back() * static_cast<int64_t>(partition.sizes().size());
+  const int64_t room = std::min(kMostKeptCounts, 4 * data.rows() * data.layout().geometry.words);
+  if (data.weights != nullptr || size > room) return;
+  kept_.resize(static_cast<size_t>(size));
+  joined_.resize(partition.sizes().size());
+  left_.resize(joined_.size());
 }
 
-void Modes::absorb(const Centers& /*centers*/) {
-  const auto note = [&](int cluster, std::vector<int64_t> Ledger::* list, int64_t row) {
-    Ledger& ledger = ledgers_[cluster];
-    const auto listed = static_cast<int64_t>(ledger.joined.size() + ledger.left.size());
-    ledger.current =
-        ledger.current && listed < std::min(kMostListed, partition_.sizes()[cluster] / 2);
-    if (ledger.current) (ledger.*list).push_back(row);
-  };
-  for (int64_t block = 0; block < partition_.blocks && !ledgers_.empty(); ++block) {
+bool Modes::list_moves() {
+  if (partition_.moved() > std::min(kMostListed, partition_.data.rows() / 2)) return false;
+  for (size_t cluster = 0; cluster < joined_.size(); ++cluster) {
+    joined_[cluster].clear();
+    left_[cluster].clear();
+  }
+  for (int64_t block = 0; block < partition_.blocks; ++block) {
     const Move* const moves = partition_.moves_in(block);
     for (int i = 0; i < partition_.moved_in(block); ++i) {
       const int64_t row = block * partition_.block_rows + moves[i].row();
-      note(moves[i].from(), &Ledger::left, row);
-      note(moves[i].to(), &Ledger::joined, row);
+      left_[moves[i].from()].push_back(row);
+      joined_[moves[i].to()].push_back(row);
     }
   }
+  return true;
 }
 
-// `counts` starts as zeros.
-void Modes::count(int cluster, size_t tally, const int64_t* members, double* counts) {
-  const auto add = [&](const int64_t* rows, size_t size) {
-    tallies_[tally].add(partition_.data, rows, static_cast<int64_t>(size), counts);
-  };
-  Ledger* const ledger = ledgers_.empty() ? nullptr : &ledgers_[cluster];
-  if (ledger != nullptr && ledger->current) {
-    const std::vector<double>& kept = ledger->counts[tally];
-    add(ledger->left.data(), ledger->left.size());
-    std::transform(kept.begin(), kept.end(), counts, counts, std::minus());
-    add(ledger->joined.data(), ledger->joined.size());
-  } else {
-    add(members, static_cast<size_t>(partition_.sizes()[cluster]));
-  }
-  if (ledger != nullptr) ledger->counts[tally].assign(counts, counts + tallies_[tally].size());
+void Modes::absorb(const Centers& centers) {
+  if (!keeps_counts() || partition_.moved() == 0) return;
+  const Dataset& data = partition_.data;
+  const Members* const members = list_moves() ? nullptr : &partition_.members();
+  const int64_t rows = members == nullptr ? 2 * partition_.moved() : data.rows();
+  const auto tasks = static_cast<int64_t>(joined_.size() * tallies_.size());
+  crew_.team.run(tasks, 3.0 * static_cast<double>(rows) * centers.width, [&](int64_t task, int) {
+    const auto cluster = static_cast<int>(static_cast<size_t>(task) / tallies_.size());
+    const size_t number = static_cast<size_t>(task) % tallies_.size();
+    if (partition_.changed()[cluster] == 0) return;
+    const Tally& tally = tallies_[number];
+    double* const counts = &kept_[place_of(cluster, number)];
+    if (members != nullptr) {
+      std::fill_n(counts, tally.size(), 0.0);
+      return tally.add(data, members->of(cluster), partition_.sizes()[cluster], counts);
+    }
+    tally.add(data, left_[cluster].data(), static_cast<int64_t>(left_[cluster].size()), counts, -1);
+    tally.add(data, joined_[cluster].data(), static_cast<int64_t>(joined_[cluster].size()), counts);
+  });
 }
 
 void Modes::place(const std::vector<int>& clusters, Centers& centers) {
-  const Members& members = partition_.members();
+  const Members* const members = keeps_counts() ? nullptr : &partition_.members();
   double work = 0;
   for (const int cluster : clusters)
-    work += 3 * static_cast<double>(partition_.sizes()[cluster]) * centers.width;
+    work += static_cast<double>(keeps_counts() ? offsets_.back()
+                                               : 3 * partition_.sizes()[cluster] * centers.width);
   const auto tasks = static_cast<int64_t>(clusters.size() * tallies_.size());
   crew_.team.run(tasks, work, [&](int64_t task, int worker) {
     const int cluster = clusters[static_cast<size_t>(task) / tallies_.size()];
-    const Tally& tally = tallies_[static_cast<size_t>(task) % tallies_.size()];
+    const size_t number = static_cast<size_t>(task) % tallies_.size();
+    const Tally& tally = tallies_[number];
+    if (members == nullptr)
+      return tally.move_to_modes(&kept_[place_of(cluster, number)], centers.words_of(cluster));
     std::vector<double>& counts = counts_[worker];
     counts.resize(std::max(counts.size(), static_cast<size_t>(tally.size()) + 16));
     const int64_t size = partition_.sizes()[cluster];
-    count(cluster, static_cast<size_t>(task) % tallies_.size(), members.of(cluster), counts.data());
-    tally.take_modes(partition_.data, members.of(cluster), size, counts.data(),
+    tally.add(partition_.data, members->of(cluster), size, counts.data());
+    tally.take_modes(partition_.data, members->of(cluster), size, counts.data(),
                      centers.words_of(cluster));
   });
-  if (ledgers_.empty()) return;
-  for (const int cluster : clusters) {
-    ledgers_[cluster].current = true;
-    ledgers_[cluster].joined.clear();
-    ledgers_[cluster].left.clear();
+}
+
+double Modes::cost(int cluster, const uint32_t* center) const {
+  double total = 0;
+  for (size_t number = 0; number < tallies_.size(); ++number) {
+    total += tallies_[number].cost(&kept_[place_of(cluster, number)],
+                                   static_cast<double>(partition_.sizes()[cluster]), center);
   }
+  return total;
 }
 
 Buffer<double> category_density(Crew& crew, const Dataset& data) {

@@ -122,6 +122,14 @@ NEARMEAN_INLINE void copy_lanes(const Word* const* source, int64_t width, float*
       for (int i = 0; i < 4; ++i) store(panel + (w + i) * kPanel, fields[i]);
       continue;
     }
+    if (!Padded && count <= 3) {
+      for (int i = 0; i < count; ++i) {
+        store(panel + (w + i) * kPanel, (Floats)vector_of<Word>([&](int lane) NEARMEAN_LAMBDA {
+                return source[lane][w + i];
+              }));
+      }
+      continue;
+    }
     Floats block[kLanes];
     NEARMEAN_UNROLL
     for (int i = 0; i < kLanes; ++i)

@@ -14,6 +14,8 @@ from ._types import Array, Floats, TableLike
 
 Kind: TypeAlias = Literal["number", "boolean", "text", "category", "unsupported"]
 
+_FEW_CELLS = 2**20  # up to here, copying columns to read them together beats a call for each
+
 
 class Dictionary(NamedTuple):
     """A column as integers, where ``base + slots[i]`` stands for ``levels[i]``. Slots rise."""
@@ -56,8 +58,18 @@ class Dictionary(NamedTuple):
         return self.raw, self.base, table
 
 
+def _as_bytes(matrix: Array) -> Array:
+    """A few floats as bytes, if that is what they all are."""
+    if matrix.dtype.kind != "f" or matrix.size > _FEW_CELLS:
+        return matrix
+    with np.errstate(invalid="ignore"):
+        whole = matrix.astype(np.uint8)
+    return whole if np.array_equal(whole, matrix) and whole.max(initial=0) < 255 else matrix
+
+
 def array_dictionaries(matrix: Array, threads: int = 0) -> list[Dictionary]:
     """A dictionary for each column. Booleans and small integers are used where they lie."""
+    dtype, matrix = matrix.dtype, _as_bytes(matrix) if matrix.shape[1] > 1 else matrix
     small = _core.small_values(matrix, threads) if matrix.dtype.kind in "biu" else None
     marks = (
         [None] * matrix.shape[1]
@@ -72,8 +84,8 @@ def array_dictionaries(matrix: Array, threads: int = 0) -> list[Dictionary]:
             dictionaries.append(Dictionary.numbered(codes, column[firsts].tolist()))
             continue
         if seen not in known:
-            slots = np.flatnonzero(np.frombuffer(seen, bool))
-            known[seen] = slots, (slots - 1).astype(matrix.dtype).tolist()
+            slots = np.frombuffer(seen, bool).nonzero()[0]
+            known[seen] = slots, (slots - 1).astype(dtype).tolist()
         dictionaries.append(Dictionary(column, -1, *known[seen]))
     return dictionaries
 
@@ -241,6 +253,8 @@ class ArrayColumns(Columns):
         if self.numeric and len(indexes) == self.n_columns:
             every = array_dictionaries(self.matrix, threads)
             return [every[index] for index in indexes]
+        if self.numeric and self.n_rows * len(indexes) <= _FEW_CELLS:
+            return array_dictionaries(self.matrix[:, list(indexes)], threads)
         return super().dictionaries(indexes)
 
 

@@ -10,6 +10,7 @@ from ._encode import numeric_features, vectors
 from ._types import Array, Floats
 
 _NOISE_ULPS = 4  # a column that varies by no more than this is rounding noise
+_PRECISION = {char: float(np.finfo(char).eps) for char in "fd"}
 
 
 class Summary(NamedTuple):
@@ -77,9 +78,7 @@ def summarize(table: _core.Table, weights: Floats | None, threads: int) -> Summa
             [v.dtype for v in vectors(table.numbers)],
         )
     facts[facts[:, 0] == 0, 4:] = 0
-    precision = np.array(
-        [np.finfo(dtype).eps if dtype.kind == "f" else 0 for dtype in dtypes], np.float64
-    )
+    precision = np.array([_PRECISION.get(dtype.char, 0.0) for dtype in dtypes])
     return Summary(*facts.T, np.broadcast_to(precision, len(facts)))  # type: ignore[call-arg]
 
 
