@@ -15,8 +15,6 @@ constexpr int kSpanExponent = 20;
 constexpr int kSpareExponent = 50;
 constexpr int kGainExponent = 120;
 constexpr int kMedianPoints = 15;
-// Up to here, direct differences cost about as much as dot products, and lose far fewer digits.
-constexpr int kMostDirectDims = 4;
 
 float to_single(double value) {
   return static_cast<float>(std::clamp<double>(value, -FLT_MAX, FLT_MAX));
@@ -71,7 +69,7 @@ bool takes_integers(const Layout& layout) {
 simd::Form choose_form(const Layout& layout, int screened) {
   const int dims = layout.geometry.dims;
   if (layout.geometry.absolute) return simd::Form::absolute;
-  if (dims <= kMostDirectDims) return simd::Form::squares;
+  if (dims <= simd::kMostDirectDims) return simd::Form::squares;
   // Rounding each row takes time too, and so does widening each sum.
   const bool repaid = dims >= 12 && screened >= 24 && int64_t{screened} * (dims - 8) >= 384;
   return repaid && takes_integers(layout) ? simd::Form::integer : simd::Form::dot;

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "score/boxes.hpp"
 #include "score/model_state.hpp"
 #include "score/source.hpp"
 #include "score/vocabulary.hpp"
@@ -43,6 +44,15 @@ CenterTable checked(const Space& space, CenterTable centers) {
 }
 
 }  // namespace
+
+Scorer::Dense::Dense(const Layout& layout, const Centers& centers)
+    : frame(Frame(layout, centers, centers.count).suited_to(centers)),
+      screen(layout, frame, centers, order_for_boxes(layout, centers)),
+      view(screen.view()) {
+  if (!view.reordered) return;
+  boxes = boxes_of(layout, view);
+  view.boxes = boxes.data();
+}
 
 const simd::ScreenView& Scorer::make_dense_view() const {
   std::call_once(dense_made_, [&] { dense_view_ = &dense_.emplace(layout, centers).view; });

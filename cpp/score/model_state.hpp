@@ -33,14 +33,12 @@ class Scorer {
 
  private:
   struct Dense {
-    Dense(const Layout& layout, const Centers& centers)
-        : frame(Frame(layout, centers, centers.count).suited_to(centers)),
-          screen(layout, frame, centers),
-          view(screen.view()) {}
+    Dense(const Layout& layout, const Centers& centers);
 
     const Frame frame;
     const Screen screen;
-    const simd::ScreenView view;
+    simd::ScreenView view;
+    std::vector<float> boxes;
   };
   const simd::ScreenView& make_dense_view() const;
 

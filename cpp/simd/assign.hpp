@@ -196,7 +196,7 @@ NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows
     if (by_runs) {
       fetch_ahead(first, 2);
       fetch_ahead(first, 3);
-      if (!label_by_runs<F>(screen, rows, panel, out.labels)) return false;
+      if (!label_by_runs<F>(screen, rows, panel, out.labels, costs)) return false;
       continue;
     }
     sweep_centers<F>(screen, scratch, costs, rows, first + kPanel);

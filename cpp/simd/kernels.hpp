@@ -87,6 +87,8 @@ enum class Form : uint8_t {
   squares,
   absolute
 };
+// Up to here, direct differences cost about as much as dot products, and lose far fewer digits.
+constexpr int kMostDirectDims = 4;
 // Up to this many words, a lone row meets centres in lanes. Sums of floats wait on each other.
 static constexpr int most_panel_width(Form form) { return form == Form::integer ? 200 : 40; }
 constexpr float kIntegerNorm = 32000;  // a vector's length in steps, so that no sum overflows
@@ -137,6 +139,7 @@ struct ScreenView {
   const int32_t* position_of;
   SparseCenters sparse;  // instead of lines, tiles and panels, for sparse rows
   const SketchView* sketch = nullptr;
+  const float* boxes = nullptr;  // [run of centres][feature]: the least value and the greatest
 };
 
 // Short stand-ins for wide vectors of the integer form, and in that form themselves.

@@ -127,7 +127,7 @@ int sketch_size(const Model& model, const Table& table, SketchUse use) {
   const Execution execution;
   Crew crew(execution, 0);
   const Scorer& scorer = model.state().compact;
-  return find_directions(crew, Source(scorer.layout, table), scorer.view, use).count;
+  return find_directions(crew, Source(scorer.layout, table), scorer.dense_view(), use).count;
 }
 
 void check_sketches() {
@@ -329,6 +329,8 @@ int main() {
   check_fit<double>(200, 0, 9, Metric::hamming, std::vector<int>(1100, 2));
   check_fit<double>(400, 0, 9, Metric::hamming, {5, 5, 3, 9, 400, 66000});
   check_fit<double>(600, 0, 200, Metric::hamming, std::vector<int>(140, 4));
+  check_fit<float>(3000, 3, 701, Metric::euclidean);  // centres in boxes
+  check_fit<double>(3000, 2, 701, Metric::manhattan);
   check_sketches();
   check_merges(40, 7);
   check_merges(333, 2);
