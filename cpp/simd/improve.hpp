@@ -9,6 +9,7 @@ namespace {
 template <Form F>
 int list_candidates(const ScreenView& screen, const Rows& rows, const double* costs,
                     Improvement* out, float* scratch) {
+  constexpr int kCentersAtOnce = 32;
   Panel panel{scratch};
   float* const screened = scratch + padded_width(screen.geometry) * kPanel;
   int size = 0;
@@ -28,13 +29,25 @@ int list_candidates(const ScreenView& screen, const Rows& rows, const double* co
     }
     sweep_centers<F>(screen, scratch, screened, rows, first + kPanel);
     const uint32_t present = first_bits(panel.count);
-    for (int position = 0; position < screen.centers.count; ++position) {
-      const float* cost = screened + int64_t{position} * kPanel;
-      const uint32_t near = lane_bits(load(cost) <= limits[0]) |
-                            lane_bits(load(cost + kLanes) <= limits[1]) << kLanes;
-      for_each_bit((near | unscreened) & present, [&](int lane) NEARMEAN_LAMBDA {
-        out[size++] = {panel.index[lane], screen.center_at[position], 0};
+    for (int start = 0; start < screen.centers.count; start += kCentersAtOnce) {
+      // Each list is made without a branch, which could not be foreseen.
+      uint32_t near[kCentersAtOnce];
+      uint32_t wanted = 0;
+      for (int i = 0; i < lesser(kCentersAtOnce, screen.centers.count - start); ++i) {
+        const float* cost = screened + int64_t{start + i} * kPanel;
+        near[i] = present & (unscreened | lane_bits(load(cost) <= limits[0]) |
+                             lane_bits(load(cost + kLanes) <= limits[1]) << kLanes);
+        wanted |= uint32_t{near[i] != 0} << i;
+      }
+      int32_t pairs[kCentersAtOnce * kPanel + 8];
+      int listed = 0;
+      for_each_bit(wanted, [&](int i) NEARMEAN_LAMBDA {
+        listed = append_bits<kPanel>(near[i], i * kPanel, pairs, listed);
       });
+      for (int i = 0; i < listed; ++i) {
+        out[size++] = {panel.index[pairs[i] & (kPanel - 1)],
+                       screen.center_at[start + pairs[i] / kPanel], 0};
+      }
     }
   }
   return size;

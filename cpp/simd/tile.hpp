@@ -45,7 +45,9 @@ NEARMEAN_INLINE Words tally(Words counts, Words a, Words b) {
 // The sum of a tally's bytes. That of fields fits in one byte.
 template <int Bits>
 NEARMEAN_INLINE Ints tallied(Words counts) {
-  if constexpr (Bits > 1) return (Ints)(counts * 0x01010101U >> 24);
+  // Hidden where a multiplication is quicker than the shifts that GCC would use.
+  const Ints ones = kLanes >= 8 ? in_register(splat(0x01010101)) : splat(0x01010101);
+  if constexpr (Bits > 1) return (Ints)(counts * (Words)ones >> 24);
   const Words pairs = (counts & 0x00FF00FFU) + (counts >> 8 & 0x00FF00FFU);
   return (Ints)((pairs & 0xFFFFU) + (pairs >> 16));
 }
@@ -54,28 +56,32 @@ template <int Bits, int Vectors, int Items, typename Source>
 NEARMEAN_INLINE void add_run(const float* panel, Source items, int64_t first, int64_t last,
                              float weight, Floats (&costs)[Items][Vectors]) {
   constexpr int kWordsPerByte = 31;  // more could overflow a byte of the tally
-  for (int64_t start = first; start < last; start += kWordsPerByte) {
-    const int64_t stop = lesser(start + kWordsPerByte, last);
-    Words counts[Items][Vectors] = {};
-    for (int64_t j = start; j < stop; ++j) {
-      NEARMEAN_UNROLL
-      for (int b = 0; b < Items; ++b) {
-        uint32_t word = 0;
-        __builtin_memcpy(&word, items.at(b, j), sizeof word);
+  constexpr int kSome = Items % 2 == 0 ? Items / 2 : Items;  // all would not fit in registers
+  for (int item = 0; item < Items; item += kSome) {
+    for (int64_t start = first; start < last; start += kWordsPerByte) {
+      const int64_t stop = lesser(start + kWordsPerByte, last);
+      Words counts[kSome][Vectors] = {};
+      for (int64_t j = start; j < stop; ++j) {
         NEARMEAN_UNROLL
-        for (int v = 0; v < Vectors; ++v) {
-          const auto lanes = (Words)load(panel + (j * Vectors + v) * kLanes);
-          counts[b][v] = tally<Bits>(counts[b][v], lanes, splat(word));
+        for (int b = 0; b < kSome; ++b) {
+          uint32_t word = 0;
+          __builtin_memcpy(&word, items.at(item + b, j), sizeof word);
+          NEARMEAN_UNROLL
+          for (int v = 0; v < Vectors; ++v) {
+            const auto lanes = (Words)load(panel + (j * Vectors + v) * kLanes);
+            counts[b][v] = tally<Bits>(counts[b][v], lanes, splat(word));
+          }
         }
       }
-    }
-    const int fields = static_cast<int>(stop - start) * (32 / Bits);
-    NEARMEAN_UNROLL
-    for (int i = 0; i < Items * Vectors; ++i) {
-      const Ints total = tallied<Bits>(counts[i / Vectors][i % Vectors]);
-      const Floats mismatches = __builtin_convertvector(Bits == 1 ? total : fields - total, Floats);
-      Floats& cost = costs[i / Vectors][i % Vectors];
-      cost = multiply_add(mismatches, splat(weight), cost);
+      const int fields = static_cast<int>(stop - start) * (32 / Bits);
+      NEARMEAN_UNROLL
+      for (int i = 0; i < kSome * Vectors; ++i) {
+        const Ints total = tallied<Bits>(counts[i / Vectors][i % Vectors]);
+        const Floats mismatches =
+            __builtin_convertvector(Bits == 1 ? total : fields - total, Floats);
+        Floats& cost = costs[item + i / Vectors][i % Vectors];
+        cost = multiply_add(mismatches, splat(weight), cost);
+      }
     }
   }
 }
