@@ -82,8 +82,8 @@ void Coverage::find_improvements(const Centers& candidates) {
       crew_, data_.source, block_rows_, 2 * data_.source.row_work(count), [&](const Block& block) {
         simd::Improvement* found = found_[block.worker].reserve(int64_t{block_rows_} * count);
         float* scratch = block.workspace.scratch.reserve(simd::assign_scratch(view));
-        const int size =
-            layout.kernels.improvements(view, block.read(), costs() + block.first, found, scratch);
+        const int size = layout.kernels.improvements(view, block.read(), {costs() + block.first},
+                                                     found, scratch);
         improvements_[block.number].assign(found, found + size);
         apply(block.number, -1, count);
       });

@@ -111,7 +111,7 @@ std::unique_ptr<DistinctRows> DistinctRows::of(Crew& crew, const Dataset& all,
   const int64_t most = std::min(all.rows() / 2, kMostValues / std::max(1, geometry.dims));
   // Medians and modes are slower with weights.
   if (all.source.sparse() || geometry.absolute || geometry.words > 0 || all.rows() < kFewestRows ||
-      most < std::max(options.clusters, kShards) || fit_work < 4 * search_work(all.source) ||
+      most < std::max(options.clusters, kShards) || fit_work < 3 * search_work(all.source) ||
       !seems_to_repeat(crew, all.source)) {
     return nullptr;
   }

@@ -15,6 +15,8 @@ std::vector<std::vector<Transfer>> propose(Crew& crew, Lloyd& lloyd,
   double typical = 0;
   for (const double total : totals) typical += total / k;
   const double lightest = std::max(*std::min_element(totals.begin(), totals.end()), typical / 4);
+  std::vector<double> lightness(totals.size());
+  for (int i = 0; i < k; ++i) lightness[i] = lightest / std::max(totals[i], lightest);
 
   std::vector<std::vector<Transfer>> proposed(static_cast<size_t>(partition.blocks));
   PerWorker<Buffer<simd::Improvement>> buffers(crew.team);
@@ -23,6 +25,8 @@ std::vector<std::vector<Transfer>> propose(Crew& crew, Lloyd& lloyd,
         constexpr int kRowsAtOnce = 64;
         const int32_t* labels = partition.labels.data() + block.first;
         double saved[kMostBlockRows];  // by leaving, for each unit of weight
+        double costs[kMostBlockRows];
+        double extras[kMostBlockRows];  // at the lightest cluster
         double limits[kMostBlockRows];
         int32_t targets[kMostBlockRows];
         int32_t unsure[kMostBlockRows];
@@ -34,7 +38,9 @@ std::vector<std::vector<Transfer>> propose(Crew& crew, Lloyd& lloyd,
           saved[row] *= weight > 0 && partition.sizes()[labels[row]] > 1 && total > weight
                             ? total / (total - weight)
                             : 0;
-          limits[row] = saved[row] * (1 + weight / lightest);
+          costs[row] = saved[row];
+          extras[row] = saved[row] * (weight / lightest);
+          limits[row] = costs[row] + extras[row];
           targets[row] = labels[row];
         }
         const int count = lloyd.assigner().list_unsure(block, limits, unsure);
@@ -43,7 +49,8 @@ std::vector<std::vector<Transfer>> propose(Crew& crew, Lloyd& lloyd,
         for (int first = 0; first < count; first += kRowsAtOnce) {
           rows.index = unsure + first;
           rows.count = std::min(kRowsAtOnce, count - first);
-          const int size = layout.kernels.improvements(screen, rows, limits, found, scratch);
+          const int size = layout.kernels.improvements(
+              screen, rows, {costs, extras, lightness.data()}, found, scratch);
           for (const simd::Improvement* pair = found; pair != found + size; ++pair) {
             const double total = totals[pair->center];
             const double added =

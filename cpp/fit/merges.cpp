@@ -101,7 +101,7 @@ class MergeFinder {
       }
       simd::Improvement* found = buffers[worker].reserve(int64_t{kBlock} * partners.count);
       float* scratch = crew_.workspaces[worker].scratch.reserve(simd::assign_scratch(view));
-      const int size = layout_.kernels.improvements(view, rows, limits, found, scratch);
+      const int size = layout_.kernels.improvements(view, rows, {limits}, found, scratch);
       for (int i = 0; i < size; ++i)
         offer(first + found[i].row, numbers[found[i].center], found[i].cost);
     });

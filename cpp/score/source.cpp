@@ -292,8 +292,12 @@ void Source::pack_words(int64_t first, const int32_t* index, int count, uint32_t
 Centers Source::read_centers(const std::vector<int64_t>& rows) const {
   Centers centers(layout_->geometry, static_cast<int>(rows.size()));
   Staging staging;
-  for (int center = 0; center < centers.count; ++center) {
-    centers.set(center, read(rows[center], every_row(), 1, staging), 0);
+  constexpr int kMostRun = 2 * simd::kMaxLanes;  // neighbouring rows are converted together
+  for (int first = 0, count = 0; first < centers.count; first += count) {
+    const int most = std::min(kMostRun, centers.count - first);
+    for (count = 1; count < most && rows[first + count] == rows[first] + count;) ++count;
+    const simd::Rows run = read(rows[first], every_row(), count, staging);
+    for (int i = 0; i < count; ++i) centers.set(first + i, run, i);
   }
   return centers;
 }

@@ -197,6 +197,17 @@ struct Drift {
   const uint8_t* lost_steps;  // by group, if the bounds count steps
 };
 
+// A row's limit at a centre is its cost, plus the product of the other two if they are given.
+struct Limits {
+  const double* costs;
+  const double* by_row = nullptr;
+  const double* by_center = nullptr;
+};
+static constexpr double limit_of(const Limits& limits, int row, int center) {
+  return limits.costs[row] +
+         (limits.by_row == nullptr ? 0 : limits.by_row[row] * limits.by_center[center]);
+}
+
 struct Improvement {
   int32_t row;
   int32_t center;
@@ -305,9 +316,8 @@ struct Kernels {
   int (*changed_rows)(const int32_t* before, const int32_t* after, int count, int32_t* changed);
   // Labels rows against only the groups that their bounds cannot rule out.
   bool (*reassign)(const ScreenView&, const Rows&, const Drift&, const Assignment&, float* scratch);
-  // Lists the pairs whose exact cost is below the row's present cost.
-  int (*improvements)(const ScreenView&, const Rows&, const double* costs, Improvement*,
-                      float* scratch);
+  // Lists the pairs whose exact cost is below their limit.
+  int (*improvements)(const ScreenView&, const Rows&, const Limits&, Improvement*, float* scratch);
 
   void (*accumulate)(const Geometry&, const Rows&, const Term*, const double* anchors,
                      double* sums);

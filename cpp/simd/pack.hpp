@@ -102,6 +102,19 @@ NEARMEAN_INLINE Floats pack_lanes(const ScreenView& screen, const Rows& rows, co
     emit(j, dims - j);
     j = dims;
   }
+  if constexpr (sizeof(In) == 4) {
+    if (dims >= 4 && dims - j > 1) {
+      Floats last[4];
+      transpose_quads([&](int lane) NEARMEAN_LAMBDA { return source[lane] + dims - 4; }, last);
+      NEARMEAN_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        if (dims - 4 + i < j) continue;
+        const Floats feature = (last[i] - frame.shift32[j]) * frame.gain32[j];
+        store(panel + int64_t{j++} * kPanel, feature);
+        norms[0] = add_to_norm(absolute, feature, norms[0]);
+      }
+    }
+  }
   for (; j < dims; ++j) {
     const Floats feature = framed_lanes(frame, source, j);
     store(panel + int64_t{j} * kPanel, feature);

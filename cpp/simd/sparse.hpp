@@ -226,7 +226,7 @@ void own_costs_sparse(const ScreenView& screen, const Rows& rows, const int32_t*
     costs[rows.index[i]] = SparseRow(screen, rows, rows.index[i]).cost(labels[rows.index[i]]);
 }
 
-int improvements_sparse(const ScreenView& screen, const Rows& rows, const double* costs,
+int improvements_sparse(const ScreenView& screen, const Rows& rows, const Limits& limits,
                         Improvement* out, float* scratch) {
   auto* const estimates = reinterpret_cast<double*>(scratch);
   int size = 0;
@@ -234,9 +234,10 @@ int improvements_sparse(const ScreenView& screen, const Rows& rows, const double
     const int row = rows.index[i];
     const SparseRow sparse(screen, rows, row, estimates);
     for (int center = 0; center < screen.centers.count; ++center) {
-      if (estimates[center] - 2 * sparse.error(center) > costs[row]) continue;
+      const double limit = limit_of(limits, row, center);
+      if (estimates[center] - 2 * sparse.error(center) > limit) continue;
       out[size] = {row, center, sparse.cost(center, estimates[center])};
-      size += static_cast<int>(out[size].cost < costs[row]);
+      size += static_cast<int>(out[size].cost < limit);
     }
   }
   return size;

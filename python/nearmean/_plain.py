@@ -62,9 +62,11 @@ def pandas_vectors(frame: Any) -> VectorReader:
 
 def polars_matrix(frame: Any) -> Array | None:
     """The frame's values, if they are floats of one type, and few. Gaps become NaN."""
+    n_rows, n_columns = frame.shape
+    if n_rows > _FEW_ARROW_ROWS or 1 < n_columns < 8:  # joining columns wakes its threads
+        return None
     names = {kind.__name__ for kind in set(map(type, frame.dtypes))}
-    usable = names in ({"Float32"}, {"Float64"}) and len(frame) <= _FEW_ARROW_ROWS
-    return frame.to_numpy() if usable else None
+    return frame.to_numpy() if names in ({"Float32"}, {"Float64"}) else None
 
 
 def polars_vectors(frame: Any) -> VectorReader:
