@@ -57,7 +57,7 @@ Source cached(Crew& crew, const Source& source) {
 }
 
 bool has_bulky_centers(const Source& source, int64_t rows, int clusters) {
-  return source.sparse() && 20.0 * clusters * source.layout().width() >
+  return source.sparse() && 32.0 * clusters * source.layout().width() >
                                 static_cast<double>(rows) * source.row_work(clusters);
 }
 

@@ -120,8 +120,10 @@ def test_the_units_change_no_label(size):
 
 
 @pytest.mark.parametrize("heavy", [1e9, 1e18])
-def test_a_row_that_dwarfs_the_rest_spoils_nothing(heavy):
-    X, weights = texts(300), np.r_[heavy, np.ones(299)]
+@pytest.mark.parametrize("length", [1, 0])
+def test_a_row_that_dwarfs_the_rest_spoils_nothing(length, heavy):
+    X = sparse.diags_array(np.r_[length, np.ones(299)]) @ texts(300)
+    weights = np.r_[heavy, np.ones(299)]
     plain, fitted = (
         KMeans(6, refine=refine, random_state=0).fit(X, sample_weight=weights)
         for refine in ("none", "auto")
