@@ -37,8 +37,8 @@ endif()
 # score: needs neither threads of its own nor Python.
 add_library(nearmean_scoring OBJECT
   simd/dispatch.cpp
-  score/bad_row.cpp score/boxes.cpp score/bytes.cpp score/frame.cpp score/kernel_scorer.cpp score/layout.cpp
-  score/model.cpp score/model_file.cpp score/screen.cpp score/source.cpp
+  score/bad_row.cpp score/boxes.cpp score/bytes.cpp score/frame.cpp score/kernel_scorer.cpp
+  score/layout.cpp score/model.cpp score/model_file.cpp score/screen.cpp score/source.cpp
   score/sparse_rows.cpp score/sparse_screen.cpp score/vocabulary.cpp)
 target_compile_definitions(nearmean_scoring PRIVATE ${targets})
 if(NOT MSVC) # keeps the C library small
@@ -65,14 +65,14 @@ if(NEARMEAN_FIT)
     runtime/cpu_limit.cpp runtime/team.cpp
     batch/columns.cpp batch/directions.cpp batch/distances.cpp batch/matrix.cpp
     batch/predict.cpp batch/sketch.cpp
-    fit/assigner.cpp fit/bounds.cpp fit/coverage.cpp fit/dataset.cpp fit/fit.cpp fit/grouping.cpp
-    fit/means.cpp fit/medians.cpp fit/modes.cpp fit/partition.cpp fit/row_costs.cpp fit/seeding.cpp
-    fit/distinct.cpp fit/hartigan.cpp fit/lloyd.cpp fit/row_cache.cpp fit/refine.cpp fit/run.cpp
-    fit/isodata.cpp fit/kernel_fit.cpp fit/kernel_sums.cpp fit/stream.cpp fit/narrow_rows.cpp
-    fit/effort.cpp fit/merges.cpp fit/sparse_moves.cpp fit/sparse_search.cpp fit/swaps.cpp
-    fit/elimination.cpp fit/trials.cpp
-    validity/additive_silhouette.cpp validity/center_indices.cpp validity/matrix_silhouette.cpp validity/pairwise_silhouette.cpp
-    validity/silhouette.cpp)
+    fit/assigner.cpp fit/bounds.cpp fit/coverage.cpp fit/dataset.cpp fit/distinct.cpp fit/effort.cpp
+    fit/elimination.cpp fit/fit.cpp fit/grouping.cpp fit/hartigan.cpp fit/isodata.cpp
+    fit/kernel_fit.cpp fit/kernel_sums.cpp fit/lloyd.cpp fit/means.cpp fit/medians.cpp
+    fit/merges.cpp fit/modes.cpp fit/narrow_rows.cpp fit/partition.cpp fit/refine.cpp
+    fit/row_cache.cpp fit/row_costs.cpp fit/run.cpp fit/seeding.cpp fit/sparse_moves.cpp
+    fit/sparse_search.cpp fit/stream.cpp fit/swaps.cpp fit/trials.cpp
+    validity/additive_silhouette.cpp validity/center_indices.cpp validity/matrix_silhouette.cpp
+    validity/pairwise_silhouette.cpp validity/silhouette.cpp)
   target_compile_features(nearmean_core PUBLIC cxx_std_17)
   target_link_libraries(nearmean_core PRIVATE Threads::Threads)
   # Two copies of libomp in one process crash on macOS and Windows, and other wheels bring one.
@@ -89,8 +89,8 @@ if(SKBUILD)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
   pybind11_add_module(_core NO_EXTRAS
-    bindings/columns.cpp bindings/convert.cpp bindings/fit.cpp bindings/graph.cpp
-    bindings/model.cpp bindings/module.cpp bindings/predict_one.cpp bindings/space.cpp bindings/validity.cpp)
+    bindings/columns.cpp bindings/convert.cpp bindings/fit.cpp bindings/graph.cpp bindings/model.cpp
+    bindings/module.cpp bindings/predict_one.cpp bindings/space.cpp bindings/validity.cpp)
   target_link_libraries(_core PRIVATE nearmean_core)
   target_compile_definitions(_core PRIVATE NEARMEAN_VERSION="${PROJECT_VERSION}"
     NEARMEAN_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")

@@ -15,6 +15,7 @@ class CenterRules final : public CenterRule {
     const simd::Geometry& geometry = partition.data.layout().geometry;
     if (geometry.dims > 0 && geometry.absolute) {
       rules_.push_back(std::make_unique<Medians>(crew, partition));
+      has_medians_ = true;
     } else if (geometry.dims > 0) {
       auto means = std::make_unique<Means>(crew, partition);
       means_ = means.get();
@@ -36,9 +37,7 @@ class CenterRules final : public CenterRule {
 
   // Whether the rules know a cluster's cost without a look at its rows.
   [[nodiscard]] bool know_costs() const {
-    return static_cast<size_t>(means_ != nullptr) +
-               static_cast<size_t>(modes_ != nullptr && modes_->keeps_counts()) ==
-           rules_.size();
+    return !has_medians_ && (modes_ == nullptr || modes_->keeps_counts());
   }
   [[nodiscard]] double cost(int cluster, const Centers& centers) const {
     return (means_ == nullptr ? 0 : means_->cost(cluster, centers.values_of(cluster))) +
@@ -52,6 +51,7 @@ class CenterRules final : public CenterRule {
   std::vector<std::unique_ptr<CenterRule>> rules_;
   const Means* means_ = nullptr;
   const Modes* modes_ = nullptr;
+  bool has_medians_ = false;
 };
 
 }  // namespace nearmean

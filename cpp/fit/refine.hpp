@@ -18,6 +18,7 @@ std::unique_ptr<Lloyd> pick_finalist(Crew& crew, const Dataset& data,
 // Descends further than plain iterations would, by momentum and by moving single rows.
 void polish(Crew& crew, Lloyd& lloyd, const Effort& effort);
 
+// Both, on the same rows.
 void search_and_polish(Crew& crew, Lloyd& lloyd, const Effort& effort, Random& random);
 
 }  // namespace nearmean

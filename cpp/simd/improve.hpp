@@ -44,9 +44,8 @@ int list_candidates(const ScreenView& screen, const Rows& rows, const Limits& gi
         for (int half = 0; half < 2 && given.by_row != nullptr; ++half)
           most[half] +=
               extras[half] * static_cast<float>(given.by_center[screen.center_at[start + i]]);
-        // An infinite extra times 0 rules nothing out.
-        near[i] = present & (unscreened | ~(lane_bits(load(cost) > most[0]) |
-                                            lane_bits(load(cost + kLanes) > most[1]) << kLanes));
+        near[i] = present & (unscreened | lane_bits(load(cost) <= most[0]) |
+                             lane_bits(load(cost + kLanes) <= most[1]) << kLanes);
         wanted |= uint32_t{near[i] != 0} << i;
       }
       int32_t pairs[kCentersAtOnce * kPanel + 8];

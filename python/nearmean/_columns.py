@@ -59,8 +59,8 @@ class Dictionary(NamedTuple):
 
 
 def _as_bytes(matrix: Array) -> Array:
-    """A few floats as bytes, if that is what they all are."""
-    if matrix.dtype.kind != "f" or matrix.size > _FEW_CELLS:
+    """A few columns of floats as bytes, if that is what they all are."""
+    if matrix.dtype.kind != "f" or matrix.shape[1] < 2 or matrix.size > _FEW_CELLS:
         return matrix
     with np.errstate(invalid="ignore"):
         whole = matrix.astype(np.uint8)
@@ -69,7 +69,7 @@ def _as_bytes(matrix: Array) -> Array:
 
 def array_dictionaries(matrix: Array, threads: int = 0) -> list[Dictionary]:
     """A dictionary for each column. Booleans and small integers are used where they lie."""
-    dtype, matrix = matrix.dtype, _as_bytes(matrix) if matrix.shape[1] > 1 else matrix
+    dtype, matrix = matrix.dtype, _as_bytes(matrix)
     small = _core.small_values(matrix, threads) if matrix.dtype.kind in "biu" else None
     marks = (
         [None] * matrix.shape[1]
@@ -277,7 +277,9 @@ def _as_matrix(X: TableLike, title: str, keep_types: bool) -> Array:
 
 @lru_cache(64)
 def _frame_reader(kind: type) -> Callable[[Any, str, bool], Columns] | None:
-    if hasattr(kind, "__dask_graph__") or not (hasattr(kind, "columns") or hasattr(kind, "schema")):
+    if issubclass(kind, np.ndarray | list | tuple) or hasattr(kind, "__dask_graph__"):
+        return None
+    if not (hasattr(kind, "columns") or hasattr(kind, "schema")):
         return None
     from ._frames import reader_for
 

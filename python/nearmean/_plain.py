@@ -13,7 +13,7 @@ from ._types import Array
 
 _FEW_ROWS = 2**15  # up to here, fetching a column from pandas costs more than copying it
 _FEW_ARROW_ROWS = 2**11  # the same for polars and Arrow
-_FEW_CELLS = 2**12
+_TINY_CELLS = 2**12
 _POLARS_PLAIN = {"Boolean", "Float32", "Float64"} | {
     f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)
 }
@@ -32,7 +32,7 @@ def pandas_matrix(frame: Any, numeric: bool) -> Array | None:
     result of several columns is a view of one array, and so has their one type.
     """
     n_rows, n_columns = frame.shape
-    matrix = np.asarray(frame.to_numpy()) if numeric and n_rows * n_columns <= _FEW_CELLS else None
+    matrix = np.asarray(frame.to_numpy()) if numeric and n_rows * n_columns <= _TINY_CELLS else None
     if matrix is not None and n_columns > 1 and not matrix.flags.writeable:
         return matrix if _is_plain(matrix.dtype) else None
     dtypes = set(frame.dtypes.to_numpy())
@@ -82,13 +82,11 @@ def polars_vectors(frame: Any) -> VectorReader:
 
 def arrow_matrix(table: Any) -> Array | None:
     """The table's values, if they are floats of one type, and few. Gaps become NaN."""
-    if (
-        not 0 < len(table) <= _FEW_ARROW_ROWS
-        or len(batches := table.to_batches()) != 1
-        or not hasattr(batches[0], "to_tensor")
-    ):  # new in pyarrow 16
+    if not 0 < len(table) <= _FEW_ARROW_ROWS:
         return None
-    types = table.schema.types
+    batches, types = table.to_batches(), table.schema.types
+    if len(batches) > 1 or not hasattr(batches[0], "to_tensor"):  # new in pyarrow 16
+        return None
     if not types or str(types[0]) not in ("float", "double") or types.count(types[0]) < len(types):
         return None
     return np.asarray(batches[0].to_tensor(null_to_nan=True, row_major=False).to_numpy())

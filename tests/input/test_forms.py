@@ -237,3 +237,20 @@ def test_a_slice_of_arrow_floats_keeps_its_gaps_and_its_precision(kind):
     table = pa.table({"a": pa.array([9, 1, None, 5], kind), "b": pa.array([9, 2, 4, None], kind)})
     centers = KMeans(1, missing="impute").fit(table.slice(1)).cluster_centers_
     assert_array_equal(centers, np.array([[3, 3]], kind.to_pandas_dtype()), strict=True)
+
+
+def test_an_array_with_a_columns_attribute_is_still_an_array():
+    rows = CLEAN.view(type("Labelled", (np.ndarray,), {"columns": ()}))
+    model = Model.from_centers(CLEAN[:5])
+    assert_array_equal(model.predict(rows), model.predict(CLEAN))
+
+
+@pytest.mark.parametrize("odd", [3, 254, 255, 256, -1, 2.5, np.nan])
+@pytest.mark.parametrize("listed", [[], [0, 2], [0, 1, 2]])
+def test_categories_held_as_floats_keep_their_values(listed, odd):
+    X = np.repeat([[0.0, 1, 7], [2, 5, odd]], 6, axis=0)
+    fitted = KPrototypes(2, categorical=listed, missing="impute", random_state=0).fit(X)
+    centers = fitted.cluster_centers_[fitted.labels_]
+    expected = X if listed else np.nan_to_num(X, nan=7)
+    assert_array_equal(centers.astype(float), expected)
+    assert {type(value) for value in centers[:6].ravel().tolist()} == {float}
