@@ -56,15 +56,15 @@ Source cached(Crew& crew, const Source& source) {
   return store(crew, source, nullptr, with_numbers);
 }
 
-bool has_bulky_centers(const Source& source, int64_t rows, int clusters) {
+bool has_bulky_centers(const Source& source, int clusters) {
   return source.sparse() && 32.0 * clusters * source.layout().width() >
-                                static_cast<double>(rows) * source.row_work(clusters);
+                                static_cast<double>(source.rows()) * source.row_work(clusters);
 }
 
 double shared_work(const Source& source, int clusters) {
   constexpr double kShortPass = 1e6;
   const double work = static_cast<double>(source.rows()) * source.row_work(clusters);
-  return work < kShortPass && has_bulky_centers(source, source.rows(), clusters) ? 0 : work;
+  return work < kShortPass && has_bulky_centers(source, clusters) ? 0 : work;
 }
 
 Frame frame_of(const Source& source, int clusters) {

@@ -27,8 +27,8 @@ struct Dataset {
 // The source with its codes packed once, and its numbers converted once if they are few.
 Source cached(Crew& crew, const Source& source);
 
-// Whether rewriting the dense centres is a good part of an iteration on this many sparse rows.
-bool has_bulky_centers(const Source& source, int64_t rows, int clusters);
+// Whether rewriting the dense centres is a good part of an iteration on sparse rows.
+bool has_bulky_centers(const Source& source, int clusters);
 
 // The work of a pass, or 0 if threads would lose more by passing the centres from cache to cache.
 double shared_work(const Source& source, int clusters);

@@ -7,11 +7,15 @@ namespace {
 
 constexpr double kCostlyPass = 3e5;  // nanoseconds
 
-// Few centres have few swaps to try. In small clusters, single-row moves gain far more.
-void suit_to_sparse_rows(Effort& effort, const Source& source, int64_t searched, int64_t k) {
-  effort.by_sums = has_bulky_centers(source, searched, static_cast<int>(k));
-  effort.iterations = std::min(effort.iterations, effort.by_sums ? 9 + k / 6 : 8 + k * 3 / 2);
-  if (source.rows() >= 1000 * k) return;
+// Few centres have few swaps to try, and each iteration also rewrites the dense centres. In small
+// clusters, single-row moves gain far more.
+void suit_to_sparse_rows(Effort& effort, const Source& source, int k, double pass) {
+  const double placing = 4.0 * k * source.layout().width();
+  const auto afforded = static_cast<int64_t>((8 + 1.5 * k) / (1 + placing / pass));
+  effort.by_sums = has_bulky_centers(source, k);
+  effort.iterations =
+      std::min(effort.iterations, std::max<int64_t>(effort.by_sums ? 9 + k / 6 : afforded, 8));
+  if (source.rows() >= int64_t{1000} * k) return;
   effort.hartigan_rounds = 12;
   effort.polish_gain = 3e-5;
 }
@@ -60,7 +64,7 @@ Effort choose_effort(const Dataset& data, const FitOptions& options) {
   effort.least_gain = 3e-3 / static_cast<double>(k);
   effort.polish_gain = 3e-6;
   effort.hartigan_rounds = hartigan && n < 300 * k ? 3 : 0;  // single rows matter in small clusters
-  if (data.source.sparse()) suit_to_sparse_rows(effort, data.source, searched, k);
+  if (data.source.sparse()) suit_to_sparse_rows(effort, data.source, options.clusters, pass);
   return effort;
 }
 
@@ -70,6 +74,7 @@ Effort brief_effort(const Dataset& data, const FitOptions& options) {
   effort.iterations = 24;
   effort.patience = 3;
   effort.finalists = 1;
+  effort.by_sums = false;  // it would suit the centres too closely to a sample
   return effort;
 }
 
