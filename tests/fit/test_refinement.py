@@ -93,3 +93,19 @@ def test_costs_beyond_float32_choose_the_same_swaps(size):
         KMeans(40, random_state=0).fit(X * size).inertia_
         == KMeans(40, random_state=0).fit(X).inertia_ * size**2
     )
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("d", [3, 20, 150])
+def test_thorough_leaves_no_single_move_that_pays(d, weighted):
+    rng = np.random.default_rng(d)
+    X, weights = rng.random((400, d)), rng.integers(1, 4 if weighted else 2, size=400)
+    fitted = KMeans(25, refine="thorough", random_state=0).fit(X, sample_weight=weights)
+    totals, rows = np.bincount(fitted.labels_, weights), np.arange(400)
+    costs = np.square(X[:, None] - fitted.cluster_centers_).sum(axis=2)
+    own = totals[fitted.labels_]
+    saved = costs[rows, fitted.labels_] * own / np.maximum(own - weights, 1)
+    added = costs * totals / (totals + weights[:, None])
+    added[rows, fitted.labels_] = np.inf
+    added[:, totals < totals.mean() / 4] = np.inf  # the search does not allow for these
+    assert (weights * (saved - added.min(axis=1))).max() < 1e-6 * fitted.inertia_
