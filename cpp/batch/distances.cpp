@@ -46,7 +46,8 @@ void write_distances(const Source& source, const Centers& centers, DistanceMatri
                       (reading + layout.row_work(centers.count) + centers.count);
   Crew crew(execution, work);
   const Targets targets(
-      layout, centers, {out.single && (source.single() || layout.cosine()), false, response, scale},
+      layout, centers,
+      {out.single && (source.single() || layout.cosine()), false, response, scale, true},
       &crew.team);
 
   // With many targets, a task takes a share of them, so that a few rows still make many tasks.
@@ -106,7 +107,7 @@ Targets::Targets(const Layout& layout, const Centers& centers, DistanceOptions o
   // A few targets would leave most lanes empty, and rows of one feature often tie with them.
   const int dims = layout.geometry.dims;
   const bool few =
-      !options.summed &&
+      options.for_matrix &&
       (simd::is_narrow(layout.geometry) ? dims == 1 || centers.count <= std::max(7, 88 / (dims + 3))
                                         : centers.count <= (single ? 3 : 4));
   tiled_ = !few && (layout.geometry.words == 0 || counts || (single && options.summed));

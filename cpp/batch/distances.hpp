@@ -17,6 +17,7 @@ struct DistanceOptions {
   bool summed;  // errors will average out, so fewer entries need computing again
   simd::Response response;
   double scale;
+  bool for_matrix = false;  // and not for `sum`, which has no quick way but tiles
 };
 
 class Targets {
