@@ -32,6 +32,18 @@ void mirror(Team& team, T* entries, int64_t size) {
   });
 }
 
+// A few targets would leave most lanes of a tile empty, and rows of one feature often tie with
+// them.
+bool are_few(const Layout& layout, int targets, bool single) {
+  const simd::Geometry& geometry = layout.geometry;
+  if (geometry.words > 0) return targets <= (single ? 3 : 4);
+  const int most = (single ? 3 + layout.kernels.lanes / 4 : 8) + 16 / (geometry.dims + 1);
+  // A tile of magnitudes saves no arithmetic, as one of products does.
+  return geometry.dims == 1 || targets <= (!geometry.absolute ? most
+                                           : single           ? most + 3
+                                                              : 2 * most);
+}
+
 // The targets are centres, other rows, or the rows themselves.
 enum class Against : uint8_t { centers, others, themselves };
 
@@ -98,39 +110,31 @@ void write_sparse_distances(const Source& source, const simd::ScreenView& screen
 }  // namespace
 
 Targets::Targets(const Layout& layout, const Centers& centers, DistanceOptions options, Team* team)
-    : layout_(layout), centers_(centers), frame_(layout, centers, 0) {
-  const simd::FrameView frame = frame_.view();
-  const bool counts = frame_.lossless() && frame.cost_unit == 1;
+    : layout_(layout), centers_(centers) {
+  view_.geometry = layout.geometry;
+  view_.centers = centers.view();
+  view_.response = options.response;
+  view_.scale = options.scale;
+  if (options.for_matrix && are_few(layout, centers.count, options.single)) return;
+  const simd::FrameView frame = frame_.emplace(layout, centers, 0).view();
+  const bool counts = frame_->lossless() && frame.cost_unit == 1;
   const bool single = counts || (options.single && (options.summed || frame.shift32 != nullptr) &&
                                  std::abs(std::ilogb(frame.cost_unit)) < 100 &&
                                  std::abs(std::ilogb(options.scale / frame.cost_unit)) < 100);
-  // A few targets would leave most lanes empty, and rows of one feature often tie with them.
-  const int dims = layout.geometry.dims;
-  const bool few =
-      options.for_matrix &&
-      (simd::is_narrow(layout.geometry) ? dims == 1 || centers.count <= std::max(7, 88 / (dims + 3))
-                                        : centers.count <= (single ? 3 : 4));
-  tiled_ = !few && (layout.geometry.words == 0 || counts || (single && options.summed));
+  if (layout.geometry.words > 0 && !counts && !(single && options.summed)) return;
   // The share of a row's norm below which a cost may have lost more than a few digits.
   const double trusted = frame.form == simd::Form::dot       ? (single ? 0x1p-4 : 0x1p-10)
                          : frame.form == simd::Form::squares ? (single ? 0x1p-11 : 0x1p-24)
                                                              : (single ? 0x1p-6 : 0x1p-12);
-  view_ = {layout.geometry,
-           frame,
-           centers.view(),
-           single,
-           nullptr,
-           nullptr,
-           options.summed ? trusted / 4 : trusted,
-           options.response,
-           options.scale};
-  if (tiled_ && single) pack<float>(team);
-  if (tiled_ && !single) pack<double>(team);
+  view_.frame = frame;
+  view_.single = single;
+  view_.trusted = options.summed ? trusted / 4 : trusted;
+  single ? pack<float>(team) : pack<double>(team);
 }
 
 bool Targets::sum(Workspace& workspace, const simd::Rows& rows, const double* weights,
                   double* sums) const {
-  if (tiled_) {
+  if (tiled()) {
     float* scratch =
         workspace.scratch.reserve(2 * simd::distances_scratch(layout_.geometry, rows.count));
     return layout_.kernels.distance_sums(view_, rows, weights, sums, scratch);
@@ -155,7 +159,8 @@ void Targets::pack(Team* team) {
     const int64_t count = std::min(lanes, centers_.count - first);
     T* const out = panels + first * layout_.width();
     for (int64_t lane = 0; lane < count; ++lane) {
-      const double norm = frame_.write(centers_, static_cast<int>(first + lane), out + lane, lanes);
+      const double norm =
+          frame_->write(centers_, static_cast<int>(first + lane), out + lane, lanes);
       bias[first + lane] = view_.frame.form == simd::Form::dot ? static_cast<T>(norm) : 0;
     }
     // The last target fills the lanes that are left over.
@@ -186,13 +191,13 @@ double Targets::exact_distance(const simd::Rows& rows, int row, int target) cons
 void Targets::write(const Block& block, const simd::Rows& rows, int first, int last,
                     DistanceMatrix out, int64_t stride) const {
   float* scratch = block.workspace.scratch.reserve(
-      tiled_ ? 2 * simd::distances_scratch(layout_.geometry, rows.count) : 0);
+      tiled() ? 2 * simd::distances_scratch(layout_.geometry, rows.count) : 0);
   if (!layout_.kernels.distances(view_, rows, first, last, out.data, out.single, stride, scratch))
     block.source.reject();
 }
 
 void Targets::sharpen_nearest(const simd::Rows& rows, DistanceMatrix out) const {
-  if (layout_.geometry.words > 0 || !tiled_) return;  // already exact
+  if (layout_.geometry.words > 0 || !tiled()) return;  // already exact
   with_entries(out, [&](auto* entries) {
     using T = std::decay_t<decltype(*entries)>;
     const int count = centers_.count;

@@ -1,6 +1,8 @@
 // Distances from the rows of a source to a set of targets.
 #pragma once
 
+#include <optional>
+
 #include "batch/pass.hpp"
 #include "nearmean/batch.hpp"
 #include "score/frame.hpp"
@@ -42,16 +44,16 @@ class Targets {
  private:
   template <typename T>
   void pack(Team* team);
+  [[nodiscard]] bool tiled() const { return view_.panels != nullptr; }
   [[nodiscard]] double response_to(double cost) const;
   [[nodiscard]] double exact_distance(const simd::Rows& rows, int row, int target) const;
 
   const Layout& layout_;
   const Centers& centers_;
-  const Frame frame_;
+  std::optional<Frame> frame_;
   Buffer<double> panels_;
   Buffer<double> bias_;
-  simd::TargetView view_;
-  bool tiled_;
+  simd::TargetView view_{};
 };
 
 }  // namespace nearmean

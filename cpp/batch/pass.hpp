@@ -37,6 +37,15 @@ struct Block {
   [[nodiscard]] simd::Rows read(const int32_t* index, int size) const {
     return source.read(first, index, size, workspace.staging);
   }
+  // Rows whose values are read only when a kernel asks, through this block.
+  [[nodiscard]] simd::Rows promise(const int32_t* index, int size) const {
+    simd::Rows rows = source.make_room(first, index, size, workspace.staging);
+    rows.stager = {[](const void* block, const int32_t* wanted, int count) {
+                     static_cast<void>(static_cast<const Block*>(block)->read(wanted, count));
+                   },
+                   this};
+    return rows;
+  }
 };
 
 inline Block block_of(Crew& crew, const Source& source, int block_rows, int64_t number,

@@ -11,8 +11,12 @@ void label_rows(Crew& crew, const Source& source, simd::ScreenView screen, int32
   if (sketch) screen.sketch = sketch->refresh(crew, screen);
   const Layout& layout = source.layout();
   const int k = screen.centers.count;
+  // Costs and sketches need every row in one piece.
+  const void* const* columns = costs == nullptr && !sketch ? source.plain_columns() : nullptr;
   for_each_block(crew, source, source.scoring_rows(k), source.row_work(k), [&](const Block& block) {
-    const simd::Rows rows = block.read();
+    simd::Rows rows = columns == nullptr ? block.read() : block.promise(every_row(), block.count);
+    rows.by_column = columns;
+    rows.first_in_column = block.first;
     int32_t unwanted[kMostBlockRows];
     simd::Assignment out{};
     out.labels = labels == nullptr ? unwanted : labels + block.first;

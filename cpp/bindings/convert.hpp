@@ -63,6 +63,7 @@ Enum named(std::string_view name, Names names) {
   if (found == names.end()) throw py::value_error("unknown name " + std::string(name));
   return static_cast<Enum>(found - names.begin());
 }
+inline const Names kMetricNames = {"euclidean", "cosine", "manhattan", "hamming"};
 inline const Names kKernelNames = {"rbf", "laplacian", "polynomial", "precomputed"};
 
 const double* weights_for(const Weights& weights, int64_t rows);

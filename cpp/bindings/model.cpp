@@ -26,16 +26,21 @@ py::array_t<int32_t> labels_of(const Model& model, const Table& table, double* c
   return labels;
 }
 
-// The short way for a plain matrix of numbers. None for anything else.
+// Nothing unless the object is exactly an array, of numbers in two dimensions.
+std::optional<Table> plain_matrix(py::handle object) {
+  if (Py_TYPE(object.ptr()) != py::detail::npy_api::get().PyArray_Type_) return {};
+  const auto matrix = py::reinterpret_borrow<py::array>(object);
+  if (matrix.ndim() != 2 || matrix.shape(1) == 0 || !dtype_of(matrix)) return {};
+  return Table{matrix.shape(0), {strip_of(matrix)}, {}};
+}
+
+// The short way for a plain matrix. None for anything else.
 py::object predict_matrix(const BoundModel& self, py::handle rows, int threads) {
-  if (Py_TYPE(rows.ptr()) != py::detail::npy_api::get().PyArray_Type_) return py::none();
-  const auto matrix = py::reinterpret_borrow<py::array>(rows);
   const Layout& layout = self.model.state().compact.layout;
-  if (matrix.ndim() != 2 || !layout.fields.empty() || matrix.shape(1) != layout.geometry.dims ||
-      !dtype_of(matrix)) {
+  const std::optional<Table> table = plain_matrix(rows);
+  if (!table || !layout.fields.empty() || table->numbers[0].columns != layout.geometry.dims)
     return py::none();
-  }
-  return labels_of(self.model, {matrix.shape(0), {strip_of(matrix)}, {}}, nullptr, threads);
+  return labels_of(self.model, *table, nullptr, threads);
 }
 
 std::pair<py::array, DistanceMatrix> new_matrix(int64_t rows, int64_t columns, bool single) {
@@ -53,14 +58,28 @@ py::array distances_to_centers(const BoundModel& self, const BoundTable& rows, b
   return matrix.first;
 }
 
-py::array distances_between(const Space& space, const BoundTable& rows, const BoundTable& targets,
-                            bool squared, double gamma, int threads) {
-  const auto matrix = new_matrix(rows.table.rows, targets.table.rows, space.single);
+py::array distances_between(const Space& space, const Table& rows, const Table& targets,
+                            PairwiseOptions options, int threads) {
+  const auto matrix = new_matrix(rows.rows, targets.rows, space.single);
   without_gil([&] {
-    pairwise_distances(space, rows.table, targets.table, matrix.second, {squared, gamma},
-                       execution_with(threads));
+    pairwise_distances(space, rows, targets, matrix.second, options, execution_with(threads));
   });
   return matrix.first;
+}
+
+// The short way for two plain matrices. None for anything else.
+py::object matrix_distances(py::handle x, py::handle y, std::string_view metric_name, bool squared,
+                            int threads) {
+  const auto metric = named<Metric>(metric_name, kMetricNames);
+  const std::optional<Table> rows = plain_matrix(x);
+  const std::optional<Table> targets = plain_matrix(y.is_none() ? x : y);
+  if (!rows || !targets || metric == Metric::hamming ||
+      rows->numbers[0].columns != targets->numbers[0].columns) {
+    return py::none();
+  }
+  Space space = Space::numeric(rows->numbers[0].columns, metric);
+  space.single = rows->numbers[0].type == Dtype::f32 && targets->numbers[0].type == Dtype::f32;
+  return distances_between(space, *rows, y.is_none() ? *rows : *targets, {squared, 0}, threads);
 }
 
 // Centre by centre.
@@ -156,7 +175,12 @@ void bind_model(py::module_& module) {
   module.def("model_from_bytes",
              [](const py::bytes& bytes) { return BoundModel(from_bytes(bytes)); });
   module.def("load", load_file);
-  module.def("pairwise_distances", distances_between);
+  module.def(
+      "pairwise_distances", [](const Space& space, const BoundTable& rows,
+                               const BoundTable& targets, bool squared, double gamma, int threads) {
+        return distances_between(space, rows.table, targets.table, {squared, gamma}, threads);
+      });
+  module.def("matrix_distances", matrix_distances);
 }
 
 }  // namespace nearmean::bindings

@@ -1,3 +1,4 @@
+#include <charconv>
 #include <map>
 
 #include "bindings/convert.hpp"
@@ -6,8 +7,6 @@
 
 namespace nearmean::bindings {
 namespace {
-
-const Names kMetricNames = {"euclidean", "cosine", "manhattan", "hamming"};
 
 Space make_space(std::string_view metric, int columns, bool single,
                  const std::optional<std::vector<std::string>>& names,
@@ -48,6 +47,30 @@ py::array_t<int32_t> codes_of(const Space& space, size_t feature, const py::list
   return array_of(codes);
 }
 
+// True only if the labels, as text, are the names in order. Knows no types but str and int.
+bool has_names(const Space& space, const py::list& labels) {
+  if (!space.named || labels.size() != space.features.size()) return false;
+  auto feature = space.features.begin();
+  for (const py::handle label : labels) {
+    char digits[24];
+    std::string_view text;
+    if (PyUnicode_CheckExact(label.ptr())) {
+      py::detail::make_caster<std::string_view> caster;
+      if (!caster.load(label, false)) return false;
+      text = caster;
+    } else if (int overflow = 0; PyLong_CheckExact(label.ptr())) {
+      const long long number = PyLong_AsLongLongAndOverflow(label.ptr(), &overflow);
+      if (overflow != 0) return false;
+      const char* const end = std::to_chars(digits, std::end(digits), number).ptr;
+      text = {digits, static_cast<size_t>(end - digits)};
+    } else {
+      return false;
+    }
+    if (text != feature++->name) return false;
+  }
+  return true;
+}
+
 auto each_feature(double Feature::* member) {
   return [member](const Space& space) {
     std::vector<double> values;
@@ -68,6 +91,7 @@ void bind_space(py::module_& module) {
       .def_readonly("single", &Space::single)
       .def_property_readonly("n_features", [](const Space& space) { return space.features.size(); })
       .def_property_readonly("names", names_of)
+      .def("has_names", has_names)
       .def_property_readonly("categorical",
                              [](const Space& space) {
                                std::vector<size_t> indexes;

@@ -16,10 +16,6 @@ int64_t room_for_rows(const Source& source) {
   return source.numbers_in_place() ? spare_bytes(source) : spare_bytes(source, kMostMegabytes);
 }
 
-void stage_rows(const void* block, const int32_t* index, int count) {
-  static_cast<void>(static_cast<const Block*>(block)->read(index, count));
-}
-
 }  // namespace
 
 Frame RowCache::frame_for(const Dataset& data) {
@@ -77,10 +73,9 @@ simd::Rows RowCache::read(const simd::ScreenView& screen, const Block& block, co
     if (sketches != nullptr) kernels.sketch(*screen.sketch, lines, width, block.count, sketches);
     filled_[block.number] = 1;
   }
-  simd::Rows rows = block.source.make_room(block.first, index, count, block.workspace.staging);
+  simd::Rows rows = block.promise(index, count);
   rows.packed = lines;
   rows.sketches = sketches;
-  rows.stager = {stage_rows, &block};
   return rows;
 }
 

@@ -5,12 +5,15 @@
 #include <cstdint>
 #include <memory>
 #include <new>
+#include <vector>
 
 #ifdef __linux__
 #include <sys/mman.h>
 #endif
 
 namespace nearmean {
+
+constexpr size_t kCacheLine = 64;
 
 template <typename T>
 class Buffer {
@@ -24,7 +27,7 @@ class Buffer {
     const size_t bytes = sizeof(T) * static_cast<size_t>(size);
     size_ = 0;
     memory_.reset();
-    memory_.reset(new std::byte[bytes + kAlignment]);
+    memory_.reset(new std::byte[bytes + kCacheLine]);
     size_ = size;
 #ifdef MADV_HUGEPAGE
     // Faulting in small pages costs as much as a pass over the data.
@@ -34,12 +37,10 @@ class Buffer {
     return data();
   }
 
-  [[nodiscard]] T* data() const { return static_cast<T*>(aligned(kAlignment)); }
+  [[nodiscard]] T* data() const { return static_cast<T*>(aligned(kCacheLine)); }
   T& operator[](int64_t i) const { return data()[i]; }
 
  private:
-  static constexpr size_t kAlignment = 64;
-
   [[nodiscard]] void* aligned(size_t to) const {
     return memory_.get() + (-reinterpret_cast<uintptr_t>(memory_.get()) & (to - 1));
   }
@@ -47,6 +48,33 @@ class Buffer {
   std::unique_ptr<std::byte[]> memory_;
   int64_t size_ = 0;
 };
+
+// For vectors that kernels read over and over, since a load across two cache lines costs double.
+// The aligned `new` is several times slower than this.
+template <typename T>
+struct LineAllocator {
+  using value_type = T;
+
+  LineAllocator() = default;
+  template <typename Other>
+  explicit LineAllocator(const LineAllocator<Other>& /*other*/) {}
+
+  static T* allocate(size_t count) {
+    auto* const memory = new uint8_t[count * sizeof(T) + kCacheLine];
+    const auto skipped =
+        static_cast<uint8_t>(kCacheLine - reinterpret_cast<uintptr_t>(memory) % kCacheLine);
+    memory[skipped - 1] = skipped;
+    return reinterpret_cast<T*>(memory + skipped);
+  }
+  static void deallocate(T* values, size_t /*count*/) {
+    auto* const bytes = reinterpret_cast<uint8_t*>(values);
+    delete[] (bytes - bytes[-1]);
+  }
+  bool operator==(const LineAllocator& /*other*/) const { return true; }
+  bool operator!=(const LineAllocator& /*other*/) const { return false; }
+};
+template <typename T>
+using AlignedVector = std::vector<T, LineAllocator<T>>;
 
 constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 constexpr int64_t round_up(int64_t a, int64_t b) { return ceil_div(a, b) * b; }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cmath>
-#include <vector>
 
+#include "runtime/buffer.hpp"
 #include "score/layout.hpp"
 
 namespace nearmean {
@@ -42,10 +42,10 @@ class Frame {
  private:
   const Layout& layout_;
   simd::Form form_;
-  std::vector<double> shift_;
-  std::vector<double> gain_;
-  std::vector<float> shift32_;
-  std::vector<float> gain32_;
+  AlignedVector<double> shift_;
+  AlignedVector<double> gain_;
+  AlignedVector<float> shift32_;
+  AlignedVector<float> gain32_;
   double cost_unit_ = 1;
   bool fits_single_ = true;
   bool lossless_ = false;

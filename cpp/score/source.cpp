@@ -89,7 +89,7 @@ Source::Source(const Layout& layout, const Table& table, const char* name)
   } else if (layout.fills.empty()) {
     directions_ = strip;
   }
-  if (numbers_in_place() || rows_ < simd::kMaxLanes || layout.geometry.dims <= 2) return;
+  if (numbers_in_place() || rows_ < simd::kMaxLanes) return;
   single_columns_ =
       single_ || (layout.cosine() && layout.fills.empty() && table.numbers[0].type == Dtype::f32);
   columns_ = unbroken_columns(table, single_columns_ ? Dtype::f32 : Dtype::f64);
@@ -151,12 +151,13 @@ void Source::stage(int64_t first, const int32_t* index, int count, Staging& stag
   const auto row = [=](int i) { return out + int64_t{index[i]} * dims; };
   const int span = index[count - 1] + 1 - index[0];
   // Rows this close share the lines of their columns, so those between them come almost free.
-  if (!columns_.empty() && span >= simd::kMaxLanes && span <= (single_columns_ ? 16 : 8) * count) {
+  const bool by_columns = !columns_.empty() && dims > 2;
+  if (by_columns && span >= simd::kMaxLanes && span <= (single_columns_ ? 16 : 8) * count) {
     if constexpr (sizeof(T) == 8) {
       if (single_columns_) return stage_single_directions(first, index, count, staging);
     }
     layout_->kernels.interleave(columns_.data(), dims, single_, first + index[0], span, row(0));
-  } else if (!columns_.empty()) {
+  } else if (by_columns) {
     const auto gather = single_columns_ ? gather_row<float, T> : gather_row<double, T>;
     for (int i = 0; i < count; ++i) gather(columns_, first + index[i], row(i));
   } else {

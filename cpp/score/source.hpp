@@ -39,6 +39,11 @@ class Source {
   [[nodiscard]] bool numbers_in_place() const {
     return values_ != nullptr || sparse() || layout_->geometry.dims == 0;
   }
+  // The table's columns, if a kernel can read them as they lie; else null.
+  [[nodiscard]] const void* const* plain_columns() const {
+    const bool plain = !numbers_in_place() && !layout_->prepares_rows() && layout_->fields.empty();
+    return plain && !columns_.empty() ? columns_.data() : nullptr;
+  }
   [[nodiscard]] int64_t input_bytes() const;
   // Bytes of one row's numbers as the kernels read them.
   [[nodiscard]] int64_t number_bytes() const {

@@ -1,6 +1,7 @@
 // Rows in lanes against all centres: screened in float32, with near ties settled exactly.
 #pragma once
 
+#include "simd/few_centers.hpp"
 #include "simd/runs.hpp"
 
 namespace nearmean::simd {
@@ -189,17 +190,22 @@ NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows
   };
   fetcher.fetch(0, 2 * kPanel);
   const bool by_runs = out.upper == nullptr && runs_pay(screen);
+  const bool few_centers = F == Form::dot && few_centers_pay(screen, rows);
   for (int first = 0; first < rows.count; first += kPanel) {
-    fetch_ahead(first, 0);
-    panel.pack(screen, rows, first);
-    fetch_ahead(first, 1);
-    if (by_runs) {
-      fetch_ahead(first, 2);
-      fetch_ahead(first, 3);
-      if (!label_by_runs<F>(screen, rows, panel, out.labels, costs)) return false;
-      continue;
+    if (few_centers) {
+      FewCenters::sweep(screen, rows, first, panel, costs);
+    } else {
+      fetch_ahead(first, 0);
+      panel.pack(screen, rows, first);
+      fetch_ahead(first, 1);
+      if (by_runs) {
+        fetch_ahead(first, 2);
+        fetch_ahead(first, 3);
+        if (!label_by_runs<F>(screen, rows, panel, out.labels, costs)) return false;
+        continue;
+      }
+      sweep_centers<F>(screen, scratch, costs, rows, first + kPanel);
     }
-    sweep_centers<F>(screen, scratch, costs, rows, first + kPanel);
     for (int half = 0; half < 2 && half * kLanes < panel.count; ++half) {
       fetch_ahead(first, 2 + half);
       if (!finish_half<F>(screen, rows, panel, half, costs, out)) return false;

@@ -17,6 +17,7 @@ class RowFetcher {
   NEARMEAN_INLINE RowFetcher(const ScreenView& screen, const Rows& rows)
       : RowFetcher(rows, screen.geometry.dims) {
     const int64_t width = packed_width(screen.geometry, screen.frame);
+    if (rows.by_column != nullptr) bytes_ = 1;
     if (rows.packed != nullptr) *this = RowFetcher(rows, rows.packed, width, width, 4);
   }
 

@@ -32,12 +32,6 @@ struct Geometry {
   int run_count;
 };
 
-// Up to here, exact distances to a few targets are quicker with rows in lanes.
-constexpr int kMostNarrowDims = 32;
-static constexpr bool is_narrow(const Geometry& geometry) {
-  return geometry.dims <= kMostNarrowDims && geometry.words == 0;
-}
-
 struct Span {
   int64_t first;
   int size;
@@ -63,6 +57,9 @@ struct Rows {
   // If the rows are already in the frame, as `pack` writes them.
   const float* packed = nullptr;
   const float* sketches = nullptr;  // as `sketch` writes them
+  // If the numbers lie in unbroken columns: where each starts. The rows must then be consecutive.
+  const void* const* by_column = nullptr;
+  int64_t first_in_column = 0;
   Stager stager = {};
 };
 

@@ -123,6 +123,42 @@ NEARMEAN_INLINE Floats pack_lanes(const ScreenView& screen, const Rows& rows, co
   return norms[0] + norms[1];
 }
 
+// Columns are in lanes already. Unless the panel is Whole, the lanes from `count` on mean nothing.
+template <typename In, bool Whole>
+NEARMEAN_INLINE void pack_columns(const ScreenView& screen, const Rows& rows, int first, int count,
+                                  float* panel, Floats (&norms)[2]) {
+  constexpr int kWidth = kLanesOf<In>;
+  const FrameView frame = screen.frame;
+  const int dims = screen.geometry.dims;
+  const bool absolute = screen.geometry.absolute;
+  const void* const* const columns = rows.by_column;
+  const int64_t start = rows.first_in_column + first;
+  Floats sums[2] = {};
+  for (int j = 0; j < dims; ++j, panel += kPanel) {
+    const In* const column = static_cast<const In*>(columns[j]) + start;
+    NEARMEAN_UNROLL
+    for (int line = 0; line < kPanel; line += 64 / sizeof(In))
+      __builtin_prefetch(column + 2 * kMaxPanel + line, 0, 2);
+    const auto read = [=](int row) NEARMEAN_LAMBDA {
+      return Whole ? load(column + row) : load_first(column + row, count - row);
+    };
+    NEARMEAN_UNROLL
+    for (int half = 0; half < 2; ++half) {
+      const int row = half * kLanes;
+      Floats feature;
+      if constexpr (sizeof(In) == 4)
+        feature = (read(row) - frame.shift32[j]) * frame.gain32[j];
+      else
+        feature = narrow((read(row) - frame.shift[j]) * frame.gain[j],
+                         (read(row + kWidth) - frame.shift[j]) * frame.gain[j]);
+      store(panel + row, feature);
+      sums[half] = add_to_norm(absolute, feature, sums[half]);
+    }
+  }
+  norms[0] = sums[0];
+  norms[1] = sums[1];
+}
+
 // Copies the words of some rows into lanes. If the rows are `padded`, more may be read.
 template <bool Padded, typename Word>
 NEARMEAN_INLINE void copy_lanes(const Word* const* source, int64_t width, float* panel) {
@@ -179,6 +215,14 @@ struct Panel {
 
   NEARMEAN_OUTLINE void pack(const ScreenView& screen, const Rows& rows, int first) {
     choose(rows, first);
+    if (rows.by_column != nullptr) {
+      const auto pack_as = [&](auto in) NEARMEAN_LAMBDA {
+        using In = decltype(in);
+        count == kPanel ? pack_columns<In, true>(screen, rows, index[0], count, values, norms)
+                        : pack_columns<In, false>(screen, rows, index[0], count, values, norms);
+      };
+      rows.single ? pack_as(0.0F) : pack_as(0.0);
+    }
     for (int half = 0; half < 2; ++half) {
       const int32_t* lanes = index + half * kLanes;
       float* out = values + half * kLanes;
@@ -188,9 +232,11 @@ struct Panel {
         norms[half] = load(out + (width - 1) * kPanel);
         continue;
       }
-      norms[half] = screen.geometry.dims == 0 ? Floats{}
-                    : rows.single             ? pack_lanes<float>(screen, rows, lanes, out)
-                                              : pack_lanes<double>(screen, rows, lanes, out);
+      if (rows.by_column == nullptr) {
+        norms[half] = screen.geometry.dims == 0 ? Floats{}
+                      : rows.single             ? pack_lanes<float>(screen, rows, lanes, out)
+                                                : pack_lanes<double>(screen, rows, lanes, out);
+      }
       if (screen.frame.form == Form::integer) round_lanes(screen.geometry.dims, norms[half], out);
       if (screen.geometry.words == 0) continue;
       copy_lanes<false>(rows.words, screen.geometry.words, lanes,

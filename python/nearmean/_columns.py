@@ -14,7 +14,7 @@ from ._types import Array, Floats, TableLike
 
 Kind: TypeAlias = Literal["number", "boolean", "text", "category", "unsupported"]
 
-_FEW_CELLS = 2**20  # up to here, copying columns to read them together beats a call for each
+FEW_CELLS = 2**20  # up to here, copying columns to read them together beats a call for each
 
 
 class Dictionary(NamedTuple):
@@ -60,7 +60,7 @@ class Dictionary(NamedTuple):
 
 def _as_bytes(matrix: Array) -> Array:
     """A few columns of floats as bytes, if that is what they all are."""
-    if matrix.dtype.kind != "f" or matrix.shape[1] < 2 or matrix.size > _FEW_CELLS:
+    if matrix.dtype.kind != "f" or matrix.shape[1] < 2 or matrix.size > FEW_CELLS:
         return matrix
     with np.errstate(invalid="ignore"):
         whole = matrix.astype(np.uint8)
@@ -126,17 +126,23 @@ class Columns(ABC):
 
     sparse: _core.Table | None = None
 
-    def __init__(
-        self, title: str, n_rows: int, n_columns: int, labels: Sequence[Any] | None
-    ) -> None:
+    def __init__(self, title: str, n_rows: int, n_columns: int, labels: list[Any] | None) -> None:
         self.title = title
         self.n_rows = n_rows
         self.n_columns = n_columns
         self.labels = labels
-        self.names = None if labels is None else list(map(str, labels))
-        if self.names is not None and len(set(self.names)) < n_columns:
-            repeated = Counter(self.names).most_common(1)[0][0]
-            raise ValueError(f"{title} has more than one column named {repeated!r}")
+        self._names: list[str] | None = None
+
+    @property
+    def names(self) -> list[str] | None:
+        """The labels as text. Scoring seldom needs them, and a wide frame has many."""
+        if self._names is None and self.labels is not None:
+            names = list(map(str, self.labels))
+            if len(set(names)) < self.n_columns:
+                repeated = Counter(names).most_common(1)[0][0]
+                raise ValueError(f"{self.title} has more than one column named {repeated!r}")
+            self._names = names
+        return self._names
 
     @abstractmethod
     def kind(self, index: int) -> Kind: ...
@@ -213,7 +219,7 @@ class Columns(ABC):
 
 
 class ArrayColumns(Columns):
-    def __init__(self, matrix: Array, title: str, labels: Sequence[Any] | None = None) -> None:
+    def __init__(self, matrix: Array, title: str, labels: list[Any] | None = None) -> None:
         super().__init__(title, len(matrix), matrix.shape[1], labels)
         self.numeric = matrix.dtype.kind in "biuf"
         self.matrix = readable(matrix) if self.numeric else matrix
@@ -253,7 +259,7 @@ class ArrayColumns(Columns):
         if self.numeric and len(indexes) == self.n_columns:
             every = array_dictionaries(self.matrix, threads)
             return [every[index] for index in indexes]
-        if self.numeric and self.n_rows * len(indexes) <= _FEW_CELLS:
+        if self.numeric and self.n_rows * len(indexes) <= FEW_CELLS:
             return array_dictionaries(self.matrix[:, list(indexes)], threads)
         return super().dictionaries(indexes)
 

@@ -21,11 +21,12 @@ def pairwise_distances(
     both inputs are. Identical rows are at distance 0, however far they are from the origin.
     """
     check_choice("metric", metric, ("euclidean", "sqeuclidean", "manhattan", "hamming", "cosine"))
-    squared = metric == "sqeuclidean"
-    space, tables = _read_pair("euclidean" if squared else metric, X, Y)
-    return _core.pairwise_distances(
-        space, tables[-1], tables[0], squared, 0, check_threads(n_threads)
-    )
+    squared, threads = metric == "sqeuclidean", check_threads(n_threads)
+    base = "euclidean" if squared else metric
+    if (distances := _core.matrix_distances(X, Y, base, squared, threads)) is not None:
+        return distances
+    space, tables = _read_pair(base, X, Y)
+    return _core.pairwise_distances(space, tables[-1], tables[0], squared, 0, threads)
 
 
 def rbf_kernel(

@@ -8,6 +8,8 @@ from . import _core
 from ._columns import Columns, Dictionary, read_columns
 from ._types import Array, Floats, TableLike
 
+_SINGLE = {np.dtype(np.float32)}
+
 
 def numeric_features(space: _core.Space) -> Sequence[int]:
     categorical = set(space.categorical)
@@ -17,7 +19,7 @@ def numeric_features(space: _core.Space) -> Sequence[int]:
 
 def is_single(strips: Sequence[Array]) -> bool:
     """Whether results should be float32, as they are for float32 input."""
-    return {strip.dtype.char for strip in strips} == {"f"}
+    return {strip.dtype for strip in strips} == _SINGLE
 
 
 def positions_in(
@@ -69,7 +71,8 @@ def encode(
     if isinstance(X, list | tuple) and not X:
         X = np.empty((0, space.n_features))
     columns = read_columns(X, title, keep_types=bool(categorical), sparse=sparse, owner=owner)
-    positions = positions_in(columns, space.names, space.n_features, owner)
+    as_fitted = columns.labels is None or space.has_names(columns.labels)
+    positions = positions_in(columns, None if as_fitted else space.names, space.n_features, owner)
     if not categorical:
         return columns.table(positions)
     strips = columns.strips([positions[feature] for feature in numeric_features(space)])

@@ -1,7 +1,7 @@
 """Columns of pandas, polars and Arrow frames, and of NumPy records."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,12 +9,20 @@ import narwhals
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from ._columns import ArrayColumns, Columns, Dictionary, Kind, array_dictionaries, readable
+from ._columns import (
+    FEW_CELLS,
+    ArrayColumns,
+    Columns,
+    Dictionary,
+    Kind,
+    array_dictionaries,
+    readable,
+)
 from ._plain import (
     VectorReader,
     arrow_matrix,
     arrow_vectors,
-    pandas_matrix,
+    pandas_strips,
     pandas_vectors,
     polars_matrix,
     polars_vectors,
@@ -87,6 +95,7 @@ class FrameColumns(Columns):
 
     @cached_property
     def frame(self) -> nw.DataFrame[Any]:
+        _ = self.names  # refuses a repeated one
         frame: nw.DataFrame[Any] = nw.from_native(self._native, eager_only=True)
         return frame
 
@@ -157,9 +166,20 @@ class FrameColumns(Columns):
         return _pandas_dictionary(series.to_native())
 
 
+class StripColumns(FrameColumns):
+    """A pandas frame of numbers in several matrices."""
+
+    def __init__(self, frame: Any, title: str, keys: list[Any], strips: list[Array]) -> None:
+        super().__init__(frame, title, keys, pandas_vectors(frame))
+        self._strips = strips
+
+    def strips(self, indexes: Sequence[int]) -> list[Array]:
+        return self._strips if indexes == range(self.n_columns) else super().strips(indexes)
+
+
 class RecordColumns(Columns):
     def __init__(self, records: Array, title: str) -> None:
-        names = records.dtype.names or ()
+        names = list(records.dtype.names or ())
         super().__init__(title, len(records), len(names), names)
         self._fields = [ArrayColumns(records[name][:, None], title) for name in names]
 
@@ -180,10 +200,14 @@ class RecordColumns(Columns):
 def _read_pandas(frame: Any, title: str, keep_types: bool) -> Columns:
     if frame.columns.nlevels > 1:
         frame = frame.set_axis(list(map(str, frame.columns)), axis=1)
-    keys, matrix = frame.columns.tolist(), pandas_matrix(frame, numeric=not keep_types)
-    if matrix is None:
+    keys, strips = frame.columns.tolist(), pandas_strips(frame)
+    if not strips:
         return FrameColumns(frame, title, keys, pandas_vectors(frame))
-    return ArrayColumns(matrix, title, keys)
+    if len(strips) == 1:
+        return ArrayColumns(strips[0], title, keys)
+    if keep_types and frame.size <= FEW_CELLS and len({strip.dtype for strip in strips}) == 1:
+        return ArrayColumns(frame.to_numpy(), title, keys)
+    return StripColumns(frame, title, keys, strips)
 
 
 def _read_polars(frame: Any, title: str, _: bool) -> Columns:
@@ -207,7 +231,7 @@ def _read_other(X: TableLike, title: str, keep_types: bool) -> Columns:
         native = X.to_native()
         return reader_for(type(native))(native, title, keep_types)
     if nw.dependencies.is_pandas_like_dataframe(X):
-        return _read_pandas(X, title, keep_types)
+        return FrameColumns(X, title, X.columns.tolist(), lambda _: None)
     raise TypeError(
         f"{title} must be an array, a list, or a pandas, polars or Arrow frame in memory, "
         f"got {type(X).__name__}; collect a lazy frame first"

@@ -4,16 +4,14 @@ Asking narwhals about a column costs as much as scoring a thousand rows, so thes
 """
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
 
 from ._types import Array
 
-_FEW_ROWS = 2**15  # up to here, fetching a column from pandas costs more than copying it
-_FEW_ARROW_ROWS = 2**11  # the same for polars and Arrow
-_TINY_CELLS = 2**12
+_FEW_ROWS = 2**11  # up to here, fetching a column from polars or Arrow costs more than copying it
+_CORE_TYPES = set(map(np.dtype, "?bBhHiIlLqQfd"))
 _POLARS_PLAIN = {"Boolean", "Float32", "Float64"} | {
     f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)
 }
@@ -21,41 +19,32 @@ _POLARS_PLAIN = {"Boolean", "Float32", "Float64"} | {
 VectorReader = Callable[[int], Array | None]
 
 
-def _is_plain(dtype: object) -> bool:
-    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+def _is_readable(values: object) -> bool:
+    """Whether the core can read these values where they lie."""
+    return type(values) is np.ndarray and values.dtype in _CORE_TYPES
 
 
-def pandas_matrix(frame: Any, numeric: bool) -> Array | None:
-    """The frame's values, if they have one type, and are few or lie in one array.
+def pandas_strips(frame: Any) -> list[Array] | None:
+    """The frame's own matrices from left to right, if all hold numbers of neighbouring columns.
 
-    Converting a tiny frame that should be ``numeric`` is quicker than asking its types. A read-only
-    result of several columns is a view of one array, and so has their one type.
+    The public ways to a frame's types and arrays each take longer than scoring a small one.
     """
-    n_rows, n_columns = frame.shape
-    matrix = np.asarray(frame.to_numpy()) if numeric and n_rows * n_columns <= _TINY_CELLS else None
-    if matrix is not None and n_columns > 1 and not matrix.flags.writeable:
-        return matrix if _is_plain(matrix.dtype) else None
-    dtypes = set(frame.dtypes.to_numpy())
-    if len(dtypes) != 1 or not _is_plain(dtypes.pop()):
-        return None
-    if n_rows > _FEW_ROWS:
-        head = frame.iloc[:1]
-        if not np.may_share_memory(head.to_numpy(), head.to_numpy()):
+    strips = {}
+    for block in frame._mgr.blocks:
+        place, values = block.mgr_locs.indexer, block.values
+        if type(place) is not slice or place.step != 1 or not _is_readable(values):
             return None
-    return np.asarray(frame.to_numpy()) if matrix is None else matrix
+        strips[place.start] = values.T
+    return [strips[start] for start in sorted(strips)]
 
 
 def pandas_vectors(frame: Any) -> VectorReader:
-    dtypes, keys = frame.dtypes.to_numpy(), frame.columns
-    widened = len(frame) <= _FEW_ROWS and all(map(_is_plain, set(dtypes)))
-    matrix = cache(lambda: frame.to_numpy(np.float64))
+    manager = frame._mgr
+    blocks, lines = manager.blknos.tolist(), manager.blklocs.tolist()
 
     def read(index: int) -> Array | None:
-        dtype = dtypes[index]
-        if not widened:
-            return np.asarray(frame[keys[index]].to_numpy()) if _is_plain(dtype) else None
-        vector: Array = matrix()[:, index]
-        return vector.astype(dtype) if dtype.char in "ef" else vector
+        values = manager.blocks[blocks[index]].values
+        return values[lines[index]] if _is_readable(values) else None
 
     return read
 
@@ -63,7 +52,7 @@ def pandas_vectors(frame: Any) -> VectorReader:
 def polars_matrix(frame: Any) -> Array | None:
     """The frame's values, if they are floats of one type, and few. Gaps become NaN."""
     n_rows, n_columns = frame.shape
-    if n_rows > _FEW_ARROW_ROWS or 1 < n_columns < 8:  # joining columns wakes its threads
+    if n_rows > _FEW_ROWS or 1 < n_columns < 8:  # joining columns wakes its threads
         return None
     names = {kind.__name__ for kind in set(map(type, frame.dtypes))}
     return frame.to_numpy() if names in ({"Float32"}, {"Float64"}) else None
@@ -82,7 +71,7 @@ def polars_vectors(frame: Any) -> VectorReader:
 
 def arrow_matrix(table: Any) -> Array | None:
     """The table's values, if they are floats of one type, and few. Gaps become NaN."""
-    if not 0 < len(table) <= _FEW_ARROW_ROWS:
+    if not 0 < len(table) <= _FEW_ROWS:
         return None
     batches, types = table.to_batches(), table.schema.types
     if len(batches) > 1 or not hasattr(batches[0], "to_tensor"):  # new in pyarrow 16
