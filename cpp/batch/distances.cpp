@@ -59,8 +59,7 @@ void write_distances(const Source& source, const Centers& centers, DistanceMatri
   Crew crew(execution, work);
   const Targets targets(
       layout, centers,
-      {out.single && (source.single() || layout.cosine()), false, response, scale, true},
-      &crew.team);
+      {out.single && (source.single() || layout.cosine()), false, response, scale, true}, &crew);
 
   // With many targets, a task takes a share of them, so that a few rows still make many tasks.
   // Of a small triangle, large blocks would compute much twice.
@@ -109,7 +108,7 @@ void write_sparse_distances(const Source& source, const simd::ScreenView& screen
 
 }  // namespace
 
-Targets::Targets(const Layout& layout, const Centers& centers, DistanceOptions options, Team* team)
+Targets::Targets(const Layout& layout, const Centers& centers, DistanceOptions options, Crew* crew)
     : layout_(layout), centers_(centers) {
   view_.geometry = layout.geometry;
   view_.centers = centers.view();
@@ -129,7 +128,7 @@ Targets::Targets(const Layout& layout, const Centers& centers, DistanceOptions o
   view_.frame = frame;
   view_.single = single;
   view_.trusted = options.summed ? trusted / 4 : trusted;
-  single ? pack<float>(team) : pack<double>(team);
+  pack(crew);
 }
 
 bool Targets::sum(Workspace& workspace, const simd::Rows& rows, const double* weights,
@@ -148,31 +147,28 @@ bool Targets::sum(Workspace& workspace, const simd::Rows& rows, const double* we
   return true;
 }
 
-template <typename T>
-void Targets::pack(Team* team) {
-  const int64_t lanes = int64_t{2} * layout_.kernels.lanes * sizeof(float) / sizeof(T);
-  const int64_t padded = round_up(centers_.count, lanes);
-  auto* panels = reinterpret_cast<T*>(panels_.reserve(padded * layout_.width()));
-  auto* bias = reinterpret_cast<T*>(bias_.reserve(padded));
-  const auto pack_panel = [&](int64_t panel, int) {
-    const int64_t first = panel * lanes;
-    const int64_t count = std::min(lanes, centers_.count - first);
-    T* const out = panels + first * layout_.width();
-    for (int64_t lane = 0; lane < count; ++lane) {
-      const double norm =
-          frame_->write(centers_, static_cast<int>(first + lane), out + lane, lanes);
-      bias[first + lane] = view_.frame.form == simd::Form::dot ? static_cast<T>(norm) : 0;
-    }
-    // The last target fills the lanes that are left over.
-    const auto pad = [=](T* line) { std::fill(line + count, line + lanes, line[count - 1]); };
-    for (int64_t j = 0; j < layout_.width() && count < lanes; ++j) pad(out + j * lanes);
-    pad(bias + first);
+void Targets::pack(Crew* crew) {
+  constexpr int64_t kVectors = 2;  // in a panel
+  const int64_t doubles = kVectors * layout_.kernels.lanes / 2;
+  const int64_t lanes = view_.single ? 2 * doubles : doubles;
+  const int64_t count = ceil_div(centers_.count, lanes);
+  panels_.reserve(count * doubles * layout_.width());
+  bias_.reserve(count * doubles);
+  const auto pack_panel = [&](int64_t panel, Buffer<float>& scratch) {
+    layout_.kernels.pack_targets(
+        view_, static_cast<int>(panel * lanes), &panels_[panel * doubles * layout_.width()],
+        &bias_[panel * doubles],
+        scratch.reserve(simd::padded_width(layout_.geometry) * simd::kMaxLanes));
   };
-  if (team != nullptr)
-    team->run(padded / lanes, 2.0 * static_cast<double>(padded) * layout_.width(), pack_panel);
-  for (int64_t panel = 0; team == nullptr && panel < padded / lanes; ++panel) pack_panel(panel, 0);
-  view_.panels = panels;
-  view_.bias = bias;
+  if (crew != nullptr) {
+    crew->team.run(
+        count, 0.5 * static_cast<double>(count * lanes) * layout_.width(),
+        [&](int64_t panel, int worker) { pack_panel(panel, crew->workspaces[worker].scratch); });
+  }
+  Buffer<float> scratch;
+  for (int64_t panel = 0; crew == nullptr && panel < count; ++panel) pack_panel(panel, scratch);
+  view_.panels = panels_.data();
+  view_.bias = bias_.data();
 }
 
 double Targets::response_to(double cost) const {

@@ -24,9 +24,9 @@ struct DistanceOptions {
 
 class Targets {
  public:
-  // Keeps references to the first two. With no team, it is made on this thread.
+  // Keeps references to the first two. With no crew, it is made on this thread.
   Targets(const Layout& layout, const Centers& centers, DistanceOptions options,
-          Team* team = nullptr);
+          Crew* crew = nullptr);
 
   // Writes each target's weighted sum of distances to the rows, padded to simd::kMaxPanel.
   // Returns false if one is not finite.
@@ -42,8 +42,7 @@ class Targets {
   void sharpen_nearest(const simd::Rows& rows, DistanceMatrix out) const;
 
  private:
-  template <typename T>
-  void pack(Team* team);
+  void pack(Crew* crew);
   [[nodiscard]] bool tiled() const { return view_.panels != nullptr; }
   [[nodiscard]] double response_to(double cost) const;
   [[nodiscard]] double exact_distance(const simd::Rows& rows, int row, int target) const;

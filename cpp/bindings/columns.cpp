@@ -1,5 +1,7 @@
 #include "batch/columns.hpp"
 
+#include <map>
+
 #include "bindings/convert.hpp"
 #include "score/strip.hpp"
 
@@ -14,13 +16,33 @@ py::array_t<double> summarize(const BoundTable& table, const Weights& weights, i
                              reinterpret_cast<const double*>(summaries.data()));
 }
 
-py::array_t<bool> small_values(const py::array& integers, int threads) {
+// For each column, its values plus 1 and the same as objects of NumPy's `kind`. None for a column
+// with a value that is not small.
+py::list small_values(const py::array& integers, char kind, int threads) {
   const Strip strip = strip_of(integers);
   const int64_t rows = integers.shape(0);
   const auto found =
       without_gil([&] { return find_small_values(strip, rows, execution_with(threads)); });
-  return py::array_t<bool>({found.size(), sizeof(SmallValues)},
-                           reinterpret_cast<const bool*>(found.data()));
+  const CategoryKind shown = kind == 'b'   ? CategoryKind::boolean
+                             : kind == 'f' ? CategoryKind::real
+                                           : CategoryKind::integer;
+  std::map<SmallValues, py::object> known;  // many columns hold the same values
+  py::list columns;
+  for (const SmallValues& seen : found) {
+    const auto [entry, fresh] = known.try_emplace(seen, py::none());
+    if (fresh && seen.back() == 0) {
+      std::vector<int64_t> slots;
+      py::list levels;
+      for (const uint8_t* mark = seen.data();
+           (mark = std::find(mark, &seen.back(), 1)) != &seen.back(); ++mark) {
+        slots.push_back(mark - seen.data());
+        levels.append(object_of({shown, static_cast<double>(slots.back() - 1), 0, {}}));
+      }
+      entry->second = py::make_tuple(array_of(slots), levels);
+    }
+    columns.append(entry->second);
+  }
+  return columns;
 }
 
 std::vector<int64_t> number_objects(const Strip& column, int64_t rows, int32_t* codes) {

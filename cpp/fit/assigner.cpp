@@ -22,6 +22,7 @@ Assigner::Assigner(Crew& crew, Partition& partition, const Centers& centers)
 
 void Assigner::center_moved(int center, double cost) {
   screen_.update(center);
+  if (settled_.load(std::memory_order_relaxed)) settled_.store(false, std::memory_order_relaxed);
   drift_[center] = (drift_[center] + frame_.radius(cost)) * (1 + 0x1p-22F);
 }
 
@@ -136,14 +137,19 @@ void Assigner::assign() {
   const Source& source = partition_.data.source;
   const simd::Kernels& kernels = source.layout().kernels;
   partition_.begin_step();
+  if (settled_.exchange(true)) return partition_.end_step(crew_);
   const simd::ScreenView screen = prepare_screen();
   const simd::Drift drift = summarize_drift(screen);
   const int rows = partition_.block_rows;
   const bool first = partition_.first_step();
+  // Counts tie too often for bounds to spare a few centres much.
+  const bool unbounded =
+      screen.lossless && centers_.width * clusters_ <= 48 && grouping_.count == 1;
   const int64_t scratch = grouping_.searched ? simd::search_scratch(screen, bounds_.of(0))
                                              : simd::assign_scratch(screen);
   for_each_block(crew_, source, rows, source.row_work(clusters_), [&](const Block& block) {
-    const simd::Assignment bounds = bounds_.of(block.number);
+    simd::Assignment bounds = bounds_.of(block.number);
+    if (unbounded) bounds.upper = nullptr;
     float* const room = block.workspace.scratch.reserve(scratch);
     if (first) {
       const simd::Rows read =
@@ -152,11 +158,13 @@ void Assigner::assign() {
       return;
     }
     int32_t stale[kMostBlockRows + simd::kMaxLanes];
-    const int count = kernels.stale_rows(drift, block.count, bounds, stale);
+    const int count =
+        unbounded ? block.count : kernels.stale_rows(drift, block.count, bounds, stale);
     if (count == 0) return;
     int32_t old_labels[kMostBlockRows];
     std::copy_n(bounds.labels, block.count, old_labels);
-    const simd::Rows read = cache_->read(screen, block, stale, count, room);
+    const simd::Rows read =
+        cache_->read(screen, block, unbounded ? every_row() : stale, count, room);
     const bool finite = grouping_.searched ? kernels.reassign(screen, read, drift, bounds, room)
                                            : kernels.assign(screen, read, bounds, room);
     if (!finite) source.reject();

@@ -18,7 +18,10 @@ class Assigner {
   // Reports that a centre moved by this cost. Threads may report different centres at once.
   void center_moved(int center, double cost);
   // Reports that a row was given another label.
-  void forget(int64_t row) { bounds_.forget(row); }
+  void forget(int64_t row) {
+    bounds_.forget(row);
+    settled_ = false;
+  }
   // Runs one step of the partition.
   void assign();
 
@@ -43,7 +46,8 @@ class Assigner {
   Bounds bounds_;
   std::unique_ptr<Sketch> sketch_;
   std::optional<RowCache> cache_;
-  bool prepared_ = false;  // for the passes after the first
+  bool prepared_ = false;             // for the passes after the first
+  std::atomic<bool> settled_{false};  // nothing has moved since the last pass
   std::vector<float> drift_;
   std::vector<double> reach_;  // by cluster, as a cost
   std::vector<float> group_drift_;

@@ -1,6 +1,5 @@
 #include "fit/modes.hpp"
 
-#include <cstring>
 #include <numeric>
 
 namespace nearmean {
@@ -16,19 +15,6 @@ double weight_with_bit(const double* nibbles, int bit, uint32_t value) {
   for (uint32_t nibble = 0; nibble < 16; ++nibble)
     total += (nibble >> bit & 1) == value ? nibbles[nibble] : 0;
   return total;
-}
-
-// Each byte of the result counts the words that have the value in that byte. They must be fewer
-// than 256, and a multiple of four.
-uint32_t count_in_bytes(const uint32_t* words, int count, uint8_t value) {
-  const auto* const bytes = reinterpret_cast<const uint8_t*>(words);
-  uint8_t lanes[16] = {};
-  for (int first = 0; first < 4 * count; first += 16) {
-    for (int lane = 0; lane < 16; ++lane) lanes[lane] += bytes[first + lane] == value ? 1 : 0;
-  }
-  uint32_t sums[4];
-  std::memcpy(sums, lanes, sizeof sums);
-  return sums[0] + sums[1] + sums[2] + sums[3];
 }
 
 }  // namespace
@@ -75,7 +61,7 @@ void Tally::add(const Dataset& data, const int64_t* rows, int64_t count, double*
 // With few categories, it is quicker to compare many fields with each of them.
 void Tally::add_by_value(const Dataset& data, const int64_t* rows, int64_t count, double* counts,
                          int sign) const {
-  constexpr int64_t kRows = 252;
+  constexpr int64_t kRows = 240;
   const int64_t width = data.layout().geometry.words;
   const uint32_t* all = data.source.stored_words() + first_word_;
   const int64_t words = std::min<int64_t>(kWords, width - first_word_);
@@ -88,12 +74,10 @@ void Tally::add_by_value(const Dataset& data, const int64_t* rows, int64_t count
     }
     uint32_t found[kWords][kMostCompared];
     for (int64_t word = 0; word < words; ++word) {
-      uint32_t column[kRows + 3];
+      uint32_t column[kRows + simd::kMaxLanes];
       for (int i = 0; i < size; ++i) column[i] = starts[i][word];
-      std::fill_n(column + size, 3, ~0U);
-      for (uint32_t value = 0; value < word_values_[word]; ++value)
-        found[word][value] =
-            count_in_bytes(column, (size + 3) / 4 * 4, static_cast<uint8_t>(value));
+      data.layout().kernels.count_bytes(column, size, static_cast<int>(word_values_[word]),
+                                        found[word]);
     }
     for (const Slot slot : slots_) {
       for (uint32_t value = 0; value < slot.values; ++value)

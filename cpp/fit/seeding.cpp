@@ -47,11 +47,14 @@ RowList add_greedily(Crew& crew, const Dataset& data, const Centers& seeds, int 
                      Random& random) {
   RowList added;
   Coverage coverage(crew, data, seeds);
+  // A search will move quick seeds anyway.
+  const int least_batch = trials < trials_for(wanted) ? 4 : 1;
   for (int have = seeds.count; have < wanted && coverage.total() > 0;) {
     const int most = trials == 1 ? kQuickTrials * kMostSeedsAtOnce : kMostSeedsAtOnce;
-    const int batch = std::clamp(have / 8, 1, std::min(most, wanted - have));
+    const int batch =
+        std::min({std::max(have / 8, std::min(have, least_batch)), most, wanted - have});
     // The first few seeds matter least, and their trials cost the most: each wins many rows.
-    RowList candidates(static_cast<size_t>(have < 8 ? std::min(trials, 6) : trials * batch));
+    RowList candidates(static_cast<size_t>((have < 8 ? std::min(trials, 6) : trials) * batch));
     for (int64_t& candidate : candidates) candidate = coverage.draw(random);
     const RowList best = coverage.add_best(candidates, batch);
     if (best.empty()) break;

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <system_error>
 #include <thread>
+#include <vector>
 
 #include "runtime/cpu_limit.hpp"
 #include "runtime/stalls.hpp"
@@ -24,7 +25,7 @@ namespace {
 
 struct Abandoned : std::exception {};
 
-struct alignas(64) Counter {
+struct alignas(kCacheLine) Counter {
   std::atomic<int64_t> value;
 };
 
@@ -127,7 +128,7 @@ void Team::run_erased(int64_t count, double work, const void* task, Call call) {
   // Each starts on a share of its own, which its cache may hold from the last pass, and then helps
   // with the others.
   const auto start_of = [&](int share) { return count * share / size_; };
-  std::vector<Counter> next(static_cast<size_t>(size_));
+  AlignedVector<Counter> next(static_cast<size_t>(size_));
   for (int share = 0; share < size_; ++share)
     next[share].value.store(start_of(share), std::memory_order_relaxed);
   std::atomic<int64_t> failed{count};

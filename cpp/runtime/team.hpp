@@ -3,9 +3,9 @@
 
 #include <atomic>
 #include <cstdint>
-#include <vector>
 
 #include "nearmean/execution.hpp"
+#include "runtime/buffer.hpp"
 
 namespace nearmean {
 
@@ -50,10 +50,11 @@ class PerWorker {
   T& operator[](int worker) { return slots_[static_cast<size_t>(worker)].value; }
 
  private:
-  struct alignas(128) Slot {
+  struct alignas(kCacheLine) Slot {
     T value;
+    char gap[kCacheLine];  // lines are fetched in pairs
   };
-  std::vector<Slot> slots_;
+  AlignedVector<Slot> slots_;
 };
 
 }  // namespace nearmean

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
-#include <cstring>
 
 #include "runtime/buffer.hpp"
 
@@ -14,40 +13,9 @@ namespace {
 constexpr int kSpanExponent = 20;
 constexpr int kSpareExponent = 50;
 constexpr int kGainExponent = 120;
-constexpr int kMedianPoints = 15;
 
 float to_single(double value) {
   return static_cast<float>(std::clamp<double>(value, -FLT_MAX, FLT_MAX));
-}
-
-// Medians, because one outlier would drag a mean away from all the other rows. Many features are
-// sorted side by side, which needs no branch.
-void write_middles(const Centers& points, double* out) {
-  constexpr int kFeatures = 32;
-  const int wanted = std::min(points.count, kMedianPoints);
-  for (int first = 0; first < points.dims; first += kFeatures) {
-    const int count = std::min(kFeatures, points.dims - first);
-    double lowest[kMedianPoints / 2 + 1][kFeatures];
-    double finite[kFeatures] = {};
-    for (int i = 0; i < wanted; ++i) {
-      const double* values = points.values_of(int64_t{i} * points.count / wanted) + first;
-      double rising[kFeatures];
-      for (int j = 0; j < count; ++j) {
-        rising[j] = std::abs(values[j]) < HUGE_VAL ? values[j] : HUGE_VAL;
-        finite[j] += rising[j] < HUGE_VAL ? 1 : 0;
-      }
-      for (int rank = 0; rank < std::min(i, wanted / 2 + 1); ++rank) {
-        for (int j = 0; j < count; ++j) {
-          const double kept = lowest[rank][j];
-          lowest[rank][j] = kept < rising[j] ? kept : rising[j];
-          rising[j] = kept > rising[j] ? kept : rising[j];
-        }
-      }
-      if (i <= wanted / 2) std::copy_n(rising, count, lowest[i]);
-    }
-    for (int j = 0; j < count; ++j)
-      out[first + j] = finite[j] == 0 ? 0 : lowest[static_cast<int>(finite[j]) / 2][j];
-  }
 }
 
 double choose_unit(const Layout& layout, double span) {
@@ -80,20 +48,14 @@ simd::Form choose_form(const Layout& layout, int screened) {
 Frame::Frame(const Layout& layout, const Centers& points, int screened)
     : layout_(layout), form_(choose_form(layout, screened)) {
   const simd::Geometry& geometry = layout.geometry;
-  const auto padded = static_cast<size_t>(round_up(geometry.dims + 1, simd::kMaxLanes));
+  const auto padded = static_cast<size_t>(geometry.dims + simd::kMaxLanes);
   shift_.resize(padded);
   gain_.resize(padded);
   shift32_.resize(padded);
   gain32_.resize(padded);
 
-  write_middles(points, shift_.data());
-  double span = 0;
-  for (int i = 0; i < points.count; ++i) {
-    for (int j = 0; j < geometry.dims; ++j) {
-      const double reach = std::abs(points.values_of(i)[j] - shift_[j]) * layout.factor(j);
-      if (reach > span && reach < HUGE_VAL) span = reach;
-    }
-  }
+  // Medians, because one outlier would drag a mean away from all the other rows.
+  double span = layout.kernels.find_middles(geometry, points.view(), shift_.data());
   const double heaviest =
       geometry.run_count == 0 ? 0 : geometry.runs[geometry.run_count - 1].weight;
   span = std::max(span, geometry.absolute ? heaviest : std::sqrt(heaviest));
@@ -198,51 +160,5 @@ float Frame::radius(double cost) const {
       (form_ == simd::Form::absolute ? framed : std::sqrt(framed)) * (1 + 0x1p-20);
   return radius < FLT_MAX ? static_cast<float>(radius) + 0x1p-100F : HUGE_VALF;
 }
-
-template <typename T>
-double Frame::write(const Centers& centers, int center, T* out, int64_t stride) const {
-  const double* values = centers.values_of(center);
-  const auto framed = [&](int j) { return static_cast<T>((values[j] - shift_[j]) * gain_[j]); };
-  const bool absolute = form_ == simd::Form::absolute;
-  double norms[4] = {};
-  const auto add = [&](int j, int chain) {
-    norms[chain] += absolute ? std::abs(framed(j)) : double{framed(j)} * framed(j);
-  };
-  int j = 0;
-  for (; j + 4 <= centers.dims; j += 4) {
-    for (int chain = 0; chain < 4; ++chain) add(j + chain, chain);
-  }
-  for (; j < centers.dims; ++j) add(j, 0);
-  const double norm = (norms[0] + norms[1]) + (norms[2] + norms[3]);
-
-  int slots = centers.dims;
-  if (form_ == simd::Form::integer) {
-    const auto step = static_cast<float>(std::sqrt(norm + 0x1p-100) / simd::kIntegerNorm);
-    const double per_step = 1.0 / step;
-    const auto rounded = [&](int dim) {
-      const double shifted =
-          dim < centers.dims ? framed(dim) * per_step + 0x1.8p52 : 0;  // its last bit is worth 1
-      uint16_t bits = 0;
-      std::memcpy(&bits, &shifted, sizeof bits);
-      return uint32_t{bits};
-    };
-    const int pairs = (centers.dims + 1) / 2;
-    for (j = 0; j < pairs; ++j) {
-      const uint32_t word = rounded(j) | rounded(j + pairs) << 16;
-      std::memcpy(out + j * stride, &word, sizeof word);
-    }
-    out[pairs * stride] = -2 * step;
-    slots = pairs + 1;
-  } else {
-    const T multiplier = form_ == simd::Form::dot ? -2 : 1;
-    for (j = 0; j < centers.dims; ++j) out[j * stride] = framed(j) * multiplier;
-  }
-  for (int w = 0; w < centers.width; ++w) {
-    std::memcpy(out + (slots + w) * stride, centers.words_of(center) + w, sizeof(uint32_t));
-  }
-  return norm;
-}
-template double Frame::write(const Centers&, int, float*, int64_t) const;
-template double Frame::write(const Centers&, int, double*, int64_t) const;
 
 }  // namespace nearmean

@@ -35,10 +35,6 @@ class Frame {
   // A true cost as a radius in the frame, rounded up.
   [[nodiscard]] float radius(double cost) const;
 
-  // Writes a centre's features `stride` apart, as tiles take them. Returns its norm.
-  template <typename T>
-  double write(const Centers& centers, int center, T* out, int64_t stride) const;
-
  private:
   const Layout& layout_;
   simd::Form form_;

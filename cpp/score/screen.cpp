@@ -51,7 +51,12 @@ void Screen::update(int center) {
   if (sparse_) return sparse_->update(center);
   if (!frame_.screens()) return;
   const int position = position_of_[center];
-  const double norm = frame_.write(centers_, center, framed_.line(position), 1);
+  float* const line = framed_.line(position);
+  const double norm =
+      layout_.kernels.frame_center(frame_view_, centers_.dims, centers_.values_of(center), line);
+  std::copy_n(reinterpret_cast<const std::byte*>(centers_.words_of(center)),
+              sizeof(uint32_t) * centers_.width,
+              reinterpret_cast<std::byte*>(line + frame_view_.slots));
   framed_.spread(position);
   in_frame_[center] = static_cast<char>(norm < simd::kLargestNorm);
   const bool product =

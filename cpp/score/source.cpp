@@ -123,8 +123,10 @@ int Source::block_rows(int centers) const {
 int Source::scoring_rows(int centers) const {
   constexpr int64_t kStagedBytes = 256 << 10;
   int size = block_rows(centers);
-  while (!numbers_in_place() && size > 2 * simd::kMaxPanel && size * number_bytes() > kStagedBytes)
-    size /= 2;
+  const int64_t row_bytes = !sparse()           ? (numbers_in_place() ? 0 : number_bytes())
+                            : converts_sparse() ? 12 * table_->sparse->entries / (table_->rows + 1)
+                                                : 0;
+  while (size > 2 * simd::kMaxPanel && size * row_bytes > kStagedBytes) size /= 2;
   return size;
 }
 
@@ -215,7 +217,10 @@ simd::Rows Source::read_sparse(int64_t first, const int32_t* index, int count,
   staging.clear();
   const SparseRows& sparse = table_->sparse.value();
   const bool in_place = !converts_sparse();
-  for (int i = 0; i < count; ++i) {
+  const bool at_once = !in_place && !stored_sparse_ && !chosen_rows_ && index == every_row() &&
+                       !layout_->prepares_rows();
+  if (at_once) staging.append(sparse, first, count, staging.spans.data());
+  for (int i = 0; i < count && !at_once; ++i) {
     if (i > 0 && index[i] == index[i - 1]) continue;
     const int64_t row = chosen_rows_ ? (*chosen_rows_)[first + index[i]] : first + index[i];
     staging.spans[index[i]] = in_place         ? span_of(sparse, row)

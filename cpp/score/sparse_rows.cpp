@@ -1,7 +1,9 @@
 #include "score/sparse_rows.hpp"
 
+#include <limits>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include "score/strip.hpp"
 
@@ -13,31 +15,17 @@ bool aligned(const void* address) {
   return reinterpret_cast<uintptr_t>(address) % alignof(T) == 0;
 }
 
-template <typename T>
-struct Unaligned {
-  std::byte bytes[sizeof(T)];
-  operator T() const { return value_at<T>(bytes); }
-};
+template <typename In, typename Out>
+void extend(std::vector<Out>& to, const void* from, int64_t first, int64_t count) {
+  to.resize(to.size() + static_cast<size_t>(count));
+  Out* __restrict const out = to.data() + to.size() - count;
+  const std::byte* const in = static_cast<const std::byte*>(from) + first * sizeof(In);
+  for (int64_t i = 0; i < count; ++i) out[i] = static_cast<Out>(value_at<In>(in + i * sizeof(In)));
+}
 
 [[noreturn]] void refuse(const std::string& reason, int64_t row) {
   throw std::invalid_argument("the sparse matrix is malformed: " + reason + " in line " +
                               std::to_string(row));
-}
-
-// Returns whether the columns of one row rise.
-template <typename Index>
-bool check_columns(const SparseRows& sparse, int64_t start, int64_t end, int64_t row) {
-  const auto column = [bytes = static_cast<const std::byte*>(sparse.columns)](int64_t i) {
-    return value_at<Index>(bytes + i * sizeof(Index));
-  };
-  const auto inside = [&](int64_t i) { return column(i) >= 0 && column(i) < sparse.width; };
-  Index falls = 0;
-  for (int64_t i = start + 1; i < end; ++i) falls |= column(i) <= column(i - 1) ? 1 : 0;
-  // Of rising columns, only the first and the last can be out of range.
-  for (int64_t i = start; i < end; i = falls != 0 ? i + 1 : std::max(i + 1, end - 1)) {
-    if (!inside(i)) refuse("an index is out of range", row);
-  }
-  return falls == 0;
 }
 
 int64_t index_at(const void* indexes, bool wide, int64_t i) {
@@ -45,20 +33,51 @@ int64_t index_at(const void* indexes, bool wide, int64_t i) {
   return wide ? value_at<int64_t>(bytes + 8 * i) : value_at<int32_t>(bytes + 4 * i);
 }
 
+// Columns rise within rows if they fall only where a row starts. Counting the falls of all rows at
+// once needs no branch.
+template <typename Index>
+bool check_rows(const SparseRows& sparse, int64_t rows) {
+  const auto column = [bytes = static_cast<const std::byte*>(sparse.columns)](int64_t i) {
+    return value_at<Index>(bytes + i * sizeof(Index));
+  };
+  const auto start_of = [&](int64_t row) {
+    return index_at(sparse.starts, sparse.wide_starts, row);
+  };
+  const auto last_column =
+      static_cast<Index>(std::min<int64_t>(sparse.width - 1, std::numeric_limits<Index>::max()));
+  constexpr int64_t kRowsAtOnce = 64;
+  if (start_of(0) != 0) refuse("indptr does not start at 0", 0);
+  bool canonical = true;
+  for (int64_t first = 0; first < rows; first += kRowsAtOnce) {
+    const int64_t begin = start_of(first);
+    int64_t end = begin;
+    std::make_unsigned_t<Index> falls = 0;
+    for (int64_t row = first; row < std::min(rows, first + kRowsAtOnce); ++row) {
+      const int64_t start = std::exchange(end, start_of(row + 1));
+      if (end < start || end > sparse.entries)
+        refuse("indptr falls, or passes the last entry,", row);
+      if (begin < start && start < end) falls -= column(start) <= column(start - 1) ? 1 : 0;
+    }
+    if (begin == end) continue;
+    const auto outside = [&](int64_t i) { return (column(i) < 0) | (column(i) > last_column); };
+    Index any_outside = outside(begin);
+    for (int64_t i = begin + 1; i < end; ++i) {
+      falls += column(i) <= column(i - 1) ? 1 : 0;
+      any_outside |= outside(i);
+    }
+    for (int64_t i = begin, row = first; any_outside != 0; ++i) {
+      while (start_of(row + 1) <= i) ++row;
+      if (outside(i)) refuse("an index is out of range", row);
+    }
+    canonical = canonical && falls == 0;
+  }
+  return canonical;
+}
+
 }  // namespace
 
 bool check_sparse(const SparseRows& sparse, int64_t rows) {
-  bool canonical = true;
-  int64_t start = index_at(sparse.starts, sparse.wide_starts, 0);
-  if (start != 0) refuse("indptr does not start at 0", 0);
-  for (int64_t row = 0; row < rows; ++row) {
-    const int64_t end = index_at(sparse.starts, sparse.wide_starts, row + 1);
-    if (end < start || end > sparse.entries) refuse("indptr falls, or passes the last entry,", row);
-    canonical &= (sparse.wide_columns ? check_columns<int64_t>
-                                      : check_columns<int32_t>)(sparse, start, end, row);
-    start = end;
-  }
-  return canonical;
+  return (sparse.wide_columns ? check_rows<int64_t> : check_rows<int32_t>)(sparse, rows);
 }
 
 bool kernels_can_read(const SparseRows& sparse) {
@@ -72,18 +91,23 @@ simd::Span span_of(const SparseRows& sparse, int64_t row) {
 }
 
 simd::Span SparseStaging::append(const SparseRows& sparse, int64_t row) {
-  const simd::Span span = span_of(sparse, row);
-  const auto first = static_cast<int64_t>(values.size());
-  const auto extend = [=](auto& to, const void* from, auto zero) {
-    const auto* entries = static_cast<const Unaligned<decltype(zero)>*>(from) + span.first;
-    to.insert(to.end(), entries, entries + span.size);
-  };
-  if (sparse.wide_columns)
-    extend(columns, sparse.columns, int64_t{});
-  else
-    extend(columns, sparse.columns, int32_t{});
-  with_type(sparse.type, [&](auto zero) { extend(values, sparse.values, zero); });
-  return {first, span.size};
+  simd::Span place{};
+  append(sparse, row, 1, &place);
+  return place;
+}
+
+void SparseStaging::append(const SparseRows& sparse, int64_t first, int64_t count,
+                           simd::Span* places) {
+  const int64_t start = index_at(sparse.starts, sparse.wide_starts, first);
+  const int64_t size = index_at(sparse.starts, sparse.wide_starts, first + count) - start;
+  for (int64_t i = 0; i < count; ++i) {
+    places[i] = span_of(sparse, first + i);
+    places[i].first += static_cast<int64_t>(values.size()) - start;
+  }
+  (sparse.wide_columns ? extend<int64_t, int32_t>
+                       : extend<int32_t, int32_t>)(columns, sparse.columns, start, size);
+  with_type(sparse.type,
+            [&](auto zero) { extend<decltype(zero)>(values, sparse.values, start, size); });
 }
 
 simd::Span SparseStaging::append_prepared(const Layout& layout, const SparseRows& sparse,

@@ -29,7 +29,9 @@ struct SparseStaging {
   }
   // Appends one row as it is, and returns its place.
   simd::Span append(const SparseRows& sparse, int64_t row);
-  // The same, and does to the row what Layout::prepare does to a dense one.
+  // Appends rows that follow one another, and writes their places.
+  void append(const SparseRows& sparse, int64_t first, int64_t count, simd::Span* places);
+  // Appends one row, and does to it what Layout::prepare does to a dense one.
   simd::Span append_prepared(const Layout& layout, const SparseRows& sparse, int64_t row);
 };
 

@@ -120,6 +120,10 @@ struct SweptRows {
     const uint32_t present = first_bits(count);
     const uint32_t outside = ~lane_bits(norms < kLargestNorm) & present;
     const TopTwo<F> top = find_top_two<F>(costs, screen.centers.count);
+    if (F == Form::absolute && screen.lossless && out.upper == nullptr) {
+      scatter(out.labels, top.position);
+      return true;
+    }
     Floats upper = interval.upper(top.best);
     Floats lower = interval.lower(top.second);
     Ints positions = top.position;
@@ -190,11 +194,8 @@ NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows
   };
   fetcher.fetch(0, 2 * kPanel);
   const bool by_runs = out.upper == nullptr && runs_pay(screen);
-  const bool few_centers = F == Form::dot && few_centers_pay(screen, rows);
   for (int first = 0; first < rows.count; first += kPanel) {
-    if (few_centers) {
-      FewCenters::sweep(screen, rows, first, panel, costs);
-    } else {
+    if (!sweep_if_few<F>(screen, rows, first, panel, costs)) {
       fetch_ahead(first, 0);
       panel.pack(screen, rows, first);
       fetch_ahead(first, 1);

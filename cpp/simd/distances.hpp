@@ -156,6 +156,47 @@ NEARMEAN_INLINE bool with_distance_tiles(const TargetView& targets, const Rows& 
   });
 }
 
+// The last target fills the lanes that are left over.
+template <typename T>
+void pack_targets_as(const TargetView& targets, int first, T* panel, T* bias, T* scratch) {
+  constexpr int kWidth = kLanesOf<T>;
+  const Geometry& geometry = targets.geometry;
+  const CenterView centers = targets.centers;
+  const int64_t width = padded_width(geometry);
+  const bool dot = targets.frame.form == Form::dot;
+  int32_t index[2 * kWidth];
+  for (int i = 0; i < 2 * kWidth; ++i) index[i] = lesser(first + i, centers.count - 1);
+  const Rows rows{centers.values, geometry.dims, false, centers.words, index, 2 * kWidth};
+  for (int half = 0; half < 2; ++half) {
+    const Vec<T> norms =
+        pack_rows(geometry, targets.frame, rows, half * kWidth, kWidth, scratch, width);
+    store(bias + half * kWidth, dot ? norms : Vec<T>{});
+    for (int i = 0; i < kWidth; ++i)
+      copy_words(geometry, rows, index[half * kWidth + i], scratch + i * width + geometry.dims);
+    for (int64_t j = 0; j < geometry.dims + geometry.words; j += kWidth) {
+      Floats block[kWidth];
+      NEARMEAN_UNROLL
+      for (int i = 0; i < kWidth; ++i) block[i] = (Floats)load(scratch + i * width + j);
+      transpose<T>(block);
+      NEARMEAN_UNROLL
+      for (int i = 0; i < kWidth; ++i) {
+        if (j + i == geometry.dims + geometry.words) break;
+        const auto feature = (Vec<T>)block[i];
+        store(panel + (2 * (j + i) + half) * kWidth,
+              dot && j + i < geometry.dims ? feature * -2 : feature);
+      }
+    }
+  }
+}
+
+void pack_targets(const TargetView& targets, int first, void* panel, void* bias, void* scratch) {
+  const auto pack_as = [&](auto* lanes) {
+    pack_targets_as(targets, first, lanes, static_cast<decltype(lanes)>(bias),
+                    static_cast<decltype(lanes)>(scratch));
+  };
+  targets.single ? pack_as(static_cast<float*>(panel)) : pack_as(static_cast<double*>(panel));
+}
+
 bool distances(const TargetView& targets, const Rows& rows, int first, int last, void* out,
                bool single, int64_t out_stride, void* scratch) {
   if (targets.panels == nullptr) {

@@ -10,115 +10,167 @@
 namespace nearmean::simd {
 namespace {
 
-NEARMEAN_INLINE bool few_centers_pay(const ScreenView& screen, const Rows& rows) {
-  const int count = screen.centers.count;
-  // Narrower vectors leave too few rows in a later tile, which then waits for its loads.
-  const bool few = count <= 3 ? screen.geometry.dims >= 48
-                              : kLanes == 16 && screen.geometry.dims >= 128 + 3 * count;
-  return few && screen.geometry.words == 0 && rows.packed == nullptr && rows.by_column == nullptr;
-}
-
+// Rows of the dot form come as they are, and those of the integer form come packed.
+template <Form F>
 class FewCenters {
  public:
+  static NEARMEAN_INLINE bool pay(const ScreenView& screen, const Rows& rows) {
+    if (screen.geometry.words > 0 || rows.by_column != nullptr ||
+        (rows.packed != nullptr) != kPacked) {
+      return false;
+    }
+    const int count = screen.centers.count;
+    // Narrower vectors leave too few rows in a later tile, which then waits for its loads.
+    if (count > (kLanes == 16 ? 24 : kFirstCenters)) return false;
+    const bool one_pass = !kPacked && count <= kFirstCenters;
+    return screen.frame.slots >= (one_pass ? 48 : kPacked ? 128 + 8 * count : 128 + 3 * count);
+  }
+
   // Fills a panel's norms, and its costs as `sweep_centers` would. Its values serve as scratch.
   static NEARMEAN_OUTLINE void sweep(const ScreenView& screen, const Rows& rows, int first,
                                      Panel& panel, float* costs) {
     panel.choose(rows, first);
-    const RowFetcher fetcher(rows, screen.geometry.dims);
+    const RowFetcher fetcher(screen, rows);
     const int count = screen.centers.count;
     float norms[kPanel] = {};
     for (int row = 0; row < panel.count; row += kRows) {
-      const FewCenters some{screen, panel.values, costs + row};
-      if (rows.single)
-        some.first_tile<float>(rows, panel.index + row, fetcher, first + row, norms + row);
+      FewCenters some(screen, costs + row);
+      const char* ahead[kRows];
+      for (int i = 0; i < kRows; ++i) ahead[i] = fetcher.start(first + row + i + 2 * kRows);
+      if constexpr (kPacked)
+        some.take_packed(rows, panel.index + row, ahead, norms + row);
+      else if (rows.single)
+        some.take_values<float>(rows, panel.index + row, ahead, panel.values, norms + row);
       else
-        some.first_tile<double>(rows, panel.index + row, fetcher, first + row, norms + row);
-      int position = kColumns - 1;
+        some.take_values<double>(rows, panel.index + row, ahead, panel.values, norms + row);
+      int position = kFirstCenters;
       for (; count - position > 2; position += kColumns) some.later_tile<kColumns>(position);
       if (position < count) some.later_tile<2>(position);
     }
     for (int half = 0; half < 2; ++half) panel.norms[half] = load(norms + half * kLanes);
   }
 
-  const ScreenView& screen;
-  float* const lines;  // the rows in the frame, a vector of each in turn
-  float* const costs;
-
  private:
-  // The sums of a tile fill one vector.
-  static constexpr int kColumns = 4;
+  static constexpr bool kPacked = F == Form::integer;
+  static constexpr int kColumns = 4;  // with kRows, the sums of a tile fill one vector
   static constexpr int kRows = kLanes / kColumns;
+  static constexpr int kFirstCenters = kPacked ? kColumns : kColumns - 1;
 
-  // Brings the rows into the frame on the way. Its last column is their norms.
+  NEARMEAN_INLINE FewCenters(const ScreenView& screen, float* costs)
+      : screen_(screen), costs_(costs), terms_(screen.frame.slots - (kPacked ? 1 : 0)) {}
+
+  // The first tile, which brings the rows into the frame. Its last column is their norms.
   template <typename In>
-  NEARMEAN_OUTLINE void first_tile(const Rows& rows, const int32_t* index,
-                                   const RowFetcher& fetcher, int first, float* norms) const {
-    const FrameView frame = screen.frame;
+  NEARMEAN_OUTLINE void take_values(const Rows& rows, const int32_t* index,
+                                    const char* const* ahead, float* scratch, float* norms) {
+    const FrameView frame = screen_.frame;
     const In* values[kRows];
-    const In* ahead[kRows];
     for (int i = 0; i < kRows; ++i) {
       values[i] = row_values<In>(rows, index[i]);
-      ahead[i] = reinterpret_cast<const In*>(fetcher.start(first + i + 2 * kRows));
+      lines_[i] = scratch + i * padded_width(screen_.geometry);
     }
-    const Floats sums = tile<kColumns - 1, true>(0, [&](int i, int j, auto whole) NEARMEAN_LAMBDA {
-      __builtin_prefetch(ahead[i] + j);
-      if (sizeof(In) * kLanes > 64) __builtin_prefetch(ahead[i] + j + kLanes / 2);
-      return framed<float, whole()>(frame, values[i], j, frame.slots - j);
-    });
+    const Floats sums =
+        tile<kFirstCenters>(0, scratch, [&](int i, int64_t j, auto whole) NEARMEAN_LAMBDA {
+          __builtin_prefetch(ahead[i] + j * sizeof(In));
+          if (sizeof(In) * kLanes > 64) __builtin_prefetch(ahead[i] + j * sizeof(In) + 64);
+          return framed<float, whole()>(frame, values[i], static_cast<int>(j),
+                                        frame.slots - static_cast<int>(j));
+        });
     __builtin_memcpy(norms, reinterpret_cast<const float*>(&sums) + kLanes - kRows,
                      sizeof(float) * kRows);
   }
 
-  template <int Centers>
-  NEARMEAN_OUTLINE void later_tile(int position) const {
-    tile<Centers, false>(position, [from = lines](int i, int j, auto) NEARMEAN_LAMBDA {
-      return load(from + j * kRows + i * kLanes);
+  NEARMEAN_OUTLINE void take_packed(const Rows& rows, const int32_t* index,
+                                    const char* const* ahead, float* norms) {
+    const int64_t width = packed_width(screen_.geometry, screen_.frame);
+    for (int i = 0; i < kRows; ++i) lines_[i] = rows.packed + index[i] * width;
+    tile<kFirstCenters>(0, nullptr, [&](int i, int64_t j, auto) NEARMEAN_LAMBDA {
+      __builtin_prefetch(ahead[i] + j * sizeof(float));
+      return load(lines_[i] + j);
     });
+    for (int i = 0; i < kRows; ++i) {
+      __builtin_prefetch(ahead[i] + (width - 1) * sizeof(float));
+      norms[i] = lines_[i][width - 1];
+    }
   }
 
-  template <int Centers, bool Norms, typename Read>
-  NEARMEAN_INLINE Floats tile(int position, Read read) const {
-    const int dims = screen.geometry.dims;
-    const int count = screen.centers.count;
-    float* const out = lines;
+  template <int Centers>
+  NEARMEAN_OUTLINE void later_tile(int position) const {
+    tile<Centers>(position, nullptr,
+                  [&](int i, int64_t j, auto) NEARMEAN_LAMBDA { return load(lines_[i] + j); });
+  }
+
+  // Writes the costs at some centres, and returns the sums. Given a scratch, it keeps the rows.
+  template <int Centers, typename Scratch, typename Read>
+  NEARMEAN_INLINE Floats tile(int position, Scratch scratch, Read read) const {
+    constexpr bool kKeeps = std::is_pointer_v<Scratch>;
+    const int64_t terms = terms_;
+    const int64_t width = padded_width(screen_.geometry);
+    const int count = screen_.centers.count;
     const float* centers[Centers];
     NEARMEAN_UNROLL
     for (int c = 0; c < Centers; ++c)
-      centers[c] = screen.lines + lesser(position + c, count - 1) * line_width(dims);
-    Floats sums[kLanes] = {};
-    const auto add = [&](int j, auto whole) NEARMEAN_LAMBDA {
+      centers[c] =
+          screen_.lines + lesser(position + c, count - 1) * line_width(screen_.frame.slots);
+    decltype(no_sum<F, float>()) sums[kLanes] = {};
+    const auto add = [&](int64_t j, auto whole) NEARMEAN_LAMBDA {
       Floats parts[Centers];
       NEARMEAN_UNROLL
       for (int c = 0; c < Centers; ++c)
-        parts[c] = whole() ? load(centers[c] + j) : load_first(centers[c] + j, dims - j);
+        parts[c] = whole() ? load(centers[c] + j)
+                           : load_first(centers[c] + j, static_cast<int>(terms - j));
       Floats rows[kRows];
       NEARMEAN_UNROLL
       for (int i = 0; i < kRows; ++i) rows[i] = read(i, j, whole);
       NEARMEAN_UNROLL
       for (int i = 0; i < kRows; ++i) {
-        const Floats row = rows[i];
-        if (Norms) store(out + j * kRows + i * kLanes, row);
+        if constexpr (kKeeps) store(scratch + i * width + j, rows[i]);
         NEARMEAN_UNROLL
-        for (int c = 0; c < Centers + Norms; ++c)
+        for (int c = 0; c < Centers + kKeeps; ++c)
           sums[c * kRows + i] =
-              multiply_add(row, c < Centers ? parts[c] : row, sums[c * kRows + i]);
+              add_term<F>(sums[c * kRows + i], rows[i], c < Centers ? parts[c] : rows[i]);
       }
     };
-    int j = 0;
-    for (; j + kLanes <= dims; j += kLanes) add(j, std::true_type{});
-    if (j < dims) add(j, std::false_type{});
-    const Floats found =
-        reduce_each(sums, [](Floats a, Floats b) NEARMEAN_LAMBDA { return a + b; });
+    int64_t j = 0;
+    for (; j + kLanes <= terms; j += kLanes) add(j, std::true_type{});
+    if (j < terms) add(j, std::false_type{});
+
+    Floats found;
+    if constexpr (kPacked) {
+      found =
+          __builtin_convertvector(sum_each(sums), Floats) *
+          vector_of<float>([&](int lane) NEARMEAN_LAMBDA { return lines_[lane % kRows][terms]; });
+    } else {
+      found = reduce_each(sums, [](Floats a, Floats b) NEARMEAN_LAMBDA { return a + b; });
+    }
     NEARMEAN_UNROLL
     for (int c = 0; c < Centers; ++c) {
       if (position + c >= count) break;
-      const Floats biased = found + screen.bias[position + c];
-      __builtin_memcpy(costs + (position + c) * kPanel,
-                       reinterpret_cast<const float*>(&biased) + c * kRows, sizeof(float) * kRows);
+      const Floats bias = splat(screen_.bias[position + c]);
+      const Floats costs =
+          kPacked ? multiply_add(found, splat(centers[c][terms]), bias) : found + bias;
+      __builtin_memcpy(costs_ + (position + c) * kPanel,
+                       reinterpret_cast<const float*>(&costs) + c * kRows, sizeof(float) * kRows);
     }
     return found;
   }
+
+  const ScreenView& screen_;
+  float* const costs_;
+  const int64_t terms_;
+  const float* lines_[kRows];
 };
+
+// Does the work of packing and sweeping a panel, if the centres are few enough.
+template <Form F>
+NEARMEAN_INLINE bool sweep_if_few(const ScreenView& screen, const Rows& rows, int first,
+                                  Panel& panel, float* costs) {
+  if constexpr (is_product(F)) {
+    if (!FewCenters<F>::pay(screen, rows)) return false;
+    FewCenters<F>::sweep(screen, rows, first, panel, costs);
+  }
+  return is_product(F);
+}
 
 }  // namespace
 }  // namespace nearmean::simd

@@ -14,7 +14,10 @@ int list_candidates(const ScreenView& screen, const Rows& rows, const Limits& gi
   float* const screened = scratch + padded_width(screen.geometry) * kPanel;
   int size = 0;
   for (int first = 0; first < rows.count; first += kPanel) {
-    panel.pack(screen, rows, first);
+    if (!sweep_if_few<F>(screen, rows, first, panel, screened)) {
+      panel.pack(screen, rows, first);
+      sweep_centers<F>(screen, scratch, screened, rows, first + kPanel);
+    }
     Floats limits[2];
     Floats extras[2] = {};
     uint32_t unscreened = 0;
@@ -32,7 +35,6 @@ int list_candidates(const ScreenView& screen, const Rows& rows, const Limits& gi
       if (screen.lossless) limits[half] = present - 0.5F;  // counts often tie, which is no gain
       unscreened |= lane_bits(~(panel.norms[half] < kLargestNorm)) << half * kLanes;
     }
-    sweep_centers<F>(screen, scratch, screened, rows, first + kPanel);
     const uint32_t present = first_bits(panel.count);
     for (int start = 0; start < screen.centers.count; start += kCentersAtOnce) {
       // Each list is made without a branch, which could not be foreseen.

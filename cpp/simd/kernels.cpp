@@ -4,10 +4,12 @@
 #include "simd/assign.hpp"
 #include "simd/columns.hpp"
 #include "simd/exact.hpp"
+#include "simd/framing.hpp"
 #include "simd/similarity.hpp"
 #include "simd/unit.hpp"
 #ifndef NEARMEAN_SCORING_ONLY
 #include "simd/bounded.hpp"
+#include "simd/counts.hpp"
 #include "simd/distances.hpp"
 #include "simd/improve.hpp"
 #include "simd/moments.hpp"
@@ -55,6 +57,8 @@ constexpr Kernels make_table() {
   table.fast_integers = kFastIntegers;
   table.row_costs = row_costs;
   table.interleave = interleave;
+  table.find_middles = find_middles;
+  table.frame_center = frame_center;
   table.unit_rows = unit_rows;
   table.label_one = label_one;
   table.sum_similarities = sum_similarities;
@@ -66,6 +70,7 @@ constexpr Kernels make_table() {
   table.pack = pack_block;
   table.sketch = sketch_lines;
   table.column_sums = column_sums;
+  table.count_bytes = count_bytes;
   table.multiply = multiply;
   table.stale_rows = stale_rows;
   table.changed_rows = changed_rows;
@@ -74,6 +79,7 @@ constexpr Kernels make_table() {
   table.accumulate = either<accumulate, accumulate_sparse>;
   table.sparse_costs = sparse_costs;
   table.sparse_products = sparse_products;
+  table.pack_targets = pack_targets;
   table.distances = distances;
   table.distance_sums = distance_sums;
   table.list_similarities = list_similarities;

@@ -106,6 +106,8 @@ struct FrameView {
   float floor;  // and this much more
 };
 
+constexpr int kMedianPoints = 15;
+
 struct Nonzeros {
   const int32_t* columns;  // null: take all
   int size;
@@ -289,9 +291,19 @@ struct Kernels {
   void (*interleave)(const void* const* columns, int dims, bool single, int64_t first, int count,
                      void* out);
 
+  // Writes each feature's median over up to kMedianPoints of the points, and some padding. Returns
+  // their greatest scaled reach from it. Values that are not finite are left out.
+  double (*find_middles)(const Geometry&, const CenterView& points, double* middles);
+  // Writes a centre's slots as screens take them, and returns its norm.
+  double (*frame_center)(const FrameView&, int dims, const double* values, float* out);
+
   // The count is a multiple of kColumnChains.
   ColumnSums (*column_sums)(const double* values, const double* weights, int count, double origin,
                             double unit);
+
+  // Each byte of found[v] counts the words, fewer than 256, that have the value v in that byte.
+  // Both arrays may be written one vector past their ends.
+  void (*count_bytes)(uint32_t* words, int count, int values, uint32_t* found);
 
   // Writes distinct rows at unit length, which may be in place. Lists and counts those of too odd a
   // length, which are only scaled.
@@ -320,9 +332,12 @@ struct Kernels {
                      double* sums);
   // Writes a sparse row's cost at every centre, and some padding.
   void (*sparse_costs)(const ScreenView&, const Rows&, int row, double* costs);
-  // Writes its products with the columns of table[feature][stride]; returns its squared length.
-  double (*sparse_products)(const Geometry&, const Rows&, int row, const double* table,
-                            int64_t stride, double* out);
+  // Writes its products with the columns of table[feature][stride].
+  void (*sparse_products)(const Geometry&, const Rows&, int row, const double* table,
+                          int64_t stride, double* out);
+  // Writes the panel and bias of the targets from `first`. The scratch holds kMaxLanes rows of
+  // floats.
+  void (*pack_targets)(const TargetView&, int first, void* panel, void* bias, void* scratch);
   // Writes the distances from rows 0..count to targets first..last; `first` starts a panel.
   bool (*distances)(const TargetView&, const Rows&, int first, int last, void* out, bool single,
                     int64_t out_stride, void* scratch);

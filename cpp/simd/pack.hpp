@@ -189,9 +189,26 @@ NEARMEAN_INLINE void copy_lanes(const Word* const* source, int64_t width, float*
   }
 }
 
+// The same for rows of up to four words that follow one another.
+template <int Width = 4, typename Word>
+NEARMEAN_INLINE void copy_adjacent_lanes(const Word* rows, int64_t width, float* panel) {
+  if constexpr (Width > 1) {
+    if (width < Width) return copy_adjacent_lanes<Width - 1>(rows, width, panel);
+  }
+  Floats block[4] = {};
+  NEARMEAN_UNROLL
+  for (int i = 0; i < Width; ++i) block[i] = (Floats)load(rows + i * kLanes);
+  store(panel, every_nth<Width, 0>(block));
+  if constexpr (Width > 1) store(panel + kPanel, every_nth<Width, 1>(block));
+  if constexpr (Width > 2) store(panel + 2 * kPanel, every_nth<Width, 2>(block));
+  if constexpr (Width > 3) store(panel + 3 * kPanel, every_nth<Width, 3>(block));
+}
+
 template <bool Padded, typename Word>
 NEARMEAN_INLINE void copy_lanes(const Word* rows, int64_t width, const int32_t* index,
                                 float* panel) {
+  if (width <= 4 && lane_bits(load(index) - lane_numbers() != index[0]) == 0)
+    return copy_adjacent_lanes(rows + index[0] * width, width, panel);
   const Word* source[kLanes];
   for (int lane = 0; lane < kLanes; ++lane) source[lane] = rows + index[lane] * width;
   copy_lanes<Padded>(source, width, panel);
@@ -239,8 +256,8 @@ struct Panel {
       }
       if (screen.frame.form == Form::integer) round_lanes(screen.geometry.dims, norms[half], out);
       if (screen.geometry.words == 0) continue;
-      copy_lanes<false>(rows.words, screen.geometry.words, lanes,
-                        out + int64_t{screen.frame.slots} * kPanel);
+      float* const words = out + int64_t{screen.frame.slots} * kPanel;
+      copy_lanes<false>(rows.words, screen.geometry.words, lanes, words);
     }
   }
 };

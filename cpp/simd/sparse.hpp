@@ -27,6 +27,13 @@ class SparseEntries {
     return norm;
   }
 
+  // Adds its values, unscaled, to the sums. Returns its squared length.
+  NEARMEAN_INLINE double add_to(double* __restrict sums, double weight) const {
+    const double* value = values_;
+    return for_each_entry([&](int j, double, int)
+                              NEARMEAN_LAMBDA { sums[j] += *value++ * weight; });
+  }
+
  protected:
   static constexpr int kWidth = kLanesOf<double>;
 
@@ -82,9 +89,22 @@ class SparseEntries {
   }
 };
 
-NEARMEAN_OUTLINE double sparse_products(const Geometry& geometry, const Rows& rows, int row,
-                                        const double* table, int64_t stride, double* out) {
-  return SparseEntries(geometry, rows, row).multiply(table, stride, out);
+void sparse_products(const Geometry& geometry, const Rows& rows, int row, const double* table,
+                     int64_t stride, double* out) {
+  SparseEntries(geometry, rows, row).multiply(table, stride, out);
+}
+
+// Writes a row's products with the centres, and returns its squared length.
+NEARMEAN_OUTLINE double meet_centers(const ScreenView& screen, const Rows& rows, int row,
+                                     double* out) {
+  return SparseEntries(screen.geometry, rows, row)
+      .multiply(screen.sparse.columns, screen.sparse.stride, out);
+}
+
+// A bound on the error of an estimated cost, and of the exact sum that it stands for.
+template <typename T, typename Size>
+NEARMEAN_INLINE T estimate_error(T norms, Size entries, int dims) {
+  return norms * ((4.0 * entries + (dims + 16.0)) * 0x1p-52) + 0x1p-1000;
 }
 
 // One sparse row against the centres, by norms and products in float64.
@@ -96,46 +116,34 @@ class SparseRow : SparseEntries {
   // Also writes an estimate of every centre's cost, and some padding.
   NEARMEAN_INLINE SparseRow(const ScreenView& screen, const Rows& rows, int row, double* costs)
       : SparseRow(screen, rows, row) {
-    norm_ = sparse_products(screen.geometry, rows, row, centers_.columns, centers_.stride, costs);
+    norm_ = meet_centers(screen, rows, row, costs);
     for (int first = 0; first < centers_.stride; first += kWidth)
       store(costs + first, load(centers_.norms + first) + norm_ - 2 * load(costs + first));
   }
 
-  // A bound on the error of an estimate, and of the exact sum that it stands for.
-  template <typename T>
-  [[nodiscard]] NEARMEAN_INLINE T error_at(T center_norm) const {
-    return (norm_ + center_norm) * ((4.0 * size_ + screen_.geometry.dims + 16) * 0x1p-52) +
-           0x1p-1000;
+  [[nodiscard]] double error(int center) const {
+    return estimate_error(norm_ + centers_.norms[center], size_, screen_.geometry.dims);
   }
-  [[nodiscard]] double error(int center) const { return error_at(centers_.norms[center]); }
 
-  struct Leader {
-    int center;  // which has the least upper bound; the others are not ruled out unless it is clear
-    double upper;
-    double others;  // their least lower bound
-    [[nodiscard]] bool clear() const { return upper < others; }
-  };
-  [[nodiscard]] NEARMEAN_INLINE Leader leader(const double* costs) const {
-    const Doubles infinite = splat(__builtin_inf());
-    Doubles centers = vector_of<double>([](int lane) NEARMEAN_LAMBDA { return 1.0 * lane; });
-    Doubles leaders = centers;
-    Doubles upper = infinite;
-    Doubles lower = infinite;
-    Doubles others = infinite;
-    for (int first = 0; first < centers_.stride; first += kWidth, centers += kWidth) {
-      const Doubles error = error_at(load(centers_.norms + first));
-      const Doubles cost = centers < screen_.centers.count ? load(costs + first) : infinite;
-      const Doubles low = greater(cost - error, Doubles{});  // NaN becomes 0
-      const auto better = cost + error < upper;
-      others = lesser(others, better ? lower : low);
-      lower = better ? low : lower;
-      upper = better ? cost + error : upper;
-      leaders = better ? centers : leaders;
+  // The least upper bound on a cost, unless it leaves only one centre that could be nearest.
+  [[nodiscard]] NEARMEAN_INLINE double tie_limit(const double* costs) const {
+    Doubles upper = splat(__builtin_inf());
+    const auto error_at = [&](int first) NEARMEAN_LAMBDA {
+      return estimate_error(norm_ + load(centers_.norms + first), size_, screen_.geometry.dims);
+    };
+    const auto real = [&](int first) NEARMEAN_LAMBDA {
+      return vector_of<double>([](int lane) NEARMEAN_LAMBDA { return 1.0 * lane; }) <
+             screen_.centers.count - first;
+    };
+    for (int first = 0; first < centers_.stride; first += kWidth)
+      upper = real(first) ? lesser(load(costs + first) + error_at(first), upper) : upper;
+    upper = least_lane(upper);
+    int halves = 0;
+    for (int first = 0; first < centers_.stride; first += kWidth) {
+      halves += __builtin_popcount(
+          lane_bits((Ints)(real(first) & (load(costs + first) - error_at(first) <= upper))));
     }
-    const Doubles least = least_lane(upper);
-    const Doubles leader = least_lane(upper == least ? leaders : infinite);
-    others = least_lane(leaders == leader ? others : lesser(others, lower));
-    return {static_cast<int>(leader[0]), least[0], others[0]};
+    return halves > 2 ? upper[0] : -__builtin_inf();
   }
 
   // The cost to about twelve digits, with the same bits on every target.
@@ -187,35 +195,83 @@ class SparseRow : SparseEntries {
   double norm_ = 0;
 };
 
+// For rows in lanes, the centre with the least upper bound. The others are ruled out only if their
+// least lower bound is above it.
+struct Leaders {
+  Doubles centers{};
+  Doubles upper = splat(__builtin_inf());
+  Doubles others = upper;
+
+  // The last row fills the lanes that are left over.
+  NEARMEAN_INLINE Leaders(const ScreenView& screen, const Rows& rows, const int32_t* index,
+                          int count, double* products) {
+    constexpr int kWidth = kLanesOf<double>;
+    const int64_t stride = screen.sparse.stride;
+    double each_norm[kWidth];
+    for (int lane = 0; lane < count; ++lane)
+      each_norm[lane] = meet_centers(screen, rows, index[lane], products + lane * stride);
+    const Doubles row_norms = vector_of<double>(
+        [&](int lane) NEARMEAN_LAMBDA { return each_norm[lesser(lane, count - 1)]; });
+    const Doubles sizes = vector_of<double>([&](int lane) NEARMEAN_LAMBDA {
+      return 1.0 * rows.spans[index[lesser(lane, count - 1)]].size;
+    });
+    Doubles lower = upper;
+    for (int first = 0; first < screen.centers.count; first += kWidth) {
+      Floats block[kWidth];
+      NEARMEAN_UNROLL
+      for (int lane = 0; lane < kWidth; ++lane)
+        block[lane] = (Floats)load(products + lesser(lane, count - 1) * stride + first);
+      transpose<double>(block);
+      NEARMEAN_UNROLL
+      for (int i = 0; i < kWidth; ++i) {
+        if (first + i == screen.centers.count) break;
+        const Doubles norms = row_norms + screen.sparse.norms[first + i];
+        const Doubles cost = norms - 2 * (Doubles)block[i];
+        const Doubles error = estimate_error(norms, sizes, screen.geometry.dims);
+        const Doubles low = greater(cost - error, Doubles{});  // NaN becomes 0
+        const auto better = cost + error < upper;
+        others = lesser(others, better ? lower : low);
+        lower = better ? low : lower;
+        upper = better ? cost + error : upper;
+        centers = better ? splat(1.0 * (first + i)) : centers;
+      }
+    }
+  }
+};
+
+// Scores exactly the centres that could be nearest. Its `second` is a lower bound.
+NEARMEAN_OUTLINE Nearest settle_sparse(const ScreenView& screen, const Rows& rows, int row,
+                                       double upper, double* costs) {
+  const SparseRow sparse(screen, rows, row, costs);
+  Nearest winner;
+  for (int center = 0; center < screen.centers.count; ++center) {
+    const double least = costs[center] - sparse.error(center);
+    if (least > upper)
+      winner.second = lesser(winner.second, least);
+    else
+      winner.offer(sparse.exact(center), center);
+  }
+  return winner;
+}
+
 // Bounds are kept for one group.
 bool assign_sparse(const ScreenView& screen, const Rows& rows, const Assignment& out,
                    float* scratch) {
   auto* const costs = reinterpret_cast<double*>(scratch);
-  const int count = screen.centers.count;
-  for (int i = 0; i < rows.count; ++i) {
-    const int row = rows.index[i];
-    const SparseRow sparse(screen, rows, row, costs);
-    const SparseRow::Leader leader = sparse.leader(costs);
-    auto [label, upper, lower] = leader;
-    if (!leader.clear()) {
-      Nearest winner;
-      lower = __builtin_inf();
-      for (int center = 0; center < count; ++center) {
-        const double least = costs[center] - sparse.error(center);
-        if (least > upper)
-          lower = lesser(lower, least);
-        else
-          winner.offer(sparse.exact(center), center);
-      }
-      label = winner.center;
-      upper = winner.cost;
-      lower = lesser(lower, winner.second);
+  for (int first = 0; first < rows.count; first += kLanesOf<double>) {
+    const int count = lesser(kLanesOf<double>, rows.count - first);
+    const Leaders leaders(screen, rows, rows.index + first, count, costs);
+    for (int lane = 0; lane < count; ++lane) {
+      const int row = rows.index[first + lane];
+      Nearest found{leaders.upper[lane], leaders.others[lane],
+                    static_cast<int>(leaders.centers[lane])};
+      if (!(found.cost < found.second)) found = settle_sparse(screen, rows, row, found.cost, costs);
+      if (found.center < 0) return false;
+      out.labels[row] = found.center;
+      if (out.upper == nullptr) continue;
+      out.upper[row] = exact_radius(screen.frame, found.cost, true);
+      out.lower[row] = exact_radius(screen.frame, found.second, false);
     }
-    if (label < 0) return false;
-    out.labels[row] = label;
-    if (out.upper == nullptr) continue;
-    out.upper[row] = exact_radius(screen.frame, upper, true);
-    out.lower[row] = exact_radius(screen.frame, lower, false);
   }
   return true;
 }
@@ -246,9 +302,9 @@ int improvements_sparse(const ScreenView& screen, const Rows& rows, const Limits
 // Writes each centre's cost, to about twelve digits, and exactly where it could be the least.
 void sparse_costs(const ScreenView& screen, const Rows& rows, int row, double* costs) {
   const SparseRow sparse(screen, rows, row, costs);
-  const SparseRow::Leader leader = sparse.leader(costs);
+  const double limit = sparse.tie_limit(costs);
   for (int center = 0; center < screen.centers.count; ++center) {
-    if (!leader.clear() && costs[center] - sparse.error(center) <= leader.upper)
+    if (costs[center] - sparse.error(center) <= limit)
       costs[center] = sparse.exact(center);
     else if (!(costs[center] > sparse.error(center) * 0x1p30))
       costs[center] = sparse.cost(center, costs[center]);
@@ -258,18 +314,10 @@ void sparse_costs(const ScreenView& screen, const Rows& rows, int row, double* c
 // Sparse sums have no anchors: they are measured from the origin.
 void accumulate_sparse(const Geometry& geometry, const Rows& rows, const Term* terms,
                        const double* /*anchors*/, double* all_sums) {
-  const auto* values = static_cast<const double*>(rows.values);
   for (int i = 0; i < rows.count; ++i) {
-    const Span span = rows.spans[rows.index[i]];
     double* sums = all_sums + int64_t{terms[i].cluster} * (geometry.dims + kMoments);
-    double squares = 0;
-    for (int64_t entry = span.first; entry < span.first + span.size; ++entry) {
-      const int j = rows.columns[entry];
-      const double scaled =
-          geometry.factors == nullptr ? values[entry] : values[entry] * geometry.factors[j];
-      sums[j] += values[entry] * terms[i].weight;
-      squares += scaled * scaled;
-    }
+    const double squares =
+        SparseEntries(geometry, rows, rows.index[i]).add_to(sums, terms[i].weight);
     add_moments(sums + geometry.dims, terms[i].weight, squares);
   }
 }

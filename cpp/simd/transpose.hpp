@@ -23,16 +23,34 @@ constexpr int unzip_source(int stage, int odd, int lane) {
   return (lane / 4 * 2 + odd) * 4 + lane % 4;
 }
 
+// The given elements of a and b, counted as one.
+template <int... Source>
+NEARMEAN_INLINE Floats shuffle(Floats a, Floats b) {
+#ifdef __clang__
+  return __builtin_shufflevector(a, b, Source...);
+#else
+  return __builtin_shuffle(a, b, Ints{Source...});
+#endif
+}
+
 template <int Stage, int Odd, int... Lane>
 NEARMEAN_INLINE Floats unzip(Floats a, Floats b) {
-  if constexpr (sizeof...(Lane) < kLanes) {
+  if constexpr (sizeof...(Lane) < kLanes)
     return unzip<Stage, Odd, Lane..., sizeof...(Lane)>(a, b);
+  else
+    return shuffle<unzip_source(Stage, Odd, Lane)...>(a, b);
+}
+
+// Elements First, First + Step and so on of the vectors, counted as one.
+template <int Step, int First, int... Lane>
+NEARMEAN_INLINE Floats every_nth(const Floats (&block)[4]) {
+  if constexpr (sizeof...(Lane) < kLanes) {
+    return every_nth<Step, First, Lane..., sizeof...(Lane)>(block);
   } else {
-#ifdef __clang__
-    return __builtin_shufflevector(a, b, unzip_source(Stage, Odd, Lane)...);
-#else
-    return __builtin_shuffle(a, b, Ints{unzip_source(Stage, Odd, Lane)...});
-#endif
+    const auto from = [&](int i) NEARMEAN_LAMBDA {
+      return shuffle<(First + Step * Lane) % (2 * kLanes)...>(block[i], block[i + 1]);
+    };
+    return shuffle<(First + Step * Lane < 2 * kLanes ? Lane : kLanes + Lane)...>(from(0), from(2));
   }
 }
 

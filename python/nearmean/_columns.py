@@ -69,24 +69,15 @@ def _as_bytes(matrix: Array) -> Array:
 
 def array_dictionaries(matrix: Array, threads: int = 0) -> list[Dictionary]:
     """A dictionary for each column. Booleans and small integers are used where they lie."""
-    dtype, matrix = matrix.dtype, _as_bytes(matrix)
-    small = _core.small_values(matrix, threads) if matrix.dtype.kind in "biu" else None
-    marks = (
-        [None] * matrix.shape[1]
-        if small is None
-        else small.view(f"V{small.shape[1]}").ravel().tolist()
-    )
-    known: dict[bytes, tuple[Array, list[Any]]] = {}  # many columns hold the same values
+    kind, matrix = matrix.dtype.kind, _as_bytes(matrix)
+    small = _core.small_values(matrix, kind, threads) if matrix.dtype.kind in "biu" else None
     dictionaries = []
-    for column, seen in zip(matrix.T, marks, strict=True):
-        if seen is None or seen[-1]:
+    for index, column in enumerate(matrix.T):
+        if small and (found := small[index]):
+            dictionaries.append(Dictionary(column, -1, *found))
+        else:
             codes, firsts = _core.factorize(column)
             dictionaries.append(Dictionary.numbered(codes, column[firsts].tolist()))
-            continue
-        if seen not in known:
-            slots = np.frombuffer(seen, bool).nonzero()[0]
-            known[seen] = slots, (slots - 1).astype(dtype).tolist()
-        dictionaries.append(Dictionary(column, -1, *known[seen]))
     return dictionaries
 
 

@@ -66,12 +66,14 @@ class Model(_core.Model):
         if not codes.size:
             return numbers.astype(np.float32) if space.single else numbers
         categories = self._center_categories()
-        centers = np.empty((self.n_clusters, space.n_features), object)
-        centers[:, numeric_features(space)] = numbers
-        centers[:, space.categorical] = np.array(categories, object).reshape(codes.shape)
         types = set(map(type, categories)) | ({float} if numbers.size else set())
-        if types in ({bool}, {float}) or (types == {int} and max(categories) < 2**63):
-            return centers.astype(types.pop())
+        plain = types in ({bool}, {float}) or (types == {int} and max(categories) < 2**63)
+        values = np.array(categories, types.pop() if plain else object).reshape(codes.shape)
+        if not numbers.size:
+            return values
+        centers = np.empty((self.n_clusters, space.n_features), values.dtype)
+        centers[:, numeric_features(space)] = numbers
+        centers[:, space.categorical] = values
         return centers
 
     def predict(self, X: TableLike, *, n_threads: int | None = None) -> Labels:

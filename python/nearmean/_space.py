@@ -26,6 +26,10 @@ class SpaceOptions:
     categorical: Categorical | None = None  # None: every column must be numeric
     gamma: float | str = 1.0
 
+    @property
+    def unweighted(self) -> bool:
+        return self.feature_weights is None and self.feature_groups is None
+
 
 class FittedSpace(NamedTuple):
     space: _core.Space
@@ -137,9 +141,8 @@ def _scaler(options: SpaceOptions, weights: Floats, centred: bool) -> Scaler:
 def numeric_space(columns: Columns, options: SpaceOptions) -> FittedSpace:
     """The space of a table of numbers, still to be scaled by its scaler if it has one."""
     space, (table,) = plain_space(options.metric, columns)
-    weighted = options.feature_weights is not None or options.feature_groups is not None
     if (
-        not weighted
+        options.unweighted
         and options.scale is None
         and isinstance(options.missing, str)
         and options.missing == "error"
@@ -180,6 +183,8 @@ def _mixed_space(
             gamma = _balanced_gamma(
                 variances, shares[numeric], np.array(impurities), shares[list(categories)]
             )
+    if gamma == 1 and options.unweighted:
+        return FittedSpace(space, table)
     numbers = np.array([space.factors, space.offsets, space.fills])
     numbers[0, list(categories)] = gamma * weights[list(categories)]
     return FittedSpace(space.with_numbers(numbers), table, gamma)

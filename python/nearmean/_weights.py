@@ -38,9 +38,11 @@ def column_weights(
     for indexes in members.values():
         shares[indexes] = 1 / len(indexes)
     result = shares.copy()
+    if weights is None:
+        return result, shares
 
     # A pandas Series counts as a dict: going by position would ignore its labels.
-    if weights is not None and hasattr(weights, "items"):
+    if hasattr(weights, "items"):
         for key, weight in weights.items():
             if (
                 key in members
@@ -52,7 +54,7 @@ def column_weights(
                 )
             chosen = members[key] if key in members else [columns.position(key, "feature_weights")]
             result[chosen] *= check_real(f"feature_weights[{key!r}]", weight)
-    elif weights is not None:
+    else:
         listed = np.asarray(weights, dtype=object)
         if listed.shape != result.shape:
             raise ValueError(

@@ -1,0 +1,84 @@
+// Where a frame lies among some points, and centres brought into it.
+#pragma once
+
+#include "simd/pack.hpp"
+
+namespace nearmean::simd {
+namespace {
+
+// Many features are sorted side by side, which needs no branch.
+double find_middles(const Geometry& geometry, const CenterView& points, double* middles) {
+  constexpr int kWidth = kLanesOf<double>;
+  const Doubles infinite = splat(__builtin_inf());
+  const int64_t dims = geometry.dims;
+  const int wanted = lesser(points.count, kMedianPoints);
+  int64_t starts[kMedianPoints];
+  for (int i = 0; i < wanted; ++i) starts[i] = int64_t{i} * points.count / wanted * dims;
+  for (int j = 0; j < dims; j += kWidth) {
+    Doubles lowest[kMedianPoints / 2 + 1];
+    NEARMEAN_UNROLL
+    for (Doubles& each : lowest) each = infinite;
+    Doubles finite{};
+    for (int i = 0; i < wanted; ++i) {
+      Doubles rising = load_first(points.values + starts[i] + j, geometry.dims - j);
+      rising = magnitude(rising) < infinite ? rising : infinite;
+      finite += rising < infinite ? splat(1.0) : Doubles{};
+      NEARMEAN_UNROLL
+      for (Doubles& each : lowest) {
+        const Doubles kept = each;
+        each = lesser(kept, rising);
+        rising = greater(kept, rising);
+      }
+    }
+    Doubles middle{};
+    NEARMEAN_UNROLL
+    for (int rank = 0; rank <= kMedianPoints / 2; ++rank)
+      middle = finite >= (rank == 0 ? 1.0 : 2.0 * rank) ? lowest[rank] : middle;
+    store(middles + j, middle);
+  }
+  Doubles span{};
+  for (int64_t i = 0; i < points.count; ++i) {
+    for (int j = 0; j < dims; j += kWidth) {
+      Doubles reach = magnitude(load_first(points.values + i * dims + j, geometry.dims - j) -
+                                load(middles + j));
+      if (geometry.factors != nullptr) reach *= load_first(geometry.factors + j, geometry.dims - j);
+      span = greater(reach < infinite ? reach : Doubles{}, span);
+    }
+  }
+  return -least_lane(-span)[0];
+}
+
+double frame_center(const FrameView& given, int dims, const double* values, float* out) {
+  constexpr int kWidth = kLanesOf<double>;
+  const FrameView frame = given;
+  const auto part = [&](int j) NEARMEAN_LAMBDA {
+    return j + kLanes <= dims ? framed<float, true>(frame, values, j, kLanes)
+                              : framed<float, false>(frame, values, j, dims - j);
+  };
+  Doubles norms[2] = {};
+  for (int j = 0; j < dims; j += kLanes) {
+    float lanes[kLanes];
+    store(lanes, part(j));
+    for (int half = 0; half < 2; ++half)
+      norms[half] = add_to_norm(frame.form == Form::absolute, load_doubles(lanes + half * kWidth),
+                                norms[half]);
+    if (frame.form != Form::integer)
+      store_converted(out + j, load(lanes) * (frame.form == Form::dot ? -2.0F : 1.0F), dims - j);
+  }
+  double norm = 0;
+  for (int lane = 0; lane < kWidth; ++lane) norm += norms[0][lane] + norms[1][lane];
+  if (frame.form != Form::integer) return norm;
+
+  const int pairs = (dims + 1) / 2;
+  const Floats step = integer_step(splat(static_cast<float>(lesser<double>(norm, kLargestNorm))));
+  for (int j = 0; j < pairs; j += kLanes) {
+    const Floats high = j + pairs < dims ? part(j + pairs) : Floats{};
+    store_converted(reinterpret_cast<uint32_t*>(out + j), (Words)pair_up(part(j), high, 1 / step),
+                    pairs - j);
+  }
+  out[pairs] = -2 * step[0];
+  return norm;
+}
+
+}  // namespace
+}  // namespace nearmean::simd
