@@ -44,8 +44,8 @@ bool are_few(const Layout& layout, int targets, bool single) {
                                                               : 2 * most);
 }
 
-// The targets are centres, other rows, or the rows themselves.
-enum class Against : uint8_t { centers, others, themselves };
+// The targets are centres, other rows, the rows themselves, or for each row those from it on.
+enum class Against : uint8_t { centers, others, themselves, later_rows };
 
 void write_distances(const Source& source, const Centers& centers, DistanceMatrix out,
                      simd::Response response, double scale, Against against,
@@ -63,7 +63,8 @@ void write_distances(const Source& source, const Centers& centers, DistanceMatri
 
   // With many targets, a task takes a share of them, so that a few rows still make many tasks.
   // Of a small triangle, large blocks would compute much twice.
-  const bool small_triangle = against == Against::themselves && centers.count < 2048;
+  const bool triangle = against >= Against::themselves;
+  const bool small_triangle = triangle && centers.count < 2048;
   const int block_rows = std::min(source.scoring_rows(1), small_triangle       ? 64
                                                           : centers.count > 64 ? 128
                                                                                : kMostBlockRows);
@@ -73,8 +74,7 @@ void write_distances(const Source& source, const Centers& centers, DistanceMatri
   crew.team.run(ceil_div(source.rows(), block_rows) * shares, work, [&](int64_t task, int worker) {
     const Block block = block_of(crew, source, block_rows, task / shares, worker);
     const int64_t start = task % shares * share;
-    const auto first =
-        static_cast<int>(against == Against::themselves ? std::max(start, block.first) : start);
+    const auto first = static_cast<int>(triangle ? std::max(start, block.first) : start);
     const auto last = static_cast<int>(std::min<int64_t>(start + share, centers.count));
     if (first >= last) return;
     const simd::Rows rows = block.read();
@@ -211,6 +211,12 @@ void Targets::sharpen_nearest(const simd::Rows& rows, DistanceMatrix out) const 
       }
     }
   });
+}
+
+void write_upper_triangle(const Source& source, double* out, const Execution& execution) {
+  const Layout& layout = source.layout();
+  write_distances(source, source.read_centers(), {out, false}, default_response(layout),
+                  layout.cost_scale(), Against::later_rows, execution);
 }
 
 void transform(const Model& model, const Table& table, DistanceMatrix out,

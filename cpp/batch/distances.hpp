@@ -14,6 +14,9 @@ inline simd::Response default_response(const Layout& layout) {
   return layout.space.metric == Metric::euclidean ? simd::Response::root : simd::Response::cost;
 }
 
+// Writes the distance between rows i and j, for i <= j, at out[i * rows + j].
+void write_upper_triangle(const Source& source, double* out, const Execution& execution);
+
 struct DistanceOptions {
   bool single;  // float32 arithmetic will do
   bool summed;  // errors will average out, so fewer entries need computing again

@@ -144,7 +144,9 @@ void Assigner::assign() {
   const bool first = partition_.first_step();
   // Counts tie too often for bounds to spare a few centres much.
   const bool unbounded =
-      screen.lossless && centers_.width * clusters_ <= 48 && grouping_.count == 1;
+      screen.lossless &&
+      (centers_.width <= 4 ? clusters_ <= 48 : centers_.width * clusters_ <= 48) &&
+      grouping_.count == 1;
   const int64_t scratch = grouping_.searched ? simd::search_scratch(screen, bounds_.of(0))
                                              : simd::assign_scratch(screen);
   for_each_block(crew_, source, rows, source.row_work(clusters_), [&](const Block& block) {

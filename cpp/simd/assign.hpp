@@ -120,7 +120,9 @@ struct SweptRows {
     const uint32_t present = first_bits(count);
     const uint32_t outside = ~lane_bits(norms < kLargestNorm) & present;
     const TopTwo<F> top = find_top_two<F>(costs, screen.centers.count);
-    if (F == Form::absolute && screen.lossless && out.upper == nullptr) {
+    if (out.upper == nullptr && !screen.reordered && outside == 0 &&
+        (screen.lossless ||
+         (lane_bits(interval.apart(top.best, top.second)) & present) == present)) {
       scatter(out.labels, top.position);
       return true;
     }

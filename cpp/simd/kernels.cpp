@@ -36,6 +36,7 @@ auto either(First first, const Rows& rows, Rest... rest) {
 #ifndef NEARMEAN_SCORING_ONLY
 bool assign_dense(const ScreenView& screen, const Rows& rows, const Assignment& out,
                   float* scratch) {
+  if (label_short_rows(screen, rows, out)) return true;
   return (out.steps.lower == nullptr ? assign_sketched : assign_in_steps)(screen, rows, out,
                                                                           scratch);
 }

@@ -21,19 +21,14 @@ NEARMEAN_INLINE Vec<Out> framed(const FrameView& frame, const In* row, int j, in
                       ? framed<double, Whole>(frame, row, j + kHalf, count - kHalf)
                       : Doubles{});
   } else {
-    In part[kLanesOf<In>];
-    if constexpr (!Whole) store(part, load_first(row + j, count));
-    return (load_doubles(Whole ? row + j : part) - load(frame.shift + j)) * load(frame.gain + j);
+    const Doubles x = Whole ? load_doubles(row + j) : load_first_doubles(row + j, count);
+    return (x - load(frame.shift + j)) * load(frame.gain + j);
   }
 }
 
-// Feature j of some rows, in the frame. For a few features, this beats a transposition.
-constexpr int kMostGathered = 4;
-template <typename In>
-NEARMEAN_INLINE Floats framed_lanes(const FrameView& frame, const In* const* rows, int j) {
-  const auto lanes = [=](int first) NEARMEAN_LAMBDA {
-    return vector_of<In>([=](int lane) NEARMEAN_LAMBDA { return rows[first + lane][j]; });
-  };
+// Feature j in the frame, of the rows that lanes(first) gives a vector at a time.
+template <typename In, typename Lanes>
+NEARMEAN_INLINE Floats framed_lanes(const FrameView& frame, int j, Lanes lanes) {
   if constexpr (sizeof(In) == 4)
     return (lanes(0) - frame.shift32[j]) * frame.gain32[j];
   else
@@ -76,10 +71,28 @@ NEARMEAN_INLINE Floats pack_lanes(const ScreenView& screen, const Rows& rows, co
   const FrameView frame = screen.frame;
   const int dims = screen.geometry.dims;
   const bool absolute = screen.geometry.absolute;
+  constexpr int kMostGathered = 4;  // for so few features, that beats a transposition
+  Floats norms[2] = {};
+  const auto emit_one = [&](int j, auto lanes) NEARMEAN_LAMBDA {
+    const Floats feature = framed_lanes<In>(frame, j, lanes);
+    store(panel + int64_t{j} * kPanel, feature);
+    norms[0] = add_to_norm(absolute, feature, norms[0]);
+  };
+  if (dims <= 4 && rows.stride == dims && are_adjacent(index)) {
+    Vec<In> fields[sizeof(In) / 4][4];
+    NEARMEAN_UNROLL
+    for (int first = 0; first < kLanes; first += kLanesOf<In>)
+      transpose_adjacent(row_values<In>(rows, index[first]), dims, fields[first / kLanesOf<In>]);
+    NEARMEAN_UNROLL
+    for (int j = 0; j < 4; ++j) {
+      if (j < dims)
+        emit_one(j, [&](int first) NEARMEAN_LAMBDA { return fields[first / kLanesOf<In>][j]; });
+    }
+    return norms[0];
+  }
+
   const In* source[kLanes];
   for (int lane = 0; lane < kLanes; ++lane) source[lane] = row_values<In>(rows, index[lane]);
-
-  Floats norms[2] = {};
   Floats block[kLanes];
   const auto emit = [&](int j, int count) NEARMEAN_LAMBDA {
     transpose(block);
@@ -108,17 +121,14 @@ NEARMEAN_INLINE Floats pack_lanes(const ScreenView& screen, const Rows& rows, co
       transpose_quads([&](int lane) NEARMEAN_LAMBDA { return source[lane] + dims - 4; }, last);
       NEARMEAN_UNROLL
       for (int i = 0; i < 4; ++i) {
-        if (dims - 4 + i < j) continue;
-        const Floats feature = (last[i] - frame.shift32[j]) * frame.gain32[j];
-        store(panel + int64_t{j++} * kPanel, feature);
-        norms[0] = add_to_norm(absolute, feature, norms[0]);
+        if (dims - 4 + i >= j) emit_one(j++, [&](int) NEARMEAN_LAMBDA { return last[i]; });
       }
     }
   }
   for (; j < dims; ++j) {
-    const Floats feature = framed_lanes(frame, source, j);
-    store(panel + int64_t{j} * kPanel, feature);
-    norms[0] = add_to_norm(absolute, feature, norms[0]);
+    emit_one(j, [&](int first) NEARMEAN_LAMBDA {
+      return vector_of<In>([&](int lane) NEARMEAN_LAMBDA { return source[first + lane][j]; });
+    });
   }
   return norms[0] + norms[1];
 }
@@ -127,7 +137,6 @@ NEARMEAN_INLINE Floats pack_lanes(const ScreenView& screen, const Rows& rows, co
 template <typename In, bool Whole>
 NEARMEAN_INLINE void pack_columns(const ScreenView& screen, const Rows& rows, int first, int count,
                                   float* panel, Floats (&norms)[2]) {
-  constexpr int kWidth = kLanesOf<In>;
   const FrameView frame = screen.frame;
   const int dims = screen.geometry.dims;
   const bool absolute = screen.geometry.absolute;
@@ -145,12 +154,8 @@ NEARMEAN_INLINE void pack_columns(const ScreenView& screen, const Rows& rows, in
     NEARMEAN_UNROLL
     for (int half = 0; half < 2; ++half) {
       const int row = half * kLanes;
-      Floats feature;
-      if constexpr (sizeof(In) == 4)
-        feature = (read(row) - frame.shift32[j]) * frame.gain32[j];
-      else
-        feature = narrow((read(row) - frame.shift[j]) * frame.gain[j],
-                         (read(row + kWidth) - frame.shift[j]) * frame.gain[j]);
+      const Floats feature =
+          framed_lanes<In>(frame, j, [=](int lane) NEARMEAN_LAMBDA { return read(row + lane); });
       store(panel + row, feature);
       sums[half] = add_to_norm(absolute, feature, sums[half]);
     }
@@ -189,26 +194,16 @@ NEARMEAN_INLINE void copy_lanes(const Word* const* source, int64_t width, float*
   }
 }
 
-// The same for rows of up to four words that follow one another.
-template <int Width = 4, typename Word>
-NEARMEAN_INLINE void copy_adjacent_lanes(const Word* rows, int64_t width, float* panel) {
-  if constexpr (Width > 1) {
-    if (width < Width) return copy_adjacent_lanes<Width - 1>(rows, width, panel);
-  }
-  Floats block[4] = {};
-  NEARMEAN_UNROLL
-  for (int i = 0; i < Width; ++i) block[i] = (Floats)load(rows + i * kLanes);
-  store(panel, every_nth<Width, 0>(block));
-  if constexpr (Width > 1) store(panel + kPanel, every_nth<Width, 1>(block));
-  if constexpr (Width > 2) store(panel + 2 * kPanel, every_nth<Width, 2>(block));
-  if constexpr (Width > 3) store(panel + 3 * kPanel, every_nth<Width, 3>(block));
-}
-
 template <bool Padded, typename Word>
 NEARMEAN_INLINE void copy_lanes(const Word* rows, int64_t width, const int32_t* index,
                                 float* panel) {
-  if (width <= 4 && lane_bits(load(index) - lane_numbers() != index[0]) == 0)
-    return copy_adjacent_lanes(rows + index[0] * width, width, panel);
+  if (width <= 4 && are_adjacent(index)) {
+    Vec<Word> fields[4];
+    transpose_adjacent(rows + index[0] * width, width, fields);
+    NEARMEAN_UNROLL
+    for (int i = 0; i < 4; ++i) store(panel + i * kPanel, (Floats)fields[i]);
+    return;
+  }
   const Word* source[kLanes];
   for (int lane = 0; lane < kLanes; ++lane) source[lane] = rows + index[lane] * width;
   copy_lanes<Padded>(source, width, panel);

@@ -225,6 +225,10 @@ struct Interval {
   NEARMEAN_INLINE Floats upper(Floats screened) const {
     return radius((screened + above) * (1 + margin));
   }
+  // Whether the first is surely the lower cost.
+  NEARMEAN_INLINE Ints apart(Floats screened, Floats other) const {
+    return (screened + above) * (1 + margin) < (other + below) * (1 - margin);
+  }
   // A centre that is screened above this lies beyond the radius.
   NEARMEAN_INLINE Floats most_screened(Floats radius) const {
     return most_cost(margin, radius) - below;

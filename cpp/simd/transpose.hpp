@@ -41,17 +41,39 @@ NEARMEAN_INLINE Floats unzip(Floats a, Floats b) {
     return shuffle<unzip_source(Stage, Odd, Lane)...>(a, b);
 }
 
-// Elements First, First + Step and so on of the vectors, counted as one.
-template <int Step, int First, int... Lane>
+// Values First, First + Step and so on of the vectors, counted as one. Each takes Size lanes.
+template <int Step, int First, int Size, int... Lane>
 NEARMEAN_INLINE Floats every_nth(const Floats (&block)[4]) {
   if constexpr (sizeof...(Lane) < kLanes) {
-    return every_nth<Step, First, Lane..., sizeof...(Lane)>(block);
+    return every_nth<Step, First, Size, Lane..., sizeof...(Lane)>(block);
   } else {
     const auto from = [&](int i) NEARMEAN_LAMBDA {
-      return shuffle<(First + Step * Lane) % (2 * kLanes)...>(block[i], block[i + 1]);
+      return shuffle<((First + Lane / Size * Step) * Size + Lane % Size) % (2 * kLanes)...>(
+          block[i], block[i + 1]);
     };
-    return shuffle<(First + Step * Lane < 2 * kLanes ? Lane : kLanes + Lane)...>(from(0), from(2));
+    return shuffle<((First + Lane / Size * Step) * Size < 2 * kLanes ? Lane : kLanes + Lane)...>(
+        from(0), from(2));
   }
+}
+
+// fields[f][lane] is rows[lane * width + f], for rows of up to four values.
+template <int Width = 4, typename T>
+NEARMEAN_INLINE void transpose_adjacent(const T* rows, int64_t width, Vec<T> (&fields)[4]) {
+  if constexpr (Width > 1) {
+    if (width < Width) return transpose_adjacent<Width - 1>(rows, width, fields);
+  }
+  constexpr int kSize = sizeof(T) / 4;
+  Floats block[4] = {};
+  NEARMEAN_UNROLL
+  for (int i = 0; i < Width; ++i) block[i] = (Floats)load(rows + i * kLanesOf<T>);
+  fields[0] = (Vec<T>)every_nth<Width, 0, kSize>(block);
+  fields[1] = Width > 1 ? (Vec<T>)every_nth<Width, 1, kSize>(block) : Vec<T>{};
+  fields[2] = Width > 2 ? (Vec<T>)every_nth<Width, 2, kSize>(block) : Vec<T>{};
+  fields[3] = Width > 3 ? (Vec<T>)every_nth<Width, 3, kSize>(block) : Vec<T>{};
+}
+
+NEARMEAN_INLINE bool are_adjacent(const int32_t* index) {
+  return lane_bits(load(index) - lane_numbers() != index[0]) == 0;
 }
 
 template <typename T = float, int Stage = first_stage<Vec<T>>()>

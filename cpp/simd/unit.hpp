@@ -6,46 +6,73 @@
 namespace nearmean::simd {
 namespace {
 
-template <typename T>
-NEARMEAN_INLINE auto is_ordinary(T squares) {
+NEARMEAN_INLINE auto is_ordinary(Doubles squares) {
   return (squares >= 1 / kMostSquares) & (squares <= kMostSquares);
 }
 
-// Squares go to four running sums on every target, as in the rule for sparse rows.
-template <typename In>
-NEARMEAN_INLINE bool unit_row(const Scaling& scaling, const In* row, const In* ahead, double* out) {
-  using Quad = double __attribute__((vector_size(32)));
-  const int dims = scaling.dims;
-  Quad sums{};
-  int j = 0;
-  for (; j + 4 <= dims; j += 4) {
-    __builtin_prefetch(ahead + j);
-    Quad values{row[j], row[j + 1], row[j + 2], row[j + 3]};
-    Quad offsets;
-    Quad factors;
-    __builtin_memcpy(&offsets, scaling.offsets + j, sizeof offsets);
-    __builtin_memcpy(&factors, scaling.factors + j, sizeof factors);
-    values = (values - offsets) * factors;
-    __builtin_memcpy(out + j, &values, sizeof values);
-    sums += values * values;
-  }
-  Quad tail{};
-  NEARMEAN_UNROLL
-  for (int i = 0; i < 3; ++i) {
-    if (j + i < dims)
-      tail[i] = out[j + i] = (row[j + i] - scaling.offsets[j + i]) * scaling.factors[j + i];
-  }
-  sums += tail * tail;
-  const double squares = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-  if (!is_ordinary(squares)) return false;
-  const double inverse = 1 / __builtin_sqrt(squares);
-  constexpr int kWidth = kLanesOf<double>;
-  for (j = 0; j + kWidth <= dims / 4 * 4; j += kWidth) store(out + j, load(out + j) * inverse);
-  for (; j < dims; ++j) out[j] *= inverse;
-  return true;
+NEARMEAN_INLINE Doubles inverse_lengths(Doubles squares) {
+  return is_ordinary(squares) ? 1 / square_root(squares) : splat(1.0);
 }
 
-// The same bits for short rows, in lanes. Returns a bit for each half of an ordinary lane.
+// Writes a row scaled, and returns its squared length. Squares go to four running sums on every
+// target, as in the rule for sparse rows.
+template <typename In>
+NEARMEAN_INLINE double scale_row(const Scaling& scaling, const In* row, const In* ahead,
+                                 double* out) {
+  using Quad = double __attribute__((vector_size(32)));
+  constexpr int kWidth = kLanesOf<double>;
+  const int dims = scaling.dims;
+  Quad sums{};
+  const auto add_eight = [&](int first, auto read) NEARMEAN_LAMBDA {
+    Doubles squares[8 / kWidth];
+    NEARMEAN_UNROLL
+    for (int v = 0; v < 8 / kWidth; ++v) {
+      const int j = first + v * kWidth;
+      const Doubles values = (read(row, j) - read(scaling.offsets, j)) * read(scaling.factors, j);
+      if (j < dims) store_converted(out + j, values, dims - j);
+      squares[v] = values * values;
+    }
+    Quad quads[2];
+    __builtin_memcpy(quads, squares, sizeof quads);
+    sums = sums + quads[0] + quads[1];
+  };
+  int first = 0;
+  for (; first + 8 <= dims; first += 8) {
+    __builtin_prefetch(ahead + first);
+    add_eight(first,
+              [](const auto* from, int j) NEARMEAN_LAMBDA { return load_doubles(from + j); });
+  }
+  if (first < dims) {
+    add_eight(first, [=](const auto* from, int j)
+                         NEARMEAN_LAMBDA { return load_first_doubles(from + j, dims - j); });
+  }
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+// Up to a vector's worth of rows. Returns a bit for each half of an ordinary lane.
+template <typename In>
+NEARMEAN_INLINE uint32_t unit_lines(const Scaling& scaling, const Rows& rows, int first, int count,
+                                    double* out) {
+  constexpr int kWidth = kLanesOf<double>;
+  const int64_t dims = scaling.dims;
+  double each[kWidth] = {};
+  for (int lane = 0; lane < count; ++lane) {
+    const int row = rows.index[first + lane];
+    const In* ahead = row_values<In>(rows, rows.index[lesser(first + lane + 2, rows.count - 1)]);
+    each[lane] = scale_row(scaling, row_values<In>(rows, row), ahead, out + row * dims);
+  }
+  const Doubles squares = load_singly(each);
+  const Doubles inverse = inverse_lengths(squares);
+  for (int lane = 0; lane < count; ++lane) {
+    double* const line = out + rows.index[first + lane] * dims;
+    int64_t j = 0;
+    for (; j + kWidth <= dims; j += kWidth) store(line + j, load(line + j) * inverse[lane]);
+    for (; j < dims; ++j) line[j] *= inverse[lane];
+  }
+  return lane_bits((Ints)is_ordinary(squares));
+}
+
+// The same bits for short rows, in lanes.
 constexpr int kMostUnitLaneDims = 12;
 template <typename In>
 NEARMEAN_INLINE uint32_t unit_lanes(const Scaling& scaling, const Rows& rows, const int32_t* index,
@@ -70,7 +97,7 @@ NEARMEAN_INLINE uint32_t unit_lanes(const Scaling& scaling, const Rows& rows, co
     }
   }
   const Doubles squares = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-  const Doubles inverse = is_ordinary(squares) ? 1 / square_root(squares) : splat(1.0);
+  const Doubles inverse = inverse_lengths(squares);
   for (int j = 0; j < scaling.dims; ++j) scatter(out + j, places, features[j] * inverse);
   return lane_bits((Ints)is_ordinary(squares));
 }
@@ -79,17 +106,13 @@ template <typename In>
 int unit_rows_as(const Scaling scaling, const Rows rows, double* out, int32_t* odd) {
   constexpr int kWidth = kLanesOf<double>;
   int odd_count = 0;
-  int i = 0;
-  for (; i + kWidth <= rows.count && scaling.dims <= kMostUnitLaneDims; i += kWidth) {
-    const uint32_t ordinary = unit_lanes<In>(scaling, rows, rows.index + i, out);
-    for_each_bit(~ordinary & first_bits(kLanes) & 0x5555U,
-                 [&](int bit) NEARMEAN_LAMBDA { odd[odd_count++] = rows.index[i + bit / 2]; });
-  }
-  for (; i < rows.count; ++i) {
-    const int row = rows.index[i];
-    const In* ahead = row_values<In>(rows, rows.index[lesser(i + 2, rows.count - 1)]);
-    if (!unit_row(scaling, row_values<In>(rows, row), ahead, out + int64_t{row} * scaling.dims))
-      odd[odd_count++] = row;
+  for (int first = 0; first < rows.count; first += kWidth) {
+    const int count = lesser(kWidth, rows.count - first);
+    const uint32_t ordinary = count == kWidth && scaling.dims <= kMostUnitLaneDims
+                                  ? unit_lanes<In>(scaling, rows, rows.index + first, out)
+                                  : unit_lines<In>(scaling, rows, first, count, out);
+    for_each_bit(~ordinary & first_bits(2 * count) & 0x5555U,
+                 [&](int bit) NEARMEAN_LAMBDA { odd[odd_count++] = rows.index[first + bit / 2]; });
   }
   return odd_count;
 }

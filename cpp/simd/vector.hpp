@@ -209,6 +209,13 @@ NEARMEAN_INLINE Doubles load_doubles(const float* from) {
 #endif
 }
 
+template <typename In>
+NEARMEAN_INLINE Doubles load_first_doubles(const In* from, int count) {
+  In part[kLanesOf<In>];
+  store(part, load_first(from, count));
+  return load_doubles(part);
+}
+
 NEARMEAN_INLINE Floats narrow(Doubles low, Doubles high) {
 #if NEARMEAN_X86_BYTES == 64
   return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(low)), _mm512_cvtpd_ps(high), 1);

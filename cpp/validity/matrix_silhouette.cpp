@@ -14,9 +14,12 @@ void matrix_silhouettes(Crew& crew, const Dataset& data, const double* distances
       sums.assign(static_cast<size_t>(labeling.clusters) * kRows, 0);
       for (int64_t other = 0; other < n; ++other) {
         double* const to = sums.data() + int64_t{labeling.labels[other]} * kRows;
-        const double* const from = distances + other * n + block.first;
         const double weight = data.weight(other);
-        for (int i = 0; i < block.count; ++i) to[i] += weight * from[i];
+        const int64_t earlier = std::clamp<int64_t>(other - block.first, 0, block.count);
+        for (int64_t i = 0; i < earlier; ++i)
+          to[i] += weight * distances[(block.first + i) * n + other];
+        for (int64_t i = earlier; i < block.count; ++i)
+          to[i] += weight * distances[other * n + block.first + i];
       }
       for (int i = 0; i < block.count; ++i) {
         const int64_t row = block.first + i;

@@ -1,5 +1,6 @@
 #include "validity/silhouette.hpp"
 
+#include "batch/distances.hpp"
 #include "fit/job.hpp"
 
 namespace nearmean {
@@ -48,7 +49,7 @@ void silhouettes(const Space& space, const Table& table, const std::vector<Label
   if (table.rows <= kMostRowsInDouble && geometry.dims >= kFewestMatrixDims &&
       geometry.words == 0 && !geometry.absolute && !table.sparse) {
     const Buffer<double> distances(table.rows * table.rows);
-    pairwise_distances(space, table, table, {distances.data(), false}, {}, execution);
+    write_upper_triangle(job.source, distances.data(), execution);
     return matrix_silhouettes(job.crew, job.data, distances.data(), neighbourhoods, out);
   }
   const bool mixed = geometry.dims > 0 && geometry.words > 0;

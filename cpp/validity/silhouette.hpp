@@ -45,8 +45,8 @@ class Neighbourhood {
 
 constexpr int64_t kMostRowsInDouble = 1500;  // so few that float32's errors might not average out
 
-// For few, wide rows: from the whole matrix of distances, of which only half had to be computed.
-constexpr int kFewestMatrixDims = 256;
+// For few, wide rows: from the upper triangle of their matrix of distances.
+constexpr int kFewestMatrixDims = 64;
 void matrix_silhouettes(Crew& crew, const Dataset& data, const double* distances,
                         const std::vector<Neighbourhood>& labelings, double* out);
 
