@@ -9,7 +9,6 @@ namespace {
 
 // Larger tables that cannot be read in place are converted again on every pass.
 constexpr int64_t kMostCachedBytes = int64_t{32} << 20;
-constexpr int64_t kFrameRows = 15;
 
 // Stores the listed rows, which never fall, or all of them if `listed` is null.
 Source store(Crew& crew, const Source& source, const std::vector<int64_t>* listed,
@@ -68,8 +67,13 @@ double shared_work(const Source& source, int clusters) {
 }
 
 Frame frame_of(const Source& source, int clusters) {
+  // The error of a product shrinks with the centre's distance from the origin. Means of wide rows
+  // lie close to their middle, which more rows find more nearly.
+  constexpr int kMany = simd::kMedianPoints * simd::kMedianPoints;
+  const bool wide = source.layout().geometry.dims >= 64 && source.rows() >= 8 * kMany;
   // Sparse rows are not screened: they take only the unit of their bounds from the frame.
-  return {source.layout(), source.read_spaced(source.sparse() ? 3 : kFrameRows), clusters};
+  const int rows = source.sparse() ? 3 : wide ? kMany : simd::kMedianPoints;
+  return {source.layout(), source.read_spaced(rows), clusters};
 }
 
 double weighted_sum(Crew& crew, const Dataset& data, const double* values) {

@@ -20,6 +20,11 @@ constexpr int64_t kRoughRows = 128;
 constexpr int kQuickTrials = 4;
 int trials_for(int count) { return count < 6 ? 4 : count < 16 ? 6 : 12; }
 
+struct Greed {
+  int trials = kQuickTrials;
+  int least_at_once = 1;  // seeds from one pass, once there are as many
+};
+
 int size_of(const RowList& rows) { return static_cast<int>(rows.size()); }
 
 // Weighted draws without replacement: the rows with the smallest exponential keys.
@@ -43,12 +48,11 @@ RowList draw_rows(const Dataset& data, int count, Random& random) {
 
 // Greedy k-means++ (Arthur and Vassilvitskii 2007). Once there are many seeds they seldom compete
 // for rows, so one pass over the data serves the trials of several.
-RowList add_greedily(Crew& crew, const Dataset& data, const Centers& seeds, int wanted, int trials,
+RowList add_greedily(Crew& crew, const Dataset& data, const Centers& seeds, int wanted, Greed greed,
                      Random& random) {
   RowList added;
   Coverage coverage(crew, data, seeds);
-  // A search will move quick seeds anyway.
-  const int least_batch = trials < trials_for(wanted) ? 4 : 1;
+  const auto [trials, least_batch] = greed;
   for (int have = seeds.count; have < wanted && coverage.total() > 0;) {
     const int most = trials == 1 ? kQuickTrials * kMostSeedsAtOnce : kMostSeedsAtOnce;
     const int batch =
@@ -64,10 +68,10 @@ RowList add_greedily(Crew& crew, const Dataset& data, const Centers& seeds, int 
   return added;
 }
 
-RowList greedy_seeds(Crew& crew, const Dataset& data, int count, int trials, Random& random) {
+RowList greedy_seeds(Crew& crew, const Dataset& data, int count, Greed greed, Random& random) {
   RowList seeds = draw_rows(data, 1, random);
   const RowList added =
-      add_greedily(crew, data, data.source.read_centers(seeds), count, trials, random);
+      add_greedily(crew, data, data.source.read_centers(seeds), count, greed, random);
   seeds.insert(seeds.end(), added.begin(), added.end());
   return seeds;
 }
@@ -82,21 +86,24 @@ RowList kmeans_plusplus_seeds(Crew& crew, const Dataset& data, int count, Care c
                               Random& random) {
   // If most rows will be landmarks, it hardly matters which.
   const bool any_will_do = care == Care::landmarks && data.rows() <= int64_t{2} * count;
-  const int trials = care == Care::full ? trials_for(count) : any_will_do ? 1 : kQuickTrials;
+  const Greed greed{care == Care::full ? trials_for(count)
+                    : any_will_do      ? 1
+                                       : kQuickTrials,
+                    care == Care::hasty && count >= 6 ? 4 : 1};
   const int64_t least = care == Care::full ? std::max<int64_t>(2048, int64_t{24} * count)
                                            : std::max<int64_t>(512, int64_t{16} * count);
   const int64_t size =
       std::clamp<int64_t>(data.rows() / 16, least, std::max<int64_t>(8192, int64_t{128} * count));
-  if (data.rows() <= 2 * size) return greedy_seeds(crew, data, count, trials, random);
+  if (data.rows() <= 2 * size) return greedy_seeds(crew, data, count, greed, random);
 
   std::unique_ptr<Sample> sample = draw_sample(crew, data, size, random);
-  RowList seeds = in_original(*sample, greedy_seeds(crew, sample->data(), count, trials, random));
+  RowList seeds = in_original(*sample, greedy_seeds(crew, sample->data(), count, greed, random));
   while (size_of(seeds) < count) {  // the sample had too few distinct rows
     const Centers known = data.source.read_centers(seeds);
     sample = std::make_unique<Sample>(crew, data, Coverage(crew, data, known).costs(), size,
                                       random.fork());
     const RowList added =
-        in_original(*sample, add_greedily(crew, sample->data(), known, count, trials, random));
+        in_original(*sample, add_greedily(crew, sample->data(), known, count, greed, random));
     if (added.empty()) break;
     seeds.insert(seeds.end(), added.begin(), added.end());
   }
@@ -157,14 +164,14 @@ std::unique_ptr<Sample> draw_sample(Crew& crew, const Dataset& data, int64_t siz
                              ? Sample(crew, data, kRoughRows, random)
                              : Sample(crew, data, nullptr, kRoughRows, random.fork());
   const RowList rough =
-      in_original(uniform, greedy_seeds(crew, uniform.data(), kRoughSeeds, kQuickTrials, random));
+      in_original(uniform, greedy_seeds(crew, uniform.data(), kRoughSeeds, {}, random));
   const Coverage coverage(crew, data, data.source.read_centers(rough));
   return std::make_unique<Sample>(crew, data, coverage.costs(), size, random.fork());
 }
 
 Centers complete_seeds(Crew& crew, const Dataset& data, Centers given, int count, Random& random) {
   if (given.count == count) return given;
-  RowList rows = add_greedily(crew, data, given, count, kQuickTrials, random);
+  RowList rows = add_greedily(crew, data, given, count, {}, random);
   fill_up(data, count - given.count, rows);
   const Centers added = data.source.read_centers(rows);
   given.values.insert(given.values.end(), added.values.begin(), added.values.end());

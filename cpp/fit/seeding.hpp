@@ -8,8 +8,9 @@
 
 namespace nearmean {
 
-// Seeds that refinement will follow need less care, and landmarks even less.
-enum class Care : uint8_t { landmarks, quick, full };
+// Seeds that refinement will follow need less care, and landmarks even less. Hasty seeds are chosen
+// several at a time from the start, which matters only where a search is short.
+enum class Care : uint8_t { landmarks, hasty, quick, full };
 
 // `count` different rows. They repeat a value only once every distinct value is taken, except
 // with Init::random.

@@ -81,8 +81,7 @@ Frame::Frame(const Layout& layout, const Centers& points, int screened)
 // dot form is at most (2|y| + D)^2 <= 5|y|^2 + 5D^2. For the squares form,
 // 2D * 5u|y| <= 2^-14 D^2 + 2^-29 |y|^2. The margins are doubled to cover their own rounding.
 // Integers move each vector by at most e = sqrt(dims) / 2 steps, so the cost by about
-// 4e|y||c|, with e as a share of the length. That is at most e(6|y|^2 + 2D^2), and at most
-// 2e(|y|^2 + |c|^2).
+// 4e|y||c|, with e as a share of the length. That is at most e(6|y|^2 + 2D^2).
 simd::FrameView Frame::view(float largest_norm) const {
   constexpr float kRounding = 0x1p-24F;
   const int dims = layout_.geometry.dims;
@@ -96,7 +95,8 @@ simd::FrameView Frame::view(float largest_norm) const {
                        cost_unit_,
                        8 * kRounding,
                        2 * sum_error,
-                       0x1p-90F};
+                       0x1p-90F,
+                       0};
   if (form_ == simd::Form::squares) {
     view.slack = 0x1p-28F;
     view.margin += 0x1p-13F;
@@ -110,8 +110,7 @@ simd::FrameView Frame::view(float largest_norm) const {
     view.slack /= 4;  // only the norms are sums of floats
     view.margin /= 4;
     if (largest_norm < HUGE_VALF) {
-      view.slack += 2.01F * step_error;
-      view.floor += 2.01F * step_error * largest_norm;
+      view.cross = 4.02F * step_error * std::sqrt(largest_norm + 0x1p-100F);
     } else {
       view.slack += 6 * step_error;
       view.margin += 3 * step_error;

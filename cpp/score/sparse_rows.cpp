@@ -1,9 +1,8 @@
 #include "score/sparse_rows.hpp"
 
-#include <limits>
 #include <stdexcept>
 #include <string>
-#include <utility>
+#include <type_traits>
 
 #include "score/strip.hpp"
 
@@ -43,33 +42,31 @@ bool check_rows(const SparseRows& sparse, int64_t rows) {
   const auto start_of = [&](int64_t row) {
     return index_at(sparse.starts, sparse.wide_starts, row);
   };
-  const auto last_column =
-      static_cast<Index>(std::min<int64_t>(sparse.width - 1, std::numeric_limits<Index>::max()));
+  const auto falls_at = [&](int64_t i) { return column(i) <= column(i - 1) ? 1U : 0U; };
   constexpr int64_t kRowsAtOnce = 64;
   if (start_of(0) != 0) refuse("indptr does not start at 0", 0);
   bool canonical = true;
   for (int64_t first = 0; first < rows; first += kRowsAtOnce) {
-    const int64_t begin = start_of(first);
-    int64_t end = begin;
-    std::make_unsigned_t<Index> falls = 0;
-    for (int64_t row = first; row < std::min(rows, first + kRowsAtOnce); ++row) {
-      const int64_t start = std::exchange(end, start_of(row + 1));
-      if (end < start || end > sparse.entries)
+    const int64_t last = std::min(rows, first + kRowsAtOnce);
+    for (int64_t row = first; row < last; ++row) {
+      if (start_of(row + 1) < start_of(row) || start_of(row + 1) > sparse.entries)
         refuse("indptr falls, or passes the last entry,", row);
-      if (begin < start && start < end) falls -= column(start) <= column(start - 1) ? 1 : 0;
     }
-    if (begin == end) continue;
-    const auto outside = [&](int64_t i) { return (column(i) < 0) | (column(i) > last_column); };
-    Index any_outside = outside(begin);
-    for (int64_t i = begin + 1; i < end; ++i) {
-      falls += column(i) <= column(i - 1) ? 1 : 0;
-      any_outside |= outside(i);
-    }
-    for (int64_t i = begin, row = first; any_outside != 0; ++i) {
-      while (start_of(row + 1) <= i) ++row;
-      if (outside(i)) refuse("an index is out of range", row);
+    const int64_t begin = start_of(first);
+    std::make_unsigned_t<Index> falls = 0;
+    for (int64_t i = begin + 1, end = start_of(last); i < end; ++i) falls += falls_at(i);
+    for (int64_t row = first; row < last; ++row) {
+      const int64_t start = start_of(row);
+      if (begin < start && start < start_of(row + 1)) falls -= falls_at(start);
     }
     canonical = canonical && falls == 0;
+    // Of rising columns, only the first and the last can be out of range.
+    for (int64_t row = first; row < last; ++row) {
+      const int64_t end = start_of(row + 1);
+      for (int64_t i = start_of(row); i < end; i = falls != 0 ? i + 1 : std::max(i + 1, end - 1)) {
+        if (column(i) < 0 || column(i) >= sparse.width) refuse("an index is out of range", row);
+      }
+    }
   }
   return canonical;
 }

@@ -6,35 +6,47 @@
 namespace nearmean::simd {
 namespace {
 
-// Many features are sorted side by side, which needs no branch.
+// Lane by lane, of the finite ones among up to kMedianPoints values; `none` if there is none.
+template <typename Value>
+NEARMEAN_INLINE Doubles median_of(int count, Doubles none, Value value) {
+  const Doubles infinite = splat(__builtin_inf());
+  Doubles lowest[kMedianPoints / 2 + 1];
+  NEARMEAN_UNROLL
+  for (Doubles& each : lowest) each = infinite;
+  Doubles finite{};
+  for (int i = 0; i < count; ++i) {
+    Doubles rising = value(i);
+    rising = magnitude(rising) < infinite ? rising : infinite;
+    finite += rising < infinite ? splat(1.0) : Doubles{};
+    NEARMEAN_UNROLL
+    for (Doubles& each : lowest) {
+      const Doubles kept = each;
+      each = lesser(kept, rising);
+      rising = greater(kept, rising);
+    }
+  }
+  Doubles middle = none;
+  NEARMEAN_UNROLL
+  for (int rank = 0; rank <= kMedianPoints / 2; ++rank)
+    middle = finite >= (rank == 0 ? 1.0 : 2.0 * rank) ? lowest[rank] : middle;
+  return middle;
+}
+
 double find_middles(const Geometry& geometry, const CenterView& points, double* middles) {
   constexpr int kWidth = kLanesOf<double>;
   const Doubles infinite = splat(__builtin_inf());
   const int64_t dims = geometry.dims;
-  const int wanted = lesser(points.count, kMedianPoints);
-  int64_t starts[kMedianPoints];
-  for (int i = 0; i < wanted; ++i) starts[i] = int64_t{i} * points.count / wanted * dims;
+  const int size = lesser(points.count, kMedianPoints);
+  const int groups = points.count >= kMedianPoints * kMedianPoints ? kMedianPoints : 1;
+  int64_t starts[kMedianPoints * kMedianPoints];
+  for (int i = 0; i < groups * size; ++i)
+    starts[i] = int64_t{i} * points.count / (groups * size) * dims;
   for (int j = 0; j < dims; j += kWidth) {
-    Doubles lowest[kMedianPoints / 2 + 1];
-    NEARMEAN_UNROLL
-    for (Doubles& each : lowest) each = infinite;
-    Doubles finite{};
-    for (int i = 0; i < wanted; ++i) {
-      Doubles rising = load_first(points.values + starts[i] + j, geometry.dims - j);
-      rising = magnitude(rising) < infinite ? rising : infinite;
-      finite += rising < infinite ? splat(1.0) : Doubles{};
-      NEARMEAN_UNROLL
-      for (Doubles& each : lowest) {
-        const Doubles kept = each;
-        each = lesser(kept, rising);
-        rising = greater(kept, rising);
-      }
-    }
-    Doubles middle{};
-    NEARMEAN_UNROLL
-    for (int rank = 0; rank <= kMedianPoints / 2; ++rank)
-      middle = finite >= (rank == 0 ? 1.0 : 2.0 * rank) ? lowest[rank] : middle;
-    store(middles + j, middle);
+    store(middles + j, median_of(groups, Doubles{}, [&](int group) NEARMEAN_LAMBDA {
+            return median_of(size, infinite, [&](int i) NEARMEAN_LAMBDA {
+              return load_first(points.values + starts[i * groups + group] + j, geometry.dims - j);
+            });
+          }));
   }
   Doubles span{};
   for (int64_t i = 0; i < points.count; ++i) {

@@ -103,7 +103,8 @@ struct FrameView {
   // A screened cost is within `slack` * the row's norm, and `margin` * itself, of the true one.
   float slack;
   float margin;
-  float floor;  // and this much more
+  float floor;  // and this much more,
+  float cross;  // and this times the row's length
 };
 
 constexpr int kMedianPoints = 15;
@@ -291,8 +292,8 @@ struct Kernels {
   void (*interleave)(const void* const* columns, int dims, bool single, int64_t first, int count,
                      void* out);
 
-  // Writes each feature's median over up to kMedianPoints of the points, and some padding. Returns
-  // their greatest scaled reach from it. Values that are not finite are left out.
+  // Writes each feature's median over some of the points, or of many a median of medians, and some
+  // padding. Returns their greatest scaled reach from it. Values that are not finite are left out.
   double (*find_middles)(const Geometry&, const CenterView& points, double* middles);
   // Writes a centre's slots as screens take them, and returns its norm.
   double (*frame_center)(const FrameView&, int dims, const double* values, float* out);

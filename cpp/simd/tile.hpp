@@ -209,7 +209,8 @@ struct Interval {
   float margin;
 
   NEARMEAN_INLINE Interval(const FrameView& frame, Floats norms) : margin(frame.margin) {
-    const Floats slack = norms * frame.slack + frame.floor;
+    Floats slack = norms * frame.slack + frame.floor;
+    if (F == Form::integer) slack += square_root(norms + 0x1p-100F) * frame.cross;
     below = is_product(F) ? norms - slack : -slack;
     above = is_product(F) ? norms + slack : slack;
   }
