@@ -68,7 +68,7 @@ class Model(_core.Model):
         categories = self._center_categories()
         types = set(map(type, categories)) | ({float} if numbers.size else set())
         plain = types in ({bool}, {float}) or (types == {int} and max(categories) < 2**63)
-        values = np.array(categories, types.pop() if plain else object).reshape(codes.shape)
+        values: Array = np.array(categories, types.pop() if plain else object).reshape(codes.shape)
         if not numbers.size:
             return values
         centers = np.empty((self.n_clusters, space.n_features), values.dtype)

@@ -140,6 +140,23 @@ def test_a_malformed_matrix_is_refused(damage, form):
             call(X)
 
 
+@pytest.mark.parametrize("index_type", [np.int32, np.int64])
+@pytest.mark.parametrize("row", [0, 63, 64, 65, 199])
+def test_one_row_out_of_order_among_empty_ones(row, index_type):
+    rng = np.random.default_rng(row)
+    dense = rng.random((200, 9)) * (rng.random((200, 9)) < 0.4) * (rng.random((200, 1)) < 0.6)
+    dense[row, 2:7] = 1
+    model, X = Model.from_centers(rng.random((4, 9))), sparse.csr_array(dense)
+    X.indices, X.indptr = X.indices.astype(index_type), X.indptr.astype(index_type)
+    second = X.indptr[row] + 1
+    X.indices[second] = X.indices[second - 1]  # a repeat, whose values add up
+    assert_allclose(model.transform(X), model.transform(X.toarray()))
+    for outside in (9, -1):
+        X.indices[second] = outside
+        with pytest.raises(ValueError, match=f"out of range in line {row}$"):
+            model.predict(X)
+
+
 def test_bad_values_are_named_or_imputed():
     dense = DENSE.copy()
     dense[7, 11], dense[9] = np.nan, 0

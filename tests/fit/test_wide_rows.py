@@ -94,6 +94,14 @@ def test_weightless_rows_too_large_for_the_screen_are_labelled(noise):
     assert_array_equal(fitted.labels_, [fitted.model_.predict_one(row) for row in X])
 
 
+@pytest.mark.parametrize("k", [2, 3, 4, 5, 7, 11])
+@pytest.mark.parametrize("d", [321, 448])
+def test_a_few_means_of_noise(d, k):
+    """They lie close together, so that many rows nearly tie."""
+    X = np.random.default_rng(k).random((2001, d))
+    assert_follows_plain_lloyd(X, X[:k], 8)
+
+
 def test_seeds_far_from_every_row():
     X = low_rank(150, seed=6)
     fitted = KMeans(40, init=X[:40] * 1e4, max_iter=12, tol=0).fit(X)

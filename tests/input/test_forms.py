@@ -254,3 +254,48 @@ def test_categories_held_as_floats_keep_their_values(listed, odd):
     expected = X if listed else np.nan_to_num(X, nan=7)
     assert_array_equal(centers.astype(float), expected)
     assert {type(value) for value in centers[:6].ravel().tolist()} == {float}
+
+
+def by_columns(frame):
+    return pd.concat([frame[name].copy() for name in frame], axis=1)
+
+
+def with_column_inserted(frame):
+    inserted = frame.drop(columns="d").copy()
+    inserted.insert(3, "d", frame["d"])
+    return inserted
+
+
+PANDAS_LAYOUTS = {
+    "by columns": by_columns,
+    "inserted": with_column_inserted,
+    "reversed twice": lambda frame: frame.iloc[:, ::-1].copy().iloc[:, ::-1],
+    "picked": lambda frame: frame[list("kcdabefghij")].copy()[list(frame)],
+    "types in turn": lambda frame: frame.astype(dict.fromkeys("acegik", np.int32)),
+    "types in runs": lambda frame: frame.astype(dict.fromkeys("defg", np.uint8)).copy(),
+    "first of its type last": lambda frame: frame.astype(dict.fromkeys("ab", np.int64)).copy(),
+    "unusual types": lambda frame: frame.astype({"b": "Int64", "e": np.float16, "f": ">f8"}),
+    "spaced rows": lambda frame: by_columns(frame.loc[frame.index.repeat(2)]).iloc[::2],
+}
+
+
+@pytest.mark.parametrize("layout", PANDAS_LAYOUTS)
+@pytest.mark.parametrize("make", [KMeans, KModes])
+def test_a_pandas_frame_however_it_holds_its_columns(make, layout):
+    plain = pd.DataFrame(CLEAN, columns=list("abcdefghijk"))
+    frame, expected = PANDAS_LAYOUTS[layout](plain), make(5, random_state=0).fit(plain)
+    assert_array_equal(make(5, random_state=0).fit(frame).labels_, expected.labels_)
+    assert_array_equal(expected.predict(frame), expected.labels_)
+    assert_array_equal(expected.predict(frame.iloc[:, ::-1]), expected.labels_)
+
+
+@pytest.mark.parametrize("labels", [[7, -3, 2**70], [7, -3, 12], ["7", "-3", "é"], [1.5, None, ()]])
+def test_columns_are_matched_by_labels_of_any_type(labels):
+    frame = pd.DataFrame(CLEAN[:, :3], columns=pd.Index(labels, object, tupleize_cols=False))
+    fitted = KMeans(5, random_state=0).fit(frame)
+    for order in ([0, 1, 2], [1, 0, 2], [2, 1, 0]):
+        assert_array_equal(fitted.predict(frame.iloc[:, order]), fitted.labels_)
+    with pytest.raises(ValueError, match="more than one column named"):
+        fitted.predict(frame.iloc[:, [0, 1, 2, 1]])
+    with pytest.raises(ValueError, match="missing columns"):
+        fitted.predict(frame.set_axis(pd.Index([*labels[:2], "\ud800"], object), axis=1))

@@ -277,6 +277,7 @@ void check_shapes() {
   check_fit<T>(1100, 2, 20, Metric::euclidean);
   check_fit<T>(900, 3, 290, Metric::euclidean);
   check_fit<T>(300, 90, 5, Metric::euclidean);
+  for (const int k : {3, 9}) check_fit<T>(201, 421, k, Metric::euclidean);
   check_fit<T>(700, 67, 130, Metric::euclidean);
   check_fit<T>(700, 15, 370, Metric::euclidean);
   check_fit<T>(500, 70, 115, Metric::manhattan);

@@ -90,6 +90,7 @@ def test_every_instruction_set_gives_the_same_bits():
 def test_the_numeric_tests_pass_on_every_other_instruction_set(target):
     command = [
         "tests/fit",
+        "tests/score/test_batches.py",
         "tests/score/test_boxes.py",
         "tests/score/test_distances.py",
         "tests/validity",

@@ -40,7 +40,7 @@ def test_distances_match_scipy(n, m, d, metric, dtype):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("d", [1, 2, 7, 8, 9, 16, 31, 32, 33])
+@pytest.mark.parametrize("d", [1, 2, 7, 8, 9, 16, 31, 32, 33, 127])
 def test_a_few_targets_get_the_bits_of_the_assignment_rule(d, dtype):
     X = np.random.default_rng(d).standard_normal((43, d)).astype(dtype)
     differences = X.astype(float)[:, None] - X[:3]
