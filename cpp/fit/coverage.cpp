@@ -85,26 +85,27 @@ void Coverage::find_improvements(const Centers& candidates) {
         const int size = layout.kernels.improvements(view, block.read(), {costs() + block.first},
                                                      found, scratch);
         improvements_[block.number].assign(found, found + size);
-        apply(block.number, -1, count);
+        count_savings(block.number, count);
       });
 }
 
-void Coverage::apply(int64_t block, int candidate, int candidates) {
-  const int64_t first = block * block_rows_;
-  double* costs = costs_.data() + first;
-  const std::vector<simd::Improvement>& pairs = improvements_[block];
-  double* savings = savings_.data() + block * candidates;
-  if (candidate >= 0) {
-    bool changed = false;
-    for (const simd::Improvement& pair : pairs) {
-      if (pair.center != candidate || pair.cost >= costs[pair.row]) continue;
-      costs[pair.row] = pair.cost;
-      changed = true;
-    }
-    if (!changed) return;
+bool Coverage::apply(int64_t block, int candidate) {
+  double* const costs = costs_.data() + block * block_rows_;
+  bool changed = false;
+  for (const simd::Improvement& pair : improvements_[block]) {
+    if (pair.center != candidate) continue;
+    changed |= pair.cost < costs[pair.row];
+    costs[pair.row] = std::min(costs[pair.row], pair.cost);
   }
+  return changed;
+}
+
+void Coverage::count_savings(int64_t block, int candidates) {
+  const int64_t first = block * block_rows_;
+  const double* const costs = costs_.data() + first;
+  double* const savings = savings_.data() + block * candidates;
   std::fill_n(savings, candidates, 0.0);
-  for (const simd::Improvement& pair : pairs) {
+  for (const simd::Improvement& pair : improvements_[block]) {
     const double saved = costs[pair.row] - std::min(costs[pair.row], pair.cost);
     savings[pair.center] += data_.weight(first + pair.row) * saved;
   }
@@ -128,7 +129,9 @@ std::vector<int64_t> Coverage::add_best(const std::vector<int64_t>& candidates, 
     for (int i = 1; i < size; ++i) best = totals[i] > totals[best] * (1 + 1e-10) ? i : best;
     if (!(totals[best] > 0)) break;
     added.push_back(candidates[best]);
-    crew_.team.run(blocks_, work, [&](int64_t block, int) { apply(block, best, size); });
+    crew_.team.run(blocks_, work, [&](int64_t block, int) {
+      if (apply(block, best) && static_cast<int>(added.size()) < count) count_savings(block, size);
+    });
   }
   for_each_block(crew_, data_.source, block_rows_, 0.5,
                  [&](const Block& block) { sum_block(block.number); });

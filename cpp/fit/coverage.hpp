@@ -25,8 +25,9 @@ class Coverage {
   static constexpr int64_t kRun = simd::kMaxPanel;  // rows; every block has whole runs
 
   void find_improvements(const Centers& candidates);
-  // Applies one candidate (or none, if negative), and recounts the savings of the others.
-  void apply(int64_t block, int candidate, int candidates);
+  // Lowers the costs that a candidate improves, and returns whether there were any.
+  bool apply(int64_t block, int candidate);
+  void count_savings(int64_t block, int candidates);
   void sum_block(int64_t block);
   void sum_blocks();
 

@@ -3,8 +3,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "fit/row_costs.hpp"
-
 namespace nearmean {
 
 Lloyd::Lloyd(Crew& crew, const Dataset& data, Centers start)
@@ -180,21 +178,35 @@ void Lloyd::occupy_empty_clusters() {
   }
 }
 
+std::optional<double> Lloyd::known_cost() {
+  if (!rules_.know_costs()) return {};
+  const auto stale = std::count(cluster_costs_.begin(), cluster_costs_.end(), -1);
+  const double work = 10 + 0.5 * centers_.dims + 4.0 * centers_.width;
+  crew_.team.run(centers_.count, static_cast<double>(stale) * work, [&](int64_t cluster, int) {
+    if (cluster_costs_[cluster] < 0)
+      cluster_costs_[cluster] = rules_.cost(static_cast<int>(cluster), centers_);
+  });
+  const double total = std::accumulate(cluster_costs_.begin(), cluster_costs_.end(), 0.0);
+  if (means() != nullptr && !means()->precise(total)) return {};
+  return total;
+}
+
 double Lloyd::cost() {
-  double total = 0;
-  if (rules_.know_costs()) {
-    const auto stale = std::count(cluster_costs_.begin(), cluster_costs_.end(), -1);
-    const double work = 10 + 0.5 * centers_.dims + 4.0 * centers_.width;
-    crew_.team.run(centers_.count, static_cast<double>(stale) * work, [&](int64_t cluster, int) {
-      if (cluster_costs_[cluster] < 0)
-        cluster_costs_[cluster] = rules_.cost(static_cast<int>(cluster), centers_);
-    });
-    total = std::accumulate(cluster_costs_.begin(), cluster_costs_.end(), 0.0);
-  }
-  if (!rules_.know_costs() || (means() != nullptr && !means()->precise(total)))
-    total = total_cost(crew_, partition_, centers_);
+  const std::optional<double> known = known_cost();
+  const double total = known ? *known : total_cost(crew_, partition_, centers_);
   if (!std::isfinite(total)) data_.source.reject();
   return total * data_.layout().cost_scale();
+}
+
+ClusterCosts Lloyd::cluster_costs() {
+  if (!known_cost()) return cluster_totals(crew_, partition_, centers_);
+  ClusterCosts each;
+  for (int cluster = 0; cluster < centers_.count; ++cluster) {
+    each.weights.push_back(means() != nullptr ? means()->weight(cluster)
+                                              : static_cast<double>(partition_.sizes()[cluster]));
+    each.costs.push_back(cluster_costs_[cluster] * data_.layout().cost_scale());
+  }
+  return each;
 }
 
 double Lloyd::mean_variance() {

@@ -6,6 +6,7 @@
 
 #include "fit/assigner.hpp"
 #include "fit/center_rules.hpp"
+#include "fit/row_costs.hpp"
 
 namespace nearmean {
 
@@ -43,8 +44,11 @@ class Lloyd {
   [[nodiscard]] const Assigner& assigner() const { return assigner_; }
   [[nodiscard]] const Means* means() const { return rules_.means(); }
   [[nodiscard]] double cost();
+  [[nodiscard]] ClusterCosts cluster_costs();
 
  private:
+  // From the rules' sums and counts, if they are enough.
+  std::optional<double> known_cost();
   void assign();
   void absorb();
   void move_rows(const std::vector<Transfer>& transfers);

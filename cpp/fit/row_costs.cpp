@@ -39,7 +39,7 @@ ClusterTotals cluster_totals(Crew& crew, const Partition& partition, const Cente
     std::copy_n(found, block.count, costs.data() + block.first);
   });
   const std::vector<double> zeros(static_cast<size_t>(centers.count));
-  ClusterTotals totals{zeros, zeros, zeros};
+  ClusterTotals totals{{zeros, zeros}, zeros};
   for (int64_t row = 0; row < data.rows(); ++row) {
     const int32_t cluster = partition.labels[row];
     const double cost = costs[row] * data.layout().cost_scale();

@@ -7,10 +7,13 @@
 
 namespace nearmean {
 
-// By cluster: the weight of its rows, and the weighted sums of their costs and distances.
-struct ClusterTotals {
+// By cluster: the weight of its rows, and the weighted sum of their costs.
+struct ClusterCosts {
   std::vector<double> weights;
   std::vector<double> costs;
+};
+// And of their distances.
+struct ClusterTotals : ClusterCosts {
   std::vector<double> distances;
 };
 ClusterTotals cluster_totals(Crew& crew, const Partition& partition, const Centers& centers);

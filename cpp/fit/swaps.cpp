@@ -7,7 +7,7 @@ namespace nearmean {
 Swaps::Swaps(Crew& crew, Lloyd& lloyd)
     : data_(lloyd.partition().data),
       centers_(lloyd.centers()),
-      totals_(cluster_totals(crew, lloyd.partition(), centers_)),
+      totals_(lloyd.cluster_costs()),
       merges_(find_merges(crew, data_.layout(), centers_, totals_.weights)) {
   const Members& members = lloyd.partition().members();
   starts_ = members.starts;

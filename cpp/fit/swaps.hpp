@@ -25,7 +25,7 @@ class Swaps {
 
   const Dataset& data_;
   Centers centers_;
-  ClusterTotals totals_;
+  ClusterCosts totals_;
   Merges merges_;
   std::vector<int64_t> members_;
   std::vector<int64_t> starts_;

@@ -37,7 +37,7 @@ NEARMEAN_OUTLINE bool assign_alone(const ScreenView& screen, const Rows& rows, i
   const int label = label_one(screen, rows, row);
   if (label < 0) return false;
   out.labels[row] = label;
-  if (out.upper != nullptr) {
+  if (keeps_bounds(out)) {
     out.upper[row] = kInfinity;
     for (int group = 0; group < out.groups; ++group) out.lower[group * out.stride + row] = 0;
   }
@@ -120,7 +120,7 @@ struct SweptRows {
     const uint32_t present = first_bits(count);
     const uint32_t outside = ~lane_bits(norms < kLargestNorm) & present;
     const TopTwo<F> top = find_top_two<F>(costs, screen.centers.count);
-    if (out.upper == nullptr && !screen.reordered && outside == 0 &&
+    if (!keeps_bounds(out) && !screen.reordered && outside == 0 &&
         (screen.lossless ||
          (lane_bits(interval.apart(top.best, top.second)) & present) == present)) {
       scatter(out.labels, top.position);
@@ -141,7 +141,7 @@ struct SweptRows {
       upper = here ? splat(settled.upper) : upper;
       lower = here ? splat(settled.lower) : lower;
     }
-    if (out.upper != nullptr) {
+    if (keeps_bounds(out)) {
       scatter(out.upper, upper);
       if (out.groups == 1)
         scatter(out.lower, lower);
@@ -195,7 +195,7 @@ NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows
     fetcher.fetch(first + 2 * kPanel + quarter * (kPanel / 4), kPanel / 4);
   };
   fetcher.fetch(0, 2 * kPanel);
-  const bool by_runs = out.upper == nullptr && runs_pay(screen);
+  const bool by_runs = !keeps_bounds(out) && runs_pay(screen);
   for (int first = 0; first < rows.count; first += kPanel) {
     if (!sweep_if_few<F>(screen, rows, first, panel, costs)) {
       fetch_ahead(first, 0);
@@ -221,7 +221,7 @@ bool assign(const ScreenView& screen, const Rows& rows, const Assignment& out, f
   // Fewer rows leave too many lanes empty, unless bounds repay the waste.
   const int fewest_rows =
       int64_t{screen.centers.count} * screen.geometry.dims > 4096 ? kLanes / 2 : 3;
-  if (can_screen(screen, rows) && (rows.count >= fewest_rows || out.upper != nullptr)) {
+  if (can_screen(screen, rows) && (rows.count >= fewest_rows || keeps_bounds(out))) {
     return with_form(screen.frame.form, [&](auto tag) {
       return assign_screened<decltype(tag)::kForm>(screen, rows, out, scratch);
     });

@@ -142,12 +142,6 @@ NEARMEAN_INLINE auto with_exact_cost(const Geometry& geometry, const Rows& rows,
   }
 }
 
-NEARMEAN_OUTLINE double exact_cost(const Geometry& geometry, const Rows& rows, int row,
-                                   const CenterView& centers, int center) {
-  return with_exact_cost(geometry, rows, centers,
-                         [=](const auto& cost) NEARMEAN_LAMBDA { return cost(row, center); });
-}
-
 // Call before rows that were given in a shorter form are packed.
 NEARMEAN_INLINE void stage_values(const Rows& rows, const int32_t* index, int count) {
   if (rows.stager.call != nullptr) rows.stager.call(rows.stager.context, index, count);
@@ -171,11 +165,20 @@ NEARMEAN_INLINE void stage_values(const Geometry& geometry, const Rows& rows, in
   });
 }
 
-void row_costs(const Geometry& geometry, const Rows& rows, int row, const CenterView& centers,
-               double* costs) {
+NEARMEAN_OUTLINE void row_costs(const Geometry& geometry, const Rows& rows, int row,
+                                const CenterView& centers, double* costs) {
   with_exact_cost(geometry, rows, centers, [&](const auto& cost) {
     for (int center = 0; center < centers.count; ++center) costs[center] = cost(row, center);
   });
+}
+
+NEARMEAN_INLINE double exact_cost(const Geometry& geometry, const Rows& rows, int row,
+                                  const CenterView& centers, int64_t center) {
+  const CenterView one{centers.values + center * geometry.dims,
+                       centers.words + center * geometry.words, 1};
+  double cost = 0;
+  row_costs(geometry, rows, row, one, &cost);
+  return cost;
 }
 
 // The nearest of the centres offered, in any order. The lowest index wins a tie.

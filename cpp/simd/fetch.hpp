@@ -1,7 +1,7 @@
 // Rows picked by bounds are scattered, so the processor cannot guess which one comes next.
 #pragma once
 
-#include "simd/kernels.hpp"
+#include "simd/scope.hpp"
 #include "simd/vector.hpp"
 
 namespace nearmean::simd {
@@ -17,8 +17,8 @@ class RowFetcher {
   NEARMEAN_INLINE RowFetcher(const ScreenView& screen, const Rows& rows)
       : RowFetcher(rows, screen.geometry.dims) {
     const int64_t width = packed_width(screen.geometry, screen.frame);
-    if (rows.by_column != nullptr) bytes_ = 1;
-    if (rows.packed != nullptr) *this = RowFetcher(rows, rows.packed, width, width, 4);
+    if (are_columns(rows)) bytes_ = 1;
+    if (are_packed(rows)) *this = RowFetcher(rows, rows.packed, width, width, 4);
   }
 
   [[nodiscard]] NEARMEAN_INLINE const char* start(int i) const {

@@ -15,8 +15,7 @@ template <Form F>
 class FewCenters {
  public:
   static NEARMEAN_INLINE bool pay(const ScreenView& screen, const Rows& rows) {
-    if (screen.geometry.words > 0 || rows.by_column != nullptr ||
-        (rows.packed != nullptr) != kPacked) {
+    if (screen.geometry.words > 0 || are_columns(rows) || are_packed(rows) != kPacked) {
       return false;
     }
     const int count = screen.centers.count;

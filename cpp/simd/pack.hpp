@@ -227,7 +227,7 @@ struct Panel {
 
   NEARMEAN_OUTLINE void pack(const ScreenView& screen, const Rows& rows, int first) {
     choose(rows, first);
-    if (rows.by_column != nullptr) {
+    if (are_columns(rows)) {
       const auto pack_as = [&](auto in) NEARMEAN_LAMBDA {
         using In = decltype(in);
         count == kPanel ? pack_columns<In, true>(screen, rows, index[0], count, values, norms)
@@ -238,13 +238,13 @@ struct Panel {
     for (int half = 0; half < 2; ++half) {
       const int32_t* lanes = index + half * kLanes;
       float* out = values + half * kLanes;
-      if (rows.packed != nullptr) {
+      if (are_packed(rows)) {
         const int64_t width = packed_width(screen.geometry, screen.frame);
         copy_lanes<true>(rows.packed, width, lanes, out);
         norms[half] = load(out + (width - 1) * kPanel);
         continue;
       }
-      if (rows.by_column == nullptr) {
+      if (!are_columns(rows)) {
         norms[half] = screen.geometry.dims == 0 ? Floats{}
                       : rows.single             ? pack_lanes<float>(screen, rows, lanes, out)
                                                 : pack_lanes<double>(screen, rows, lanes, out);

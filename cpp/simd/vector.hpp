@@ -6,6 +6,8 @@
 
 #include <cstdint>
 
+#include "simd/set_lanes.hpp"
+
 #if defined(NEARMEAN_PORTABLE_BYTES)  // tests run any width on any processor this way
 #define NEARMEAN_BYTES NEARMEAN_PORTABLE_BYTES
 #elif defined(__AVX512F__)
@@ -363,22 +365,9 @@ NEARMEAN_INLINE void for_each_bit(uint32_t bits, Visit visit) {
   for (; bits != 0; bits &= bits - 1) visit(__builtin_ctz(bits));
 }
 
-struct SetLanes {
-  int32_t lanes[256][8] = {};
-  int32_t count[256] = {};
-  constexpr SetLanes() {
-    for (int bits = 0; bits < 256; ++bits) {
-      for (int lane = 0; lane < 8; ++lane) {
-        if (bits >> lane & 1) lanes[bits][count[bits]++] = lane;
-      }
-    }
-  }
-};
-
 // Appends first + i for each set bit i, without branches. Writes up to eight values past the end.
 template <int Bits>
 NEARMEAN_INLINE int append_bits(uint64_t bits, int first, int32_t* list, int size) {
-  static constexpr SetLanes kSet;
   constexpr int kStep = Bits < 8 ? Bits : 8;
   typedef int32_t Step __attribute__((vector_size(4 * kStep)));  // NOLINT(modernize-use-using)
   Step firsts = first - Step{};
@@ -388,13 +377,13 @@ NEARMEAN_INLINE int append_bits(uint64_t bits, int first, int32_t* list, int siz
   NEARMEAN_UNROLL
   for (int bit = 0; bit < Bits; bit += kStep) {
     Step rows;
-    __builtin_memcpy(&rows, kSet.lanes[bits >> bit & 255], sizeof rows);
+    __builtin_memcpy(&rows, kSetLanes.lanes[bits >> bit & 255], sizeof rows);
     rows += firsts + bit;
     __builtin_memcpy(list + size, &rows, sizeof rows);
 #ifdef __POPCNT__
     size += __builtin_popcountll(bits >> bit & 255);
 #else
-    size += kSet.count[bits >> bit & 255];
+    size += kSetLanes.count[bits >> bit & 255];
 #endif
   }
   return size;

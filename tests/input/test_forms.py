@@ -274,7 +274,7 @@ PANDAS_LAYOUTS = {
     "types in turn": lambda frame: frame.astype(dict.fromkeys("acegik", np.int32)),
     "types in runs": lambda frame: frame.astype(dict.fromkeys("defg", np.uint8)).copy(),
     "first of its type last": lambda frame: frame.astype(dict.fromkeys("ab", np.int64)).copy(),
-    "unusual types": lambda frame: frame.astype({"b": "Int64", "e": np.float16, "f": ">f8"}),
+    "unusual types": lambda frame: frame.astype({"b": "Int64", "e": np.float16, "f": "g"}),
     "spaced rows": lambda frame: by_columns(frame.loc[frame.index.repeat(2)]).iloc[::2],
 }
 
