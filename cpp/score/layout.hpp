@@ -8,6 +8,7 @@
 
 #include "nearmean/model.hpp"
 #include "nearmean/space.hpp"
+#include "runtime/buffer.hpp"
 #include "simd/dispatch.hpp"
 
 namespace nearmean {
@@ -82,8 +83,8 @@ class Layout {
   std::vector<size_t> numeric_features;
   std::vector<size_t> categorical_features;
   std::vector<Field> fields;  // by categorical feature
-  std::vector<double> factors;
-  std::vector<double> offsets;
+  AlignedVector<double> factors;
+  AlignedVector<double> offsets;
   std::vector<double> fills;  // empty if no feature has one
 
   [[nodiscard]] int width() const { return geometry.dims + geometry.words; }

@@ -14,38 +14,40 @@ NEARMEAN_INLINE Doubles inverse_lengths(Doubles squares) {
   return is_ordinary(squares) ? 1 / square_root(squares) : splat(1.0);
 }
 
-// Writes a row scaled, and returns its squared length. Squares go to four running sums on every
-// target, as in the rule for sparse rows.
+// One vector of a row, scaled. Unless it is Whole, only `count` values are read.
+template <bool Whole, typename In>
+NEARMEAN_INLINE Doubles scaled(const Scaling& scaling, const In* row, int j, int count = 0) {
+  const auto read = [=](const auto* from) NEARMEAN_LAMBDA {
+    return Whole ? load_doubles(from + j) : load_first_doubles(from + j, count);
+  };
+  return (read(row) - read(scaling.offsets)) * read(scaling.factors);
+}
+
+// Squares go to four running sums on every target, as in the rule for sparse rows.
 template <typename In>
-NEARMEAN_INLINE double scale_row(const Scaling& scaling, const In* row, const In* ahead,
-                                 double* out) {
+NEARMEAN_INLINE double squared_length(const Scaling& scaling, const In* row, const In* ahead) {
   using Quad = double __attribute__((vector_size(32)));
   constexpr int kWidth = kLanesOf<double>;
-  const int dims = scaling.dims;
+  constexpr int kStep = kWidth < 4 ? 4 : kWidth;
   Quad sums{};
-  const auto add_eight = [&](int first, auto read) NEARMEAN_LAMBDA {
-    Doubles squares[8 / kWidth];
+  const auto add = [&](auto values_at) NEARMEAN_LAMBDA {
+    Doubles squares[kStep / kWidth];
     NEARMEAN_UNROLL
-    for (int v = 0; v < 8 / kWidth; ++v) {
-      const int j = first + v * kWidth;
-      const Doubles values = (read(row, j) - read(scaling.offsets, j)) * read(scaling.factors, j);
-      if (j < dims) store_converted(out + j, values, dims - j);
-      squares[v] = values * values;
-    }
-    Quad quads[2];
+    for (int v = 0; v < kStep / kWidth; ++v)
+      squares[v] = values_at(v * kWidth) * values_at(v * kWidth);
+    Quad quads[kStep / 4];
     __builtin_memcpy(quads, squares, sizeof quads);
-    sums = sums + quads[0] + quads[1];
+    NEARMEAN_UNROLL
+    for (const Quad& quad : quads) sums += quad;
   };
-  int first = 0;
-  for (; first + 8 <= dims; first += 8) {
-    __builtin_prefetch(ahead + first);
-    add_eight(first,
-              [](const auto* from, int j) NEARMEAN_LAMBDA { return load_doubles(from + j); });
+  int j = 0;
+  for (; j + kStep <= scaling.dims; j += kStep) {
+    __builtin_prefetch(ahead + j);
+    add([&](int i) NEARMEAN_LAMBDA { return scaled<true>(scaling, row, j + i); });
   }
-  if (first < dims) {
-    add_eight(first, [=](const auto* from, int j)
-                         NEARMEAN_LAMBDA { return load_first_doubles(from + j, dims - j); });
-  }
+  if (j < scaling.dims)
+    add([&](int i)
+            NEARMEAN_LAMBDA { return scaled<false>(scaling, row, j + i, scaling.dims - j - i); });
   return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
@@ -54,20 +56,28 @@ template <typename In>
 NEARMEAN_INLINE uint32_t unit_lines(const Scaling& scaling, const Rows& rows, int first, int count,
                                     double* out) {
   constexpr int kWidth = kLanesOf<double>;
-  const int64_t dims = scaling.dims;
+  const int dims = scaling.dims;
+  const auto row = [&](int lane) NEARMEAN_LAMBDA {
+    return row_values<In>(rows, rows.index[lesser(first + lane, rows.count - 1)]);
+  };
   double each[kWidth] = {};
-  for (int lane = 0; lane < count; ++lane) {
-    const int row = rows.index[first + lane];
-    const In* ahead = row_values<In>(rows, rows.index[lesser(first + lane + 2, rows.count - 1)]);
-    each[lane] = scale_row(scaling, row_values<In>(rows, row), ahead, out + row * dims);
-  }
+  for (int lane = 0; lane < count; ++lane)
+    each[lane] = squared_length(scaling, row(lane), row(lane + 2));
   const Doubles squares = load_singly(each);
   const Doubles inverse = inverse_lengths(squares);
   for (int lane = 0; lane < count; ++lane) {
-    double* const line = out + rows.index[first + lane] * dims;
-    int64_t j = 0;
-    for (; j + kWidth <= dims; j += kWidth) store(line + j, load(line + j) * inverse[lane]);
-    for (; j < dims; ++j) line[j] *= inverse[lane];
+    const In* const values = row(lane);
+    const double factor = inverse[lane];
+    double* const line = out + int64_t{rows.index[first + lane]} * dims;
+    if (dims < kWidth) {
+      store_converted(line, scaled<false>(scaling, values, 0, dims) * factor, dims);
+      continue;
+    }
+    // The last vector overlaps, and is read before anything is written.
+    const Doubles last = scaled<true>(scaling, values, dims - kWidth) * factor;
+    for (int j = 0; j + kWidth < dims; j += kWidth)
+      store(line + j, scaled<true>(scaling, values, j) * factor);
+    store(line + dims - kWidth, last);
   }
   return lane_bits((Ints)is_ordinary(squares));
 }

@@ -20,11 +20,11 @@ from ._columns import (
 )
 from ._plain import (
     VectorReader,
-    arrow_matrix,
+    arrow_strips,
     arrow_vectors,
     pandas_strips,
     pandas_vectors,
-    polars_matrix,
+    polars_strips,
     polars_vectors,
 )
 from ._types import Array, TableLike
@@ -79,12 +79,19 @@ def _arrow_dictionary(chunks: Any) -> Dictionary:
 
 class FrameColumns(Columns):
     def __init__(
-        self, native: Any, title: str, keys: list[Any], plain_vector: VectorReader
+        self,
+        native: Any,
+        title: str,
+        keys: list[Any],
+        vectors: Callable[[Any], VectorReader],
+        strips: list[Array] | None = None,
     ) -> None:
+        """``strips`` are all the columns, if they are plain numbers."""
         super().__init__(title, len(native), len(keys), keys)
         self._native = native
         self._keys = keys
-        self._plain_vector = plain_vector
+        self._vectors = vectors
+        self._strips = strips
         self._series: dict[int, nw.Series[Any]] = {}
         self._kinds: dict[int, Kind] = {}
 
@@ -98,6 +105,15 @@ class FrameColumns(Columns):
         _ = self.names  # refuses a repeated one
         frame: nw.DataFrame[Any] = nw.from_native(self._native, eager_only=True)
         return frame
+
+    @cached_property
+    def _plain_vector(self) -> VectorReader:
+        return self._vectors(self._native)
+
+    def strips(self, indexes: Sequence[int]) -> list[Array]:
+        if self._strips and indexes == range(self.n_columns):
+            return self._strips
+        return super().strips(indexes)
 
     def numbers(self, index: int) -> Array:
         vector = self._plain_vector(index)
@@ -166,17 +182,6 @@ class FrameColumns(Columns):
         return _pandas_dictionary(series.to_native())
 
 
-class StripColumns(FrameColumns):
-    """A pandas frame of numbers in several matrices."""
-
-    def __init__(self, frame: Any, title: str, keys: list[Any], strips: list[Array]) -> None:
-        super().__init__(frame, title, keys, pandas_vectors(frame))
-        self._strips = strips
-
-    def strips(self, indexes: Sequence[int]) -> list[Array]:
-        return self._strips if indexes == range(self.n_columns) else super().strips(indexes)
-
-
 class RecordColumns(Columns):
     def __init__(self, records: Array, title: str) -> None:
         names = list(records.dtype.names or ())
@@ -197,29 +202,41 @@ class RecordColumns(Columns):
         return self._fields[index]._dictionary(0)
 
 
+def _frame_columns(
+    native: Any,
+    title: str,
+    keys: list[Any],
+    vectors: Callable[[Any], VectorReader],
+    strips: list[Array] | None,
+    keep_types: bool,
+) -> Columns:
+    if strips and len(strips) == 1 and strips[0].ndim == 2:
+        return ArrayColumns(strips[0], title, keys)
+    if (
+        strips
+        and keep_types
+        and len(native) * len(keys) <= FEW_CELLS
+        and len({strip.dtype for strip in strips}) == 1
+    ):
+        return ArrayColumns(np.vstack([strip.T for strip in strips]).T, title, keys)
+    return FrameColumns(native, title, keys, vectors, strips)
+
+
 def _read_pandas(frame: Any, title: str, keep_types: bool) -> Columns:
     if frame.columns.nlevels > 1:
         frame = frame.set_axis(list(map(str, frame.columns)), axis=1)
-    keys, strips = frame.columns.tolist(), pandas_strips(frame)
-    if not strips:
-        return FrameColumns(frame, title, keys, pandas_vectors(frame))
-    if len(strips) == 1:
-        return ArrayColumns(strips[0], title, keys)
-    if keep_types and frame.size <= FEW_CELLS and len({strip.dtype for strip in strips}) == 1:
-        return ArrayColumns(frame.to_numpy(), title, keys)
-    return StripColumns(frame, title, keys, strips)
+    keys = frame.columns.tolist()
+    return _frame_columns(frame, title, keys, pandas_vectors, pandas_strips(frame), keep_types)
 
 
-def _read_polars(frame: Any, title: str, _: bool) -> Columns:
-    if (matrix := polars_matrix(frame)) is None:
-        return FrameColumns(frame, title, frame.columns, polars_vectors(frame))
-    return ArrayColumns(matrix, title, frame.columns)
+def _read_polars(frame: Any, title: str, keep_types: bool) -> Columns:
+    keys = frame.columns
+    return _frame_columns(frame, title, keys, polars_vectors, polars_strips(frame), keep_types)
 
 
-def _read_arrow(table: Any, title: str, _: bool) -> Columns:
-    if (matrix := arrow_matrix(table)) is None:
-        return FrameColumns(table, title, table.column_names, arrow_vectors(table))
-    return ArrayColumns(matrix, title, table.schema.names)
+def _read_arrow(table: Any, title: str, keep_types: bool) -> Columns:
+    keys = table.schema.names
+    return _frame_columns(table, title, keys, arrow_vectors, arrow_strips(table), keep_types)
 
 
 def _read_other(X: TableLike, title: str, keep_types: bool) -> Columns:
@@ -231,7 +248,7 @@ def _read_other(X: TableLike, title: str, keep_types: bool) -> Columns:
         native = X.to_native()
         return reader_for(type(native))(native, title, keep_types)
     if nw.dependencies.is_pandas_like_dataframe(X):
-        return FrameColumns(X, title, X.columns.tolist(), lambda _: None)
+        return FrameColumns(X, title, X.columns.tolist(), lambda _: lambda _: None)
     raise TypeError(
         f"{title} must be an array, a list, or a pandas, polars or Arrow frame in memory, "
         f"got {type(X).__name__}; collect a lazy frame first"

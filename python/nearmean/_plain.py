@@ -49,13 +49,14 @@ def pandas_vectors(frame: Any) -> VectorReader:
     return read
 
 
-def polars_matrix(frame: Any) -> Array | None:
-    """The frame's values, if they are floats of one type, and few. Gaps become NaN."""
-    n_rows, n_columns = frame.shape
-    if n_rows > _FEW_ROWS or 1 < n_columns < 8:  # joining columns wakes its threads
+def polars_strips(frame: Any) -> list[Array] | None:
+    """The frame's values, if they are floats of one type. Gaps become NaN."""
+    if {kind.__name__ for kind in set(map(type, frame.dtypes))} not in ({"Float32"}, {"Float64"}):
         return None
-    names = {kind.__name__ for kind in set(map(type, frame.dtypes))}
-    return frame.to_numpy() if names in ({"Float32"}, {"Float64"}) else None
+    n_rows, n_columns = frame.shape
+    if n_rows > _FEW_ROWS or 1 < n_columns < 32:  # joining columns wakes its threads
+        return [column.to_numpy() for column in frame.get_columns()]
+    return [frame.to_numpy()]
 
 
 def polars_vectors(frame: Any) -> VectorReader:
@@ -69,16 +70,15 @@ def polars_vectors(frame: Any) -> VectorReader:
     return read
 
 
-def arrow_matrix(table: Any) -> Array | None:
-    """The table's values, if they are floats of one type, and few. Gaps become NaN."""
-    if not 0 < len(table) <= _FEW_ROWS:
-        return None
-    batches, types = table.to_batches(), table.schema.types
-    if len(batches) > 1 or not hasattr(batches[0], "to_tensor"):  # new in pyarrow 16
-        return None
+def arrow_strips(table: Any) -> list[Array] | None:
+    """The table's values, if they are floats of one type. Gaps become NaN."""
+    types = table.schema.types
     if not types or str(types[0]) not in ("float", "double") or types.count(types[0]) < len(types):
         return None
-    return np.asarray(batches[0].to_tensor(null_to_nan=True, row_major=False).to_numpy())
+    batches = table.to_batches() if len(table) <= _FEW_ROWS else ()
+    if len(batches) == 1 and len(table) and hasattr(batches[0], "to_tensor"):  # new in pyarrow 16
+        return [batches[0].to_tensor(null_to_nan=True, row_major=False).to_numpy()]
+    return [column.to_numpy() for column in table.columns]
 
 
 def arrow_vectors(table: Any) -> VectorReader:
