@@ -75,7 +75,7 @@ def arrow_strips(table: Any) -> list[Array] | None:
     types = table.schema.types
     if not types or str(types[0]) not in ("float", "double") or types.count(types[0]) < len(types):
         return None
-    batches = table.to_batches() if len(table) <= _FEW_ROWS else ()
+    batches = table.to_batches() if len(table) <= _FEW_ROWS else []
     if len(batches) == 1 and len(table) and hasattr(batches[0], "to_tensor"):  # new in pyarrow 16
         return [batches[0].to_tensor(null_to_nan=True, row_major=False).to_numpy()]
     return [column.to_numpy() for column in table.columns]

@@ -69,7 +69,8 @@ def find_shapes(points: Floats, weights: Floats, k: int, seed: int, threads: int
     best, best_cut, least = convex, convex_cut, np.inf
     vectors = None
     graphs = [(near, 4 * local), (far, overall / 2), (near, 8 * local), (far, 2 * overall)]
-    # In many dimensions all neighbours are about as far, so one overall scale shows nothing new.
+    # From about four dimensions, neighbours are so nearly as far that one overall scale shows
+    # nothing new.
     many_dimensions = contrast[0] > contrast[1] * 0.28
     for edges, exponents in graphs[:: 1 + many_dimensions]:
         if best_cut == 0:

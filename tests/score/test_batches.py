@@ -42,9 +42,9 @@ def test_near_ties_follow_the_rule(k, layout, dtype):
             assert_array_equal(model.predict(LAYOUTS[layout](X)), expected)
 
 
-@pytest.mark.parametrize("length", [1, 30, 1000])
+@pytest.mark.parametrize("length", [0.01, 0.1, 1000])
 @pytest.mark.parametrize("d", [32, 100])
-def test_rows_far_longer_than_the_centres(d, length):
+def test_rows_far_shorter_or_longer_than_the_centres(d, length):
     """Rounding to integers errs by the product of the two lengths."""
     rng = np.random.default_rng(d)
     centers = np.linalg.qr(rng.standard_normal((d, 24)))[0].T
