@@ -4,6 +4,15 @@
 #include <numeric>
 
 namespace nearmean {
+namespace {
+
+// Counts tie too often for bounds to spare a few centres much. Short rows have a quicker kernel.
+bool bounds_spare_little(const simd::ScreenView& screen) {
+  const int words = screen.geometry.words;
+  return screen.lossless && int64_t{screen.centers.count} * (words <= 4 ? 1 : words) <= 48;
+}
+
+}  // namespace
 
 Assigner::Assigner(Crew& crew, Partition& partition, const Centers& centers)
     : crew_(crew),
@@ -22,6 +31,7 @@ Assigner::Assigner(Crew& crew, Partition& partition, const Centers& centers)
 
 void Assigner::center_moved(int center, double cost) {
   screen_.update(center);
+  // Read first, so that threads do not fight over the line.
   if (settled_.load(std::memory_order_relaxed)) settled_.store(false, std::memory_order_relaxed);
   drift_[center] = (drift_[center] + frame_.radius(cost)) * (1 + 0x1p-22F);
 }
@@ -142,11 +152,7 @@ void Assigner::assign() {
   const simd::Drift drift = summarize_drift(screen);
   const int rows = partition_.block_rows;
   const bool first = partition_.first_step();
-  // Counts tie too often for bounds to spare a few centres much.
-  const bool unbounded =
-      screen.lossless &&
-      (centers_.width <= 4 ? clusters_ <= 48 : centers_.width * clusters_ <= 48) &&
-      grouping_.count == 1;
+  const bool unbounded = grouping_.count == 1 && bounds_spare_little(screen);
   const int64_t scratch = grouping_.searched ? simd::search_scratch(screen, bounds_.of(0))
                                              : simd::assign_scratch(screen);
   for_each_block(crew_, source, rows, source.row_work(clusters_), [&](const Block& block) {

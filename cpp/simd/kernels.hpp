@@ -57,7 +57,8 @@ struct Rows {
   // If the rows are already in the frame, as `pack` writes them.
   const float* packed = nullptr;
   const float* sketches = nullptr;  // as `sketch` writes them
-  // If the numbers lie in unbroken columns: where each starts. The rows must then be consecutive.
+  // If the numbers lie in unbroken columns: where each starts. The rows must then be consecutive,
+  // and have no words.
   const void* const* by_column = nullptr;
   int64_t first_in_column = 0;
   Stager stager = {};

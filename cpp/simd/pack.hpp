@@ -227,14 +227,8 @@ struct Panel {
 
   NEARMEAN_OUTLINE void pack(const ScreenView& screen, const Rows& rows, int first) {
     choose(rows, first);
-    if (are_columns(rows)) {
-      const auto pack_as = [&](auto in) NEARMEAN_LAMBDA {
-        using In = decltype(in);
-        count == kPanel ? pack_columns<In, true>(screen, rows, index[0], count, values, norms)
-                        : pack_columns<In, false>(screen, rows, index[0], count, values, norms);
-      };
-      rows.single ? pack_as(0.0F) : pack_as(0.0);
-    }
+    if (are_columns(rows))
+      return rows.single ? take_columns<float>(screen, rows) : take_columns<double>(screen, rows);
     for (int half = 0; half < 2; ++half) {
       const int32_t* lanes = index + half * kLanes;
       float* out = values + half * kLanes;
@@ -244,16 +238,22 @@ struct Panel {
         norms[half] = load(out + (width - 1) * kPanel);
         continue;
       }
-      if (!are_columns(rows)) {
-        norms[half] = screen.geometry.dims == 0 ? Floats{}
-                      : rows.single             ? pack_lanes<float>(screen, rows, lanes, out)
-                                                : pack_lanes<double>(screen, rows, lanes, out);
-      }
+      norms[half] = screen.geometry.dims == 0 ? Floats{}
+                    : rows.single             ? pack_lanes<float>(screen, rows, lanes, out)
+                                              : pack_lanes<double>(screen, rows, lanes, out);
       if (screen.frame.form == Form::integer) round_lanes(screen.geometry.dims, norms[half], out);
       if (screen.geometry.words == 0) continue;
-      float* const words = out + int64_t{screen.frame.slots} * kPanel;
-      copy_lanes<false>(rows.words, screen.geometry.words, lanes, words);
+      copy_lanes<false>(rows.words, screen.geometry.words, lanes,
+                        out + int64_t{screen.frame.slots} * kPanel);
     }
+  }
+
+  template <typename In>
+  NEARMEAN_INLINE void take_columns(const ScreenView& screen, const Rows& rows) {
+    count == kPanel ? pack_columns<In, true>(screen, rows, index[0], count, values, norms)
+                    : pack_columns<In, false>(screen, rows, index[0], count, values, norms);
+    for (int half = 0; half < 2 && screen.frame.form == Form::integer; ++half)
+      round_lanes(screen.geometry.dims, norms[half], values + half * kLanes);
   }
 };
 

@@ -20,6 +20,9 @@ _NEAR, _FAR = 15, 30
 _TINY = np.finfo(float).tiny
 _CONVEX_ALLOWANCE = 1.7  # a spectral cut follows gaps in the sample, so it is always somewhat lower
 _GAPLESS = 0.1  # if this share of links is cut, much as k-means does, no bandwidth finds a gap
+# The nearest neighbour's cost over the seventh's. Rows pass it from about four dimensions, where one
+# overall scale shows nothing that local ones do not.
+_EVEN_SPACING = 0.28
 _LEAST_SHARE = 0.1  # of an average cluster: a smaller one is a few outliers
 
 
@@ -69,9 +72,7 @@ def find_shapes(points: Floats, weights: Floats, k: int, seed: int, threads: int
     best, best_cut, least = convex, convex_cut, np.inf
     vectors = None
     graphs = [(near, 4 * local), (far, overall / 2), (near, 8 * local), (far, 2 * overall)]
-    # From about four dimensions, neighbours are so nearly as far that one overall scale shows
-    # nothing new.
-    many_dimensions = contrast[0] > contrast[1] * 0.28
+    many_dimensions = contrast[0] > _EVEN_SPACING * contrast[1]
     for edges, exponents in graphs[:: 1 + many_dimensions]:
         if best_cut == 0:
             break
