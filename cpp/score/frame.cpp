@@ -48,7 +48,7 @@ simd::Form choose_form(const Layout& layout, int screened) {
 Frame::Frame(const Layout& layout, const Centers& points, int screened)
     : layout_(layout), form_(choose_form(layout, screened)) {
   const simd::Geometry& geometry = layout.geometry;
-  const auto padded = static_cast<size_t>(geometry.dims + simd::kMaxLanes);
+  const auto padded = static_cast<size_t>(geometry.dims) + simd::kMaxLanes;
   shift_.resize(padded);
   gain_.resize(padded);
   shift32_.resize(padded);

@@ -123,9 +123,9 @@ int Source::block_rows(int centers) const {
 int Source::scoring_rows(int centers) const {
   constexpr int64_t kStagedBytes = 256 << 10;
   int size = block_rows(centers);
-  const int64_t row_bytes = !sparse()           ? (numbers_in_place() ? 0 : number_bytes())
-                            : converts_sparse() ? 12 * table_->sparse->entries / (table_->rows + 1)
-                                                : 0;
+  int64_t row_bytes = numbers_in_place() ? 0 : number_bytes();
+  if (sparse() && converts_sparse())
+    row_bytes = 12 * table_->sparse.value().entries / (table_->rows + 1);
   while (size > 2 * simd::kMaxPanel && size * row_bytes > kStagedBytes) size /= 2;
   return size;
 }
