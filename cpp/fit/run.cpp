@@ -67,10 +67,12 @@ Run best_start(Job& job, const Dataset& data, const FitOptions& options) {
   const int starts = options.centers ? 1 : static_cast<int>(options.starts.size());
   // Modes barely move from their seeds, so refinement cannot make up for careless ones.
   const bool refined = options.refine != Refine::none && job.layout.geometry.words == 0;
-  const Care care = options.quick_seeds                  ? Care::landmarks
-                    : !refined                           ? Care::full
-                    : options.refine == Refine::thorough ? Care::quick
-                                                         : Care::hasty;
+  // Only where all rows are searched are the seeds much of a fit's time.
+  const bool hasty = options.refine == Refine::automatic && data.rows() == job.data.rows();
+  const Care care = options.quick_seeds ? Care::landmarks
+                    : !refined          ? Care::full
+                    : hasty             ? Care::hasty
+                                        : Care::quick;
   const auto seeds = [&](Init init) { return drawn_start(job, data, options, init, care); };
   Run run;
   Centers best;

@@ -9,7 +9,7 @@
 namespace nearmean {
 
 // Seeds that refinement will follow need less care, and landmarks even less. Hasty seeds are chosen
-// several at a time from the start, which matters only where a search is short.
+// several at a time from the start.
 enum class Care : uint8_t { landmarks, hasty, quick, full };
 
 // `count` different rows. They repeat a value only once every distinct value is taken, except
