@@ -44,8 +44,8 @@ bool are_few(const Layout& layout, int targets, bool single) {
                                                               : 2 * most);
 }
 
-// The targets are centres, other rows, the rows themselves, or for each row those from it on.
-enum class Against : uint8_t { centers, others, themselves, later_rows };
+// The targets are centres, other rows, or the rows themselves.
+enum class Against : uint8_t { centers, others, themselves };
 
 void write_distances(const Source& source, const Centers& centers, DistanceMatrix out,
                      simd::Response response, double scale, Against against,
@@ -57,13 +57,15 @@ void write_distances(const Source& source, const Centers& centers, DistanceMatri
   const double work = static_cast<double>(source.rows()) *
                       (reading + layout.row_work(centers.count) + centers.count);
   Crew crew(execution, work);
-  const Targets targets(
-      layout, centers,
-      {out.single && (source.single() || layout.cosine()), false, response, scale, true}, &crew);
+  const Targets targets(layout, centers,
+                        {out.single && (source.single() || layout.cosine()), source.single(), false,
+                         response, scale, true});
+  crew.team.run(targets.panels(), 0.5 * centers.count * layout.width(),
+                [&](int64_t panel, int worker) { targets.pack(panel, crew.workspaces[worker]); });
 
   // With many targets, a task takes a share of them, so that a few rows still make many tasks.
   // Of a small triangle, large blocks would compute much twice.
-  const bool triangle = against >= Against::themselves;
+  const bool triangle = against == Against::themselves;
   const bool small_triangle = triangle && centers.count < 2048;
   const int block_rows = std::min(source.scoring_rows(1), small_triangle       ? 64
                                                           : centers.count > 64 ? 128
@@ -80,10 +82,10 @@ void write_distances(const Source& source, const Centers& centers, DistanceMatri
     const simd::Rows rows = block.read();
     DistanceMatrix part = out;
     with_entries(out, [&](auto* entries) { part.data = entries + block.first * centers.count; });
-    targets.write(block, rows, first, last, part, centers.count);
+    if (!targets.write(block.workspace, rows, first, last, part, centers.count)) source.reject();
     if (sharpen) targets.sharpen_nearest(rows, part);
   });
-  if (against == Against::themselves)
+  if (triangle)
     with_entries(out, [&](auto* entries) { mirror(crew.team, entries, centers.count); });
 }
 
@@ -108,7 +110,7 @@ void write_sparse_distances(const Source& source, const simd::ScreenView& screen
 
 }  // namespace
 
-Targets::Targets(const Layout& layout, const Centers& centers, DistanceOptions options, Crew* crew)
+Targets::Targets(const Layout& layout, const Centers& centers, DistanceOptions options)
     : layout_(layout), centers_(centers) {
   view_.geometry = layout.geometry;
   view_.centers = centers.view();
@@ -117,9 +119,10 @@ Targets::Targets(const Layout& layout, const Centers& centers, DistanceOptions o
   if (options.for_matrix && are_few(layout, centers.count, options.single)) return;
   const simd::FrameView frame = frame_.emplace(layout, centers, 0).view();
   const bool counts = frame_->lossless() && frame.cost_unit == 1;
-  const bool single = counts || (options.single && (options.summed || frame.shift32 != nullptr) &&
-                                 std::abs(std::ilogb(frame.cost_unit)) < 100 &&
-                                 std::abs(std::ilogb(options.scale / frame.cost_unit)) < 100);
+  const bool single =
+      counts || (options.single && (!options.single_rows || frame.shift32 != nullptr) &&
+                 std::abs(std::ilogb(frame.cost_unit)) < 100 &&
+                 std::abs(std::ilogb(options.scale / frame.cost_unit)) < 100);
   if (layout.geometry.words > 0 && !counts && !(single && options.summed)) return;
   // The share of a row's norm below which a cost may have lost more than a few digits.
   const double trusted = frame.form == simd::Form::dot       ? (single ? 0x1p-4 : 0x1p-10)
@@ -128,7 +131,9 @@ Targets::Targets(const Layout& layout, const Centers& centers, DistanceOptions o
   view_.frame = frame;
   view_.single = single;
   view_.trusted = options.summed ? trusted / 4 : trusted;
-  pack(crew);
+  const int64_t doubles = ceil_div(centers.count, lanes()) * layout.kernels.lanes;
+  view_.panels = panels_.reserve(doubles * layout.width());
+  view_.bias = bias_.reserve(doubles);
 }
 
 bool Targets::sum(Workspace& workspace, const simd::Rows& rows, const double* weights,
@@ -147,28 +152,11 @@ bool Targets::sum(Workspace& workspace, const simd::Rows& rows, const double* we
   return true;
 }
 
-void Targets::pack(Crew* crew) {
-  constexpr int64_t kVectors = 2;  // in a panel
-  const int64_t doubles = kVectors * layout_.kernels.lanes / 2;
-  const int64_t lanes = view_.single ? 2 * doubles : doubles;
-  const int64_t count = ceil_div(centers_.count, lanes);
-  panels_.reserve(count * doubles * layout_.width());
-  bias_.reserve(count * doubles);
-  const auto pack_panel = [&](int64_t panel, Buffer<float>& scratch) {
-    layout_.kernels.pack_targets(
-        view_, static_cast<int>(panel * lanes), &panels_[panel * doubles * layout_.width()],
-        &bias_[panel * doubles],
-        scratch.reserve(simd::padded_width(layout_.geometry) * simd::kMaxLanes));
-  };
-  if (crew != nullptr) {
-    crew->team.run(
-        count, 0.5 * static_cast<double>(count * lanes) * layout_.width(),
-        [&](int64_t panel, int worker) { pack_panel(panel, crew->workspaces[worker].scratch); });
-  }
-  Buffer<float> scratch;
-  for (int64_t panel = 0; crew == nullptr && panel < count; ++panel) pack_panel(panel, scratch);
-  view_.panels = panels_.data();
-  view_.bias = bias_.data();
+void Targets::pack(int64_t panel, Workspace& workspace) const {
+  const int64_t start = panel * layout_.kernels.lanes;
+  layout_.kernels.pack_targets(
+      view_, static_cast<int>(panel * lanes()), &panels_[start * layout_.width()], &bias_[start],
+      workspace.scratch.reserve(simd::padded_width(layout_.geometry) * simd::kMaxLanes));
 }
 
 double Targets::response_to(double cost) const {
@@ -178,18 +166,14 @@ double Targets::response_to(double cost) const {
 }
 
 double Targets::exact_distance(const simd::Rows& rows, int row, int target) const {
-  double cost = 0;
-  const simd::CenterView one{centers_.values_of(target), centers_.words_of(target), 1};
-  layout_.kernels.row_costs(layout_.geometry, rows, row, one, &cost);
-  return response_to(cost);
+  return response_to(layout_.cost(rows, row, centers_, target));
 }
 
-void Targets::write(const Block& block, const simd::Rows& rows, int first, int last,
+bool Targets::write(Workspace& workspace, const simd::Rows& rows, int first, int last,
                     DistanceMatrix out, int64_t stride) const {
-  float* scratch = block.workspace.scratch.reserve(
+  float* scratch = workspace.scratch.reserve(
       tiled() ? 2 * simd::distances_scratch(layout_.geometry, rows.count) : 0);
-  if (!layout_.kernels.distances(view_, rows, first, last, out.data, out.single, stride, scratch))
-    block.source.reject();
+  return layout_.kernels.distances(view_, rows, first, last, out.data, out.single, stride, scratch);
 }
 
 void Targets::sharpen_nearest(const simd::Rows& rows, DistanceMatrix out) const {
@@ -211,12 +195,6 @@ void Targets::sharpen_nearest(const simd::Rows& rows, DistanceMatrix out) const 
       }
     }
   });
-}
-
-void write_upper_triangle(const Source& source, double* out, const Execution& execution) {
-  const Layout& layout = source.layout();
-  write_distances(source, source.read_centers(), {out, false}, default_response(layout),
-                  layout.cost_scale(), Against::later_rows, execution);
 }
 
 void transform(const Model& model, const Table& table, DistanceMatrix out,

@@ -14,11 +14,9 @@ inline simd::Response default_response(const Layout& layout) {
   return layout.space.metric == Metric::euclidean ? simd::Response::root : simd::Response::cost;
 }
 
-// Writes the distance between rows i and j, for i <= j, at out[i * rows + j].
-void write_upper_triangle(const Source& source, double* out, const Execution& execution);
-
 struct DistanceOptions {
   bool single;  // float32 arithmetic will do
+  bool single_rows;
   bool summed;  // errors will average out, so fewer entries need computing again
   simd::Response response;
   double scale;
@@ -27,17 +25,20 @@ struct DistanceOptions {
 
 class Targets {
  public:
-  // Keeps references to the first two. With no crew, it is made on this thread.
-  Targets(const Layout& layout, const Centers& centers, DistanceOptions options,
-          Crew* crew = nullptr);
+  // Keeps references to the first two. Every panel must then be packed.
+  Targets(const Layout& layout, const Centers& centers, DistanceOptions options);
+
+  [[nodiscard]] int64_t panels() const { return tiled() ? ceil_div(centers_.count, lanes()) : 0; }
+  void pack(int64_t panel, Workspace& workspace) const;
 
   // Writes each target's weighted sum of distances to the rows, padded to simd::kMaxPanel.
   // Returns false if one is not finite.
   bool sum(Workspace& workspace, const simd::Rows& rows, const double* weights, double* sums) const;
 
-  // Writes the distances from a whole block's rows to targets first..last, where `first` is a
-  // multiple of simd::kMaxPanel. `out` points at the block's distance to target 0.
-  void write(const Block& block, const simd::Rows& rows, int first, int last, DistanceMatrix out,
+  // Writes the distances from consecutive rows to targets first..last, where `first` is a multiple
+  // of simd::kMaxPanel. `out` points at the first row's distance to target 0. Returns as `sum`
+  // does.
+  bool write(Workspace& workspace, const simd::Rows& rows, int first, int last, DistanceMatrix out,
              int64_t stride) const;
 
   // Computes exactly each distance that is within the tiles' error of its row's least, so that
@@ -45,7 +46,8 @@ class Targets {
   void sharpen_nearest(const simd::Rows& rows, DistanceMatrix out) const;
 
  private:
-  void pack(Crew* crew);
+  // A panel holds two vectors of targets.
+  [[nodiscard]] int lanes() const { return layout_.kernels.lanes * (view_.single ? 2 : 1); }
   [[nodiscard]] bool tiled() const { return view_.panels != nullptr; }
   [[nodiscard]] double response_to(double cost) const;
   [[nodiscard]] double exact_distance(const simd::Rows& rows, int row, int target) const;
@@ -53,7 +55,7 @@ class Targets {
   const Layout& layout_;
   const Centers& centers_;
   std::optional<Frame> frame_;
-  Buffer<double> panels_;
+  Buffer<double> panels_;  // floats, if the view is single
   Buffer<double> bias_;
   simd::TargetView view_{};
 };

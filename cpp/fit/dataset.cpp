@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 namespace nearmean {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 // Larger tables that cannot be read in place are converted again on every pass.
 constexpr int64_t kMostCachedBytes = int64_t{32} << 20;
 
-// Stores the listed rows, which never fall, or all of them if `listed` is null.
+// Stores the listed rows, or all of them if `listed` is null.
 Source store(Crew& crew, const Source& source, const std::vector<int64_t>* listed,
              bool with_numbers) {
   if (source.sparse()) return source.over(*listed);
@@ -31,8 +32,11 @@ Source store(Crew& crew, const Source& source, const std::vector<int64_t>* liste
       int32_t index[kMostBlockRows];
       const int64_t first = row_at(slot);
       int count = 0;
-      for (; slot + count < end && row_at(slot + count) < first + window; ++count)
-        index[count] = static_cast<int32_t>(row_at(slot + count) - first);
+      for (int64_t last = first; slot + count < end; ++count) {
+        const int64_t row = row_at(slot + count);
+        if (row < std::exchange(last, row) || row >= first + window) break;
+        index[count] = static_cast<int32_t>(row - first);
+      }
       const simd::Rows rows = source.read(first, index, count, crew.workspaces[worker].staging);
       const auto* numbers = static_cast<const std::byte*>(rows.values);
       const int64_t stride = rows.stride * (rows.single ? 4 : 8);
@@ -53,6 +57,10 @@ Source cached(Crew& crew, const Source& source) {
       !source.numbers_in_place() && source.rows() * source.number_bytes() <= kMostCachedBytes;
   if (!with_numbers && source.layout().geometry.words == 0) return source;
   return store(crew, source, nullptr, with_numbers);
+}
+
+Source copy_of_rows(Crew& crew, const Source& source, const std::vector<int64_t>& rows) {
+  return store(crew, source, &rows, true);
 }
 
 bool has_bulky_centers(const Source& source, int clusters) {
@@ -100,7 +108,7 @@ Sample::Sample(Crew& crew, const Dataset& all, int64_t size, Random& random)
     rows_.push_back(std::min(row, all.rows() - 1));
     if (all.weights != nullptr) weights_.push_back(all.weights[rows_.back()]);
   }
-  data_.source = store(crew, all.source, &rows_, true);
+  data_.source = copy_of_rows(crew, all.source, rows_);
   data_.weights = all.weights == nullptr ? nullptr : weights_.data();
 }
 
@@ -130,7 +138,7 @@ Sample::Sample(Crew& crew, const Dataset& all, const double* costs, int64_t size
     rows_.insert(rows_.end(), rows.begin(), rows.end());
   weights_.reserve(rows_.size());
   for (const int64_t row : rows_) weights_.push_back(all.weight(row) / std::min(1.0, chance(row)));
-  data_.source = store(crew, all.source, &rows_, true);
+  data_.source = copy_of_rows(crew, all.source, rows_);
   data_.weights = weights_.data();
 }
 

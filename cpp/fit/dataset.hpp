@@ -27,6 +27,9 @@ struct Dataset {
 // The source with its codes packed once, and its numbers converted once if they are few.
 Source cached(Crew& crew, const Source& source);
 
+// The listed rows, as kernels read them. Runs of rising rows are the quickest.
+Source copy_of_rows(Crew& crew, const Source& source, const std::vector<int64_t>& rows);
+
 // Whether rewriting the dense centres is a good part of an iteration on sparse rows.
 bool has_bulky_centers(const Source& source, int clusters);
 

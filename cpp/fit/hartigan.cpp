@@ -91,8 +91,7 @@ int64_t hartigan_round(Crew& crew, Lloyd& lloyd) {
       const double weight = data.weight(transfer.row);
       point.set(0, data.source.read(transfer.row, every_row(), 1, crew.workspaces[0].staging), 0);
       const auto change = [&](int cluster, double by) {
-        double cost = 0;
-        layout.kernels.row_costs(layout.geometry, means.as_rows(), cluster, point.view(), &cost);
+        const double cost = layout.cost(means.as_rows(), cluster, point, 0);
         return cost * totals[cluster] / (totals[cluster] + by);
       };
       if (sizes[from] < 2 || totals[from] <= weight ||

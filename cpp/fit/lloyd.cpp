@@ -124,22 +124,20 @@ double Lloyd::commit_centers(const std::vector<int>& clusters) {
   squares.absolute = false;
   std::vector<double> shifts(clusters.size());
   const auto count = static_cast<int64_t>(clusters.size());
-  crew_.team.run(
-      count, static_cast<double>(count) * (30 + 2 * layout.width()), [&](int64_t i, int) {
-        const int cluster = clusters[i];
-        if (centers_.same(cluster, next_)) return;
-        const simd::CenterView old{centers_.values_of(cluster), centers_.words_of(cluster), 1};
-        double cost = 0;
-        layout.kernels.row_costs(layout.geometry, next_.as_rows(), cluster, old, &cost);
-        shifts[i] = cost;
-        if (layout.geometry.absolute)
-          layout.kernels.row_costs(squares, next_.as_rows(), cluster, old, &shifts[i]);
-        if (cost > 0 && !std::equal(old.words, old.words + centers_.width, next_.words_of(cluster)))
-          shifts[i] = HUGE_VAL;
-        centers_.set(cluster, next_.as_rows(), cluster);
-        assigner_.center_moved(cluster, cost);
-        cluster_costs_[cluster] = -1;
-      });
+  crew_.team.run(count, static_cast<double>(count) * (30 + 2 * layout.width()),
+                 [&](int64_t i, int) {
+                   const int cluster = clusters[i];
+                   if (centers_.same(cluster, next_)) return;
+                   const double cost = layout.cost(next_.as_rows(), cluster, centers_, cluster);
+                   shifts[i] = layout.geometry.absolute
+                                   ? layout.kernels.exact_cost(squares, next_.as_rows(), cluster,
+                                                               centers_.view(), cluster)
+                                   : cost;
+                   if (cost > 0 && !centers_.same_words(cluster, next_)) shifts[i] = HUGE_VAL;
+                   centers_.set(cluster, next_.as_rows(), cluster);
+                   assigner_.center_moved(cluster, cost);
+                   cluster_costs_[cluster] = -1;
+                 });
   return std::accumulate(shifts.begin(), shifts.end(), 0.0);
 }
 

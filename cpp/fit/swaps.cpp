@@ -20,7 +20,6 @@ Centers Swaps::member(int cluster, Random& random) const {
 }
 
 std::pair<Centers, int> Swaps::far_row(Random& random) const {
-  const Layout& layout = data_.layout();
   std::pair<Centers, int> farthest;
   double greatest = -1;
   for (int draws = 1 << random.below(7); draws > 0; --draws) {
@@ -28,8 +27,7 @@ std::pair<Centers, int> Swaps::far_row(Random& random) const {
     const auto cluster = static_cast<int>(std::upper_bound(starts_.begin(), starts_.end(), slot) -
                                           starts_.begin() - 1);
     Centers row = data_.source.read_centers({members_[slot]});
-    double cost = 0;
-    layout.kernels.row_costs(layout.geometry, centers_.as_rows(), cluster, row.view(), &cost);
+    const double cost = data_.layout().cost(centers_.as_rows(), cluster, row, 0);
     if (cost <= greatest * (1 + 1e-10)) continue;
     greatest = cost;
     farthest = {std::move(row), cluster};

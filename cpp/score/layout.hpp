@@ -53,9 +53,12 @@ struct Centers {
   }
 
   void set(int center, const simd::Rows& rows, int row);
+  [[nodiscard]] bool same_words(int center, const Centers& other) const {
+    return std::equal(words_of(center), words_of(center + 1), other.words_of(center));
+  }
   [[nodiscard]] bool same(int center, const Centers& other) const {
     return std::equal(values_of(center), values_of(center + 1), other.values_of(center)) &&
-           std::equal(words_of(center), words_of(center + 1), other.words_of(center));
+           same_words(center, other);
   }
   [[nodiscard]] simd::CenterView view() const { return {values.data(), words.data(), count}; }
   [[nodiscard]] simd::Rows as_rows() const {
@@ -91,6 +94,11 @@ class Layout {
   [[nodiscard]] bool cosine() const { return space.metric == Metric::cosine; }
   // Between unit vectors, half the squared distance is 1 - cosine.
   [[nodiscard]] double cost_scale() const { return cosine() ? 0.5 : 1; }
+  // The exact cost of one row at one centre.
+  [[nodiscard]] double cost(const simd::Rows& rows, int row, const Centers& centers,
+                            int center) const {
+    return kernels.exact_cost(geometry, rows, row, centers.view(), center);
+  }
   // What `transform` reports for a kernel's cost.
   [[nodiscard]] double distance(double cost) const {
     return space.metric == Metric::euclidean ? std::sqrt(cost) : cost * cost_scale();

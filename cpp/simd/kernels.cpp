@@ -57,6 +57,7 @@ constexpr Kernels make_table() {
   table.lanes = kLanes;
   table.fast_integers = kFastIntegers;
   table.row_costs = row_costs;
+  table.exact_cost = exact_cost;
   table.interleave = interleave;
   table.find_middles = find_middles;
   table.frame_center = frame_center;

@@ -1,7 +1,7 @@
 #include "validity/silhouette.hpp"
 
-#include "batch/distances.hpp"
 #include "fit/job.hpp"
+#include "validity/sorted_rows.hpp"
 
 namespace nearmean {
 
@@ -35,6 +35,7 @@ double Neighbourhood::silhouette(int64_t row, const double* sums, int64_t stride
 
 void silhouettes(const Space& space, const Table& table, const std::vector<Labeling>& labelings,
                  SilhouetteWeights weights, double* out, const Execution& execution) {
+  if (table.sparse) throw std::invalid_argument("silhouettes need dense rows");
   FitOptions options;
   options.clusters = 1;
   options.weights = weights.rows;
@@ -46,15 +47,12 @@ void silhouettes(const Space& space, const Table& table, const std::vector<Label
     clusters += labeling.clusters;
   }
   const simd::Geometry& geometry = job.layout.geometry;
-  if (table.rows <= kMostRowsInDouble && geometry.dims >= kFewestMatrixDims &&
-      geometry.words == 0 && !geometry.absolute && !table.sparse) {
-    const Buffer<double> distances(table.rows * table.rows);
-    write_upper_triangle(job.source, distances.data(), execution);
-    return matrix_silhouettes(job.crew, job.data, distances.data(), neighbourhoods, out);
-  }
   const bool mixed = geometry.dims > 0 && geometry.words > 0;
-  const bool additive = geometry.absolute && !mixed && 16 * clusters < table.rows + 4096;
-  (additive ? additive_silhouettes : pairwise_silhouettes)(job.crew, job.data, neighbourhoods, out);
+  if (geometry.absolute && !mixed && 16 * clusters < table.rows + 4096)
+    return additive_silhouettes(job.crew, job.data, neighbourhoods, out);
+  const SortedRows sorted(job.crew, job.data, neighbourhoods);
+  if (!mirrored_silhouettes(job.crew, job.data, sorted, neighbourhoods, out))
+    pairwise_silhouettes(job.crew, job.data, sorted, neighbourhoods, out);
 }
 
 }  // namespace nearmean

@@ -43,15 +43,15 @@ class Neighbourhood {
   const double* selves_;
 };
 
-constexpr int64_t kMostRowsInDouble = 1500;  // so few that float32's errors might not average out
+class SortedRows;
 
-// For few, wide rows: from the upper triangle of their matrix of distances.
-constexpr int kFewestMatrixDims = 64;
-void matrix_silhouettes(Crew& crew, const Dataset& data, const double* distances,
-                        const std::vector<Neighbourhood>& labelings, double* out);
+// For wide rows: computes each distance once, for both of its rows. Returns false, having done
+// nothing, if that would not pay or its sums would take more room than the rows.
+bool mirrored_silhouettes(Crew& crew, const Dataset& data, const SortedRows& sorted,
+                          const std::vector<Neighbourhood>& labelings, double* out);
 
-// Visits every pair of rows once for all the labelings.
-void pairwise_silhouettes(Crew& crew, const Dataset& data,
+// Sums each row's distances on its own, for all the labelings at once.
+void pairwise_silhouettes(Crew& crew, const Dataset& data, const SortedRows& sorted,
                           const std::vector<Neighbourhood>& labelings, double* out);
 
 // For Manhattan and Hamming distance, which add up by feature: time linear in rows x clusters.

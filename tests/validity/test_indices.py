@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import metrics
 
 from nearmean import (
@@ -31,6 +31,28 @@ def test_silhouettes_match_scikit_learn(n, d, k, metric):
         rtol=0,
         atol=1e-6,
     )
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    ("n", "k", "spread", "size"),
+    [
+        (33, 2, 1, 1),
+        (700, 300, 1, 1),
+        (1700, 5, 1000, 1),  # distances within a cluster are tiny beside the rest
+        (1700, 40, 1, 1e25),
+        (1700, 40, 1, 1e-35),
+        (2400, 2000, 1, 1),  # too many sums to keep
+        (4700, 3, 1, 1),
+    ],
+)
+def test_wide_rows_share_their_distances(n, k, spread, size, dtype):
+    X, labels = blobs(n, 67, k, spread=spread)
+    X = (X * size).astype(dtype)
+    expected = metrics.silhouette_samples(X.astype(np.float64) / size, labels)
+    found = silhouette_samples(X, labels, n_threads=1)
+    assert_allclose(found, expected, rtol=0, atol=1e-6)
+    assert_array_equal(silhouette_samples(np.asfortranarray(X), labels, n_threads=3), found)
 
 
 def test_packed_booleans_and_text_labels():
@@ -100,8 +122,9 @@ def test_a_sample_is_drawn_within_clusters():
 
 
 @pytest.mark.parametrize("index", INDICES)
-def test_bad_input_is_named(index):
-    X = blobs(20, 2, 2)[0]
+@pytest.mark.parametrize("d", [2, 70])
+def test_bad_input_is_named(index, d):
+    X = blobs(20, d, 2)[0]
     for labels, message in [
         ([0, 1], "labels has shape"),
         ([5] * 20, "1 cluster"),
