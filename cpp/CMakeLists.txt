@@ -70,7 +70,7 @@ if(NEARMEAN_FIT)
     fit/elimination.cpp fit/fit.cpp fit/grouping.cpp fit/hartigan.cpp fit/isodata.cpp
     fit/kernel_fit.cpp fit/kernel_sums.cpp fit/lloyd.cpp fit/means.cpp fit/medians.cpp
     fit/merges.cpp fit/modes.cpp fit/narrow_rows.cpp fit/partition.cpp fit/refine.cpp
-    fit/row_cache.cpp fit/row_costs.cpp fit/run.cpp fit/seeding.cpp
+    fit/row_cache.cpp fit/row_costs.cpp fit/run.cpp fit/seeding.cpp fit/sparse_candidates.cpp
     fit/sparse_moves.cpp fit/sparse_search.cpp fit/stream.cpp fit/swaps.cpp fit/trials.cpp
     validity/additive_silhouette.cpp validity/center_indices.cpp validity/mirrored_silhouette.cpp
     validity/pairwise_silhouette.cpp validity/silhouette.cpp validity/sorted_rows.cpp)

@@ -17,7 +17,8 @@ Coverage::Coverage(Crew& crew, const Dataset& data, const Centers& seeds)
       block_sums_(static_cast<size_t>(blocks_)),
       running_(block_sums_.size()),
       improvements_(block_sums_.size()),
-      found_(crew.team) {
+      found_(crew.team),
+      sparse_candidates_(data.source) {
   label_rows(crew, data.source, Screen(data.source, data.frame, seeds).view(), nullptr,
              costs_.data());
   for_each_block(crew, data.source, block_rows_, 1,
@@ -72,18 +73,16 @@ int64_t Coverage::draw(Random& random) const {
               [&](int64_t row) { return data_.weight(row) * costs_[row]; });
 }
 
-void Coverage::find_improvements(const Centers& candidates) {
+void Coverage::find_improvements(const simd::ScreenView& candidates) {
   const Layout& layout = data_.layout();
-  const Screen screen(data_.source, data_.frame, candidates);
-  const simd::ScreenView view = screen.view();
-  const int count = candidates.count;
+  const int count = candidates.centers.count;
   savings_.resize(static_cast<size_t>(blocks_ * count));
   for_each_block(
       crew_, data_.source, block_rows_, 2 * data_.source.row_work(count), [&](const Block& block) {
         simd::Improvement* found = found_[block.worker].reserve(int64_t{block_rows_} * count);
-        float* scratch = block.workspace.scratch.reserve(simd::assign_scratch(view));
-        const int size = layout.kernels.improvements(view, block.read(), {costs() + block.first},
-                                                     found, scratch);
+        float* scratch = block.workspace.scratch.reserve(simd::assign_scratch(candidates));
+        const int size = layout.kernels.improvements(candidates, block.read(),
+                                                     {costs() + block.first}, found, scratch);
         improvements_[block.number].assign(found, found + size);
         count_savings(block.number, count);
       });
@@ -113,7 +112,12 @@ void Coverage::count_savings(int64_t block, int candidates) {
 
 std::vector<int64_t> Coverage::add_best(const std::vector<int64_t>& candidates, int count) {
   const auto size = static_cast<int>(candidates.size());
-  find_improvements(data_.source.read_centers(candidates));
+  if (data_.source.sparse()) {
+    find_improvements(sparse_candidates_.screen(candidates));
+  } else {
+    const Centers centers = data_.source.read_centers(candidates);
+    find_improvements(Screen(data_.source, data_.frame, centers).view());
+  }
   double work = 0;
   for (const auto& pairs : improvements_) work += 3 * static_cast<double>(pairs.size());
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "fit/dataset.hpp"
+#include "fit/sparse_candidates.hpp"
 
 namespace nearmean {
 
@@ -24,7 +25,7 @@ class Coverage {
  private:
   static constexpr int64_t kRun = simd::kMaxPanel;  // rows; every block has whole runs
 
-  void find_improvements(const Centers& candidates);
+  void find_improvements(const simd::ScreenView& candidates);
   // Lowers the costs that a candidate improves, and returns whether there were any.
   bool apply(int64_t block, int candidate);
   void count_savings(int64_t block, int candidates);
@@ -42,6 +43,7 @@ class Coverage {
   std::vector<std::vector<simd::Improvement>> improvements_;  // by block
   std::vector<double> savings_;                               // [block][candidate]
   PerWorker<Buffer<simd::Improvement>> found_;
+  SparseCandidates sparse_candidates_;
 };
 
 }  // namespace nearmean

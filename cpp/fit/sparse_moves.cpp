@@ -15,7 +15,8 @@ SparseMoves::SparseMoves(Crew& crew, const Partition& partition)
       sums_(stride_ * layout_.width()),
       labels_(partition.labels.data(), partition.labels.data() + data_.rows()),
       norms_(labels_.size()),
-      rivals_(labels_.size()) {
+      rivals_(labels_.size()),
+      seen_at_(labels_.size()) {
   constexpr int64_t kPiece = 1 << 16;
   const int64_t size = stride_ * layout_.width();
   crew.team.run(ceil_div(size, kPiece), static_cast<double>(size), [&](int64_t piece, int) {
@@ -38,7 +39,7 @@ SparseMoves::SparseMoves(Crew& crew, const Partition& partition)
 
 // Threads list the rows of a batch that want to move, and the caller then moves them in order.
 // Rows too few for threads are all listed.
-double SparseMoves::sweep() {
+double SparseMoves::sweep(Visit visit) {
   constexpr int64_t kBatches = 8;
   constexpr int kTaskRows = 64;
   const int64_t tasks = ceil_div(data_.rows(), kTaskRows);
@@ -55,9 +56,9 @@ double SparseMoves::sweep() {
       const simd::Rows rows = block.read();
       restless[task].clear();
       for (int row = 0; row < block.count; ++row) {
-        if (!alone) rivals_[block.first + row] = best_move(block, rows, row);
-        if (alone || wants(block.first + row, rivals_[block.first + row]))
-          restless[task].push_back(row);
+        const int64_t number = block.first + row;
+        if (!is_due(number, visit)) continue;
+        if (alone || wants(number, revisit(block, rows, row))) restless[task].push_back(row);
       }
     });
     for (int64_t task = 0; task < count; ++task) {
@@ -74,7 +75,7 @@ double SparseMoves::move_listed(const Block& block, const std::vector<int32_t>& 
   const simd::Rows rows = block.read(listed.data(), static_cast<int>(listed.size()));
   double saved = 0;
   for (const int32_t row : listed) {
-    const Choice choice = rivals_[block.first + row] = best_move(block, rows, row);
+    const Choice choice = revisit(block, rows, row);
     if (!wants(block.first + row, choice)) continue;
     const int own = std::exchange(labels_[block.first + row], choice.cluster);
     rivals_[block.first + row] = {own, -choice.gain};
@@ -133,6 +134,7 @@ void SparseMoves::add(const Block& block, const simd::Rows& rows, int row, int c
     const int32_t feature = rows.columns[entry];
     sums[feature * stride_] += weight * (values[entry] * layout_.factor(feature));
   }
+  clusters_[cluster].changed_at = ++changes_;
   clusters_[cluster].size += sign;
   clusters_[cluster].weight += weight;
   clusters_[cluster].lengths += weight * norms_[block.first + row];
@@ -152,6 +154,19 @@ void SparseMoves::measure() {
   }
 }
 
+bool SparseMoves::is_due(int64_t row, Visit visit) const {
+  const int64_t changed_at = visit == Visit::all
+                                 ? changes_
+                                 : std::max(clusters_[labels_[row]].changed_at,
+                                            clusters_[rivals_[row].cluster].changed_at);
+  return changed_at > seen_at_[row];
+}
+
+SparseMoves::Choice SparseMoves::revisit(const Block& block, const simd::Rows& rows, int row) {
+  seen_at_[block.first + row] = changes_;
+  return rivals_[block.first + row] = best_move(block, rows, row);
+}
+
 bool SparseMoves::wants(int64_t row, Choice choice) const {
   const Cluster& own = clusters_[labels_[row]];
   return choice.gain > 0 && own.size > 1 && own.weight > data_.weight(row);
@@ -162,7 +177,7 @@ SparseMoves::Choice SparseMoves::best_move(const Block& block, const simd::Rows&
   const int own = labels_[block.first + row];
   const double weight = data_.weight(block.first + row);
   if (weight == 0) return {own, 0};
-  double* const products = block.workspace.staging.values.reserve(2 * stride_);
+  double* const products = block.workspace.staging.values.reserve(stride_);
   layout_.kernels.sparse_products(layout_.geometry, rows, row, sums_.data(), stride_, products);
   const double norm = norms_[block.first + row];
   const auto gain_from = [&](int cluster, double by) {
@@ -171,13 +186,24 @@ SparseMoves::Choice SparseMoves::best_move(const Block& block, const simd::Rows&
            clusters_[cluster].merit;
   };
   const double leaving = clusters_[own].size > 1 ? gain_from(own, -weight) : -clusters_[own].merit;
-  double* const gains = products + stride_;
+  // The last rival usually wins again, and the others are then ruled out without a division.
   const auto count = static_cast<int>(clusters_.size());
-  for (int cluster = 0; cluster < count; ++cluster) gains[cluster] = gain_from(cluster, weight);
-  gains[own] = -HUGE_VAL;
-  const auto best = static_cast<int>(std::max_element(gains, gains + count) - gains);
+  if (count == 1) return {own, -HUGE_VAL};
+  int best = rivals_[block.first + row].cluster;
+  best = best == own ? (own + 1) % count : best;
+  double joining = gain_from(best, weight);
+  const bool cosine = layout_.cosine();
+  for (int cluster = 0; cluster < count; ++cluster) {
+    const double needed = clusters_[cluster].merit + joining;
+    const double squares = squares_with(cluster, weight, products[cluster], norm);
+    if (squares <= needed * (cosine ? std::abs(needed) : clusters_[cluster].weight + weight) ||
+        cluster == own || cluster == best)
+      continue;
+    best = cluster;
+    joining = gain_from(cluster, weight);
+  }
   constexpr double kRounding = 1e-11;
-  return {best, leaving + gains[best] - kRounding * (clusters_[own].merit + clusters_[best].merit)};
+  return {best, leaving + joining - kRounding * (clusters_[own].merit + clusters_[best].merit)};
 }
 
 std::vector<Transfer> transfers_between(const int32_t* from, const std::vector<int32_t>& to) {

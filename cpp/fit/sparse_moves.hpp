@@ -19,8 +19,11 @@ class SparseMoves {
     double gain;
   };
 
-  // Moves each row that gains by it. Returns the cost saved.
-  double sweep();
+  // The rows that have seen any cluster change, or only those that saw their own or their rival's.
+  enum class Visit : uint8_t { all, disturbed };
+
+  // Moves each of these rows that gains by it. Returns the cost saved.
+  double sweep(Visit visit);
   // Moves these rows in turn, whatever it costs.
   void force(const std::vector<Transfer>& transfers);
 
@@ -37,12 +40,15 @@ class SparseMoves {
     double lengths;
     double squares;  // of its sums
     double merit;
+    int64_t changed_at;
   };
 
   [[nodiscard]] double merit(double squares, double weight) const;
   [[nodiscard]] double squares_with(int cluster, double weight, double product, double norm) const;
   // Leaves the row's products with the sums in the workspace.
   [[nodiscard]] Choice best_move(const Block& block, const simd::Rows& rows, int row) const;
+  Choice revisit(const Block& block, const simd::Rows& rows, int row);
+  [[nodiscard]] bool is_due(int64_t row, Visit visit) const;
   [[nodiscard]] bool wants(int64_t row, Choice choice) const;
   // Leaves the cluster's squares and merit out of date.
   void add(const Block& block, const simd::Rows& rows, int row, int cluster, int sign);
@@ -58,6 +64,8 @@ class SparseMoves {
   std::vector<int32_t> labels_;
   std::vector<double> norms_;
   std::vector<Choice> rivals_;
+  int64_t changes_ = 0;  // to any cluster so far, which serves as a clock
+  std::vector<int64_t> seen_at_;
 };
 
 // What would turn the first labels into the second.

@@ -9,11 +9,13 @@
 namespace nearmean {
 namespace {
 
+// A trial has a target, and leaves alone the rows that its swaps do not disturb.
 Descent settle(SparseMoves& moves, int rounds, double least_saved, double target = HUGE_VAL) {
+  const auto visit = target < HUGE_VAL ? SparseMoves::Visit::disturbed : SparseMoves::Visit::all;
   Descent done{0, 0};
   double saved = 0;
   do {
-    saved = moves.sweep();
+    saved = moves.sweep(visit);
     done = {moves.cost(), done.iterations + 1};
   } while (saved > least_saved && done.iterations < rounds && !done.hopeless(saved, target));
   return done;

@@ -42,6 +42,15 @@ def test_sparse_gives_the_dense_answer(options, k):
     assert_array_equal(expected.predict(X), expected.labels_)
 
 
+@pytest.mark.parametrize("k", [4, 37])
+@pytest.mark.parametrize("options", [{}, {"metric": "cosine"}, {"feature_weights": np.arange(203)}])
+def test_sparse_rows_draw_the_dense_seeds(options, k):
+    rows = np.vstack([DENSE, DENSE[:50]])  # copies of a candidate get their exact cost
+    estimator = KMeans(k, refine="none", max_iter=1, random_state=0, **options)
+    expected = estimator.fit(rows).cluster_centers_
+    assert_allclose(estimator.fit(sparse.csr_array(rows)).cluster_centers_, expected, atol=1e-12)
+
+
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_ties_among_unit_rows_break_as_for_dense_rows(metric):
     units = documents(d=3001) * (

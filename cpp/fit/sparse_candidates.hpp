@@ -1,0 +1,32 @@
+// Sparse rows as trial centres. Each set replaces the last entry by entry, where a new screen would
+// write every feature.
+#pragma once
+
+#include <vector>
+
+#include "score/source.hpp"
+
+namespace nearmean {
+
+class SparseCandidates {
+ public:
+  // Keeps a reference.
+  explicit SparseCandidates(const Source& source) : source_(source) {}
+
+  // As the view of a SparseScreen of these rows. It lasts until the next call.
+  simd::ScreenView screen(const std::vector<int64_t>& rows);
+
+ private:
+  void clear();
+
+  const Source& source_;
+  Staging staging_;
+  int64_t stride_ = 0;
+  std::vector<double> values_;     // [candidate][feature]
+  AlignedVector<double> columns_;  // [feature][candidate]
+  std::vector<double> norms_;
+  std::vector<std::vector<int32_t>> lists_;
+  std::vector<simd::Nonzeros> nonzeros_;
+};
+
+}  // namespace nearmean
