@@ -4,7 +4,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,6 +15,12 @@ from ._types import Array, Floats, TableLike
 Kind: TypeAlias = Literal["number", "boolean", "text", "category", "unsupported"]
 
 FEW_CELLS = 2**20  # up to here, copying columns to read them together beats a call for each
+_INTEGERS = (int, np.integer)
+_KINDS: dict[str, Kind] = dict.fromkeys("iuf", "number") | {
+    "b": "boolean",
+    "U": "text",
+    "S": "text",
+}
 
 
 class Dictionary(NamedTuple):
@@ -112,6 +118,14 @@ def readable(numbers: Array) -> Array:
     return numbers if dtype.isnative else numbers.astype(dtype.newbyteorder("="))
 
 
+def unique_names(labels: list[Any], title: str) -> list[str]:
+    names = list(map(str, labels))
+    if len(set(names)) < len(names):
+        repeated = Counter(names).most_common(1)[0][0]
+        raise ValueError(f"{title} has more than one column named {repeated!r}")
+    return names
+
+
 class Columns(ABC):
     """A table that is read a column at a time, and never written."""
 
@@ -128,12 +142,13 @@ class Columns(ABC):
     def names(self) -> list[str] | None:
         """The labels as text. Scoring seldom needs them, and a wide frame has many."""
         if self._names is None and self.labels is not None:
-            names = list(map(str, self.labels))
-            if len(set(names)) < self.n_columns:
-                repeated = Counter(names).most_common(1)[0][0]
-                raise ValueError(f"{self.title} has more than one column named {repeated!r}")
-            self._names = names
+            self._names = unique_names(self.labels, self.title)
         return self._names
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """By name."""
+        return {name: index for index, name in enumerate(self.names or ())}
 
     @abstractmethod
     def kind(self, index: int) -> Kind: ...
@@ -152,10 +167,10 @@ class Columns(ABC):
 
     def position(self, key: object, parameter: str) -> int:
         """The column that a parameter refers to, by name or else by position."""
-        if self.names is not None and str(key) in self.names:
-            return self.names.index(str(key))
+        if self.labels is not None and str(key) in self.positions:
+            return self.positions[str(key)]
         if (
-            isinstance(key, int | np.integer)
+            isinstance(key, _INTEGERS)
             and not isinstance(key, bool)
             and -self.n_columns <= key < self.n_columns
         ):
@@ -219,15 +234,7 @@ class ArrayColumns(Columns):
     def kind(self, index: int) -> Kind:
         letter = self.matrix.dtype.kind
         if letter != "O":
-            return (
-                "boolean"
-                if letter == "b"
-                else "number"
-                if self.numeric
-                else "text"
-                if letter in "US"
-                else "unsupported"
-            )
+            return _KINDS.get(letter, "unsupported")
         if index not in self._kinds:
             self._kinds[index] = kind_of_objects(self.matrix[:, index])
         return self._kinds[index]
@@ -244,6 +251,8 @@ class ArrayColumns(Columns):
     def strips(self, indexes: Sequence[int]) -> list[Array]:
         if self.numeric and indexes == range(self.n_columns):
             return [self.matrix]
+        if self.numeric and 0 < self.n_rows * len(indexes) <= FEW_CELLS:
+            return [self.matrix.take(indexes, axis=1)]
         return super().strips(indexes)
 
     def dictionaries(self, indexes: Sequence[int], threads: int = 0) -> list[Dictionary]:

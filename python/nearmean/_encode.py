@@ -27,7 +27,7 @@ def positions_in(
 ) -> Sequence[int]:
     """Where each fitted feature is: by name if both sides have names, else by position."""
     if names is not None and columns.names is not None and list(names) != columns.names:
-        positions = {name: index for index, name in enumerate(columns.names)}
+        positions = columns.positions
         if absent := [name for name in names if name not in positions]:
             listed = ", ".join(map(repr, absent[:10])) + (", ..." if len(absent) > 10 else "")
             raise ValueError(f"{columns.title} is missing columns that {owner} expects: {listed}")

@@ -48,7 +48,9 @@ def record_features(estimator: Any, columns: Columns) -> None:
     """Set ``n_features_in_`` and ``feature_names_in_`` as scikit-learn does."""
     estimator.n_features_in_ = columns.n_columns
     vars(estimator).pop("feature_names_in_", None)
-    if columns.labels is not None and all(isinstance(label, str) for label in columns.labels):
+    if columns.labels is not None and all(
+        issubclass(kind, str) for kind in set(map(type, columns.labels))
+    ):
         estimator.feature_names_in_ = np.array(columns.names, dtype=object)
 
 

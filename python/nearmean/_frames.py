@@ -2,95 +2,26 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import narwhals
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from ._columns import (
-    FEW_CELLS,
-    ArrayColumns,
-    Columns,
-    Dictionary,
-    Kind,
-    array_dictionaries,
-    readable,
-)
-from ._plain import (
-    VectorReader,
-    arrow_strips,
-    arrow_vectors,
-    pandas_strips,
-    pandas_vectors,
-    polars_strips,
-    polars_vectors,
-)
+from ._columns import FEW_CELLS, ArrayColumns, Columns, Dictionary, Kind, readable, unique_names
+from ._libraries import ArrowFrame, Frame, PandasFrame, PolarsFrame
 from ._types import Array, TableLike
-
-
-def _pandas_dictionary(series: Any) -> Dictionary:
-    if series.dtype == "category":
-        categories = series.cat.categories
-        binned = type(categories).__name__ == "IntervalIndex"  # from pandas.cut; kept as text
-        levels = [None, *(map(str, categories) if binned else categories.tolist())]
-        return Dictionary.numbered(series.array.codes, levels, base=-1).without_unused()
-    if series.dtype == object:
-        return array_dictionaries(series.to_numpy()[:, None])[0]
-    codes, uniques = series.array.factorize()
-    if codes.min(initial=0) < 0:
-        return Dictionary.numbered(codes, [None, *uniques.tolist()], base=-1)
-    return Dictionary.numbered(codes, uniques.tolist())
-
-
-def _polars_dictionary(series: Any) -> Dictionary:
-    import polars as pl
-
-    uniques = series.unique().drop_nulls()
-    levels = uniques.to_list()
-    if series.dtype == pl.String:
-        codes = series.cast(pl.Enum(uniques)).to_physical()
-    else:
-        physical = uniques.to_physical()
-        codes = (
-            series.to_physical().replace_strict(physical, range(len(levels)), return_dtype=pl.Int32)
-            if levels
-            else series.cast(pl.Int32)
-        )
-    if series.null_count():
-        codes = codes.cast(pl.Int32).fill_null(len(levels))
-        levels.append(None)
-    return Dictionary.numbered(codes.to_numpy(), levels)
-
-
-def _arrow_dictionary(chunks: Any) -> Dictionary:
-    import pyarrow as pa
-
-    if pa.types.is_null(chunks.type):
-        chunks = chunks.cast(pa.string())
-    encoded = chunks.dictionary_encode().unify_dictionaries().combine_chunks()
-    levels = [*encoded.dictionary.to_pylist(), None]
-    codes = encoded.indices
-    if codes.null_count:
-        codes = codes.cast(pa.int32()).fill_null(len(levels) - 1)
-    return Dictionary.numbered(codes.to_numpy(), levels).without_unused()
 
 
 class FrameColumns(Columns):
     def __init__(
-        self,
-        native: Any,
-        title: str,
-        keys: list[Any],
-        vectors: Callable[[Any], VectorReader],
-        strips: list[Array] | None = None,
+        self, frame: Frame, title: str, keys: list[Any], strips: list[Array] | None
     ) -> None:
-        """``strips`` are all the columns, if they are plain numbers."""
-        super().__init__(title, len(native), len(keys), keys)
-        self._native = native
+        """``keys`` and ``strips`` are the frame's own, which cost too much to ask for twice."""
+        super().__init__(title, len(frame.native), len(keys), keys)
+        self._source = frame
         self._keys = keys
-        self._vectors = vectors
         self._strips = strips
         self._series: dict[int, nw.Series[Any]] = {}
         self._kinds: dict[int, Kind] = {}
@@ -102,13 +33,9 @@ class FrameColumns(Columns):
 
     @cached_property
     def frame(self) -> nw.DataFrame[Any]:
-        _ = self.names  # refuses a repeated one
-        frame: nw.DataFrame[Any] = nw.from_native(self._native, eager_only=True)
+        unique_names(self._keys, self.title)  # narwhals would not name the table
+        frame: nw.DataFrame[Any] = nw.from_native(self._source.native, eager_only=True)
         return frame
-
-    @cached_property
-    def _plain_vector(self) -> VectorReader:
-        return self._vectors(self._native)
 
     def strips(self, indexes: Sequence[int]) -> list[Array]:
         if self._strips and indexes == range(self.n_columns):
@@ -116,7 +43,7 @@ class FrameColumns(Columns):
         return super().strips(indexes)
 
     def numbers(self, index: int) -> Array:
-        vector = self._plain_vector(index)
+        vector = self._source.vector(index)
         return super().numbers(index) if vector is None else readable(vector)
 
     def kind(self, index: int) -> Kind:
@@ -175,11 +102,7 @@ class FrameColumns(Columns):
         series = self.series(index)
         if self._is_plain(index) or series.dtype.is_float():
             return ArrayColumns(self._numbers(index)[:, None], self.title)._dictionary(0)
-        if self.frame.implementation.is_polars():
-            return _polars_dictionary(series.to_native())
-        if self.frame.implementation.is_pyarrow():
-            return _arrow_dictionary(series.to_native())
-        return _pandas_dictionary(series.to_native())
+        return self._source.dictionary(series.to_native())
 
 
 class RecordColumns(Columns):
@@ -202,14 +125,9 @@ class RecordColumns(Columns):
         return self._fields[index]._dictionary(0)
 
 
-def _frame_columns(
-    native: Any,
-    title: str,
-    keys: list[Any],
-    vectors: Callable[[Any], VectorReader],
-    strips: list[Array] | None,
-    keep_types: bool,
-) -> Columns:
+def _read(library: type[Frame], native: Any, title: str, keep_types: bool) -> Columns:
+    frame = library(native)
+    keys, strips = frame.keys(), frame.strips()
     if strips and len(strips) == 1 and strips[0].ndim == 2:
         return ArrayColumns(strips[0], title, keys)
     if (
@@ -219,36 +137,19 @@ def _frame_columns(
         and len({strip.dtype for strip in strips}) == 1
     ):
         return ArrayColumns(np.vstack([strip.T for strip in strips]).T, title, keys)
-    return FrameColumns(native, title, keys, vectors, strips)
-
-
-def _read_pandas(frame: Any, title: str, keep_types: bool) -> Columns:
-    if frame.columns.nlevels > 1:
-        frame = frame.set_axis(list(map(str, frame.columns)), axis=1)
-    keys = frame.columns.tolist()
-    return _frame_columns(frame, title, keys, pandas_vectors, pandas_strips(frame), keep_types)
-
-
-def _read_polars(frame: Any, title: str, keep_types: bool) -> Columns:
-    keys = frame.columns
-    return _frame_columns(frame, title, keys, polars_vectors, polars_strips(frame), keep_types)
-
-
-def _read_arrow(table: Any, title: str, keep_types: bool) -> Columns:
-    keys = table.schema.names
-    return _frame_columns(table, title, keys, arrow_vectors, arrow_strips(table), keep_types)
+    return FrameColumns(frame, title, keys, strips)
 
 
 def _read_other(X: TableLike, title: str, keep_types: bool) -> Columns:
     if type(X).__name__ == "RecordBatch":
         import pyarrow as pa
 
-        return _read_arrow(pa.Table.from_batches([X]), title, keep_types)
+        return _read(ArrowFrame, pa.Table.from_batches([X]), title, keep_types)
     if isinstance(X, narwhals.DataFrame):
         native = X.to_native()
         return reader_for(type(native))(native, title, keep_types)
     if nw.dependencies.is_pandas_like_dataframe(X):
-        return FrameColumns(X, title, X.columns.tolist(), lambda _: lambda _: None)
+        return _read(Frame, X, title, keep_types)
     raise TypeError(
         f"{title} must be an array, a list, or a pandas, polars or Arrow frame in memory, "
         f"got {type(X).__name__}; collect a lazy frame first"
@@ -257,11 +158,11 @@ def _read_other(X: TableLike, title: str, keep_types: bool) -> Columns:
 
 def reader_for(kind: type) -> Callable[[Any, str, bool], Columns]:
     """Chosen by type, since asking narwhals about each frame takes longer than scoring a small one."""
-    for library, name, read in (
-        ("pandas", "DataFrame", _read_pandas),
-        ("polars", "DataFrame", _read_polars),
-        ("pyarrow", "Table", _read_arrow),
+    for module, name, library in (
+        ("pandas", "DataFrame", PandasFrame),
+        ("polars", "DataFrame", PolarsFrame),
+        ("pyarrow", "Table", ArrowFrame),
     ):
-        if issubclass(kind, getattr(sys.modules.get(library), name, ())):
-            return read
+        if issubclass(kind, getattr(sys.modules.get(module), name, ())):
+            return partial(_read, library)
     return _read_other

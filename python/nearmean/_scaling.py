@@ -71,14 +71,14 @@ def summarize(table: _core.Table, weights: Floats | None, threads: int) -> Summa
     if table.sparse:
         from ._sparse import summarize_sparse
 
-        facts, dtypes = summarize_sparse(table, weights), [table.sparse[0].dtype]
+        facts, strips = summarize_sparse(table, weights), table.sparse[:1]
     else:
-        facts, dtypes = (
-            _core.summarize(table, weights, threads),
-            [v.dtype for v in vectors(table.numbers)],
-        )
+        facts, strips = _core.summarize(table, weights, threads), table.numbers
     facts[facts[:, 0] == 0, 4:] = 0
-    precision = np.array([_PRECISION.get(dtype.char, 0.0) for dtype in dtypes])
+    precision = np.repeat(
+        [_PRECISION.get(strip.dtype.char, 0.0) for strip in strips],
+        [strip.shape[1] if strip.ndim == 2 else 1 for strip in strips],
+    )
     return Summary(*facts.T, np.broadcast_to(precision, len(facts)))  # type: ignore[call-arg]
 
 
