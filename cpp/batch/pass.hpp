@@ -25,6 +25,12 @@ struct Crew {
   PerWorker<Workspace> workspaces;
 };
 
+struct Piece {
+  simd::Rows rows;
+  int offset;  // the row of the block from which their index counts
+  int start;   // in the list of rows that were asked for
+};
+
 struct Block {
   const Source& source;
   int64_t number;
@@ -36,6 +42,24 @@ struct Block {
   [[nodiscard]] simd::Rows read() const { return read(every_row(), count); }
   [[nodiscard]] simd::Rows read(const int32_t* index, int size) const {
     return source.read(first, index, size, workspace.staging);
+  }
+  // Calls use(piece) for these rows, a few at a time if they are converted, so that they stay in
+  // the cache on their way to a kernel.
+  template <typename Use>
+  void read_in_pieces(const int32_t* index, int size, Use use) const {
+    const int most = source.piece_rows();
+    if (most >= count) return use(Piece{read(index, size), 0, 0});
+    int32_t within[2 * kMostBlockRows];  // a row may be listed twice
+    for (int start = 0, end = 0; start < size; start = end) {
+      const int offset = index[start] / most * most;
+      for (; end < size && index[end] < offset + most; ++end) within[end] = index[end] - offset;
+      use(Piece{source.read(first + offset, within + start, end - start, workspace.staging), offset,
+                start});
+    }
+  }
+  template <typename Use>
+  void read_in_pieces(Use use) const {
+    read_in_pieces(every_row(), count, use);
   }
   // Rows whose values are read only when a kernel asks, through this block.
   [[nodiscard]] simd::Rows promise(const int32_t* index, int size) const {

@@ -12,6 +12,15 @@ bool bounds_spare_little(const simd::ScreenView& screen) {
   return screen.lossless && int64_t{screen.centers.count} * (words <= 4 ? 1 : words) <= 48;
 }
 
+simd::Assignment from_row(simd::Assignment bounds, int row) {
+  const auto skip = [row](auto*& values) { values += values == nullptr ? 0 : row; };
+  skip(bounds.labels);
+  skip(bounds.upper);
+  skip(bounds.lower);
+  skip(bounds.steps.lower);
+  return bounds;
+}
+
 }  // namespace
 
 Assigner::Assigner(Crew& crew, Partition& partition, const Centers& centers)
@@ -159,24 +168,29 @@ void Assigner::assign() {
     simd::Assignment bounds = bounds_.of(block.number);
     if (unbounded) bounds.upper = nullptr;
     float* const room = block.workspace.scratch.reserve(scratch);
-    if (first) {
-      const simd::Rows read =
-          cache_ ? cache_->read(screen, block, every_row(), block.count, room) : block.read();
-      if (!kernels.assign(screen, read, bounds, room)) source.reject();
-      return;
-    }
+    const auto label = [&](const simd::Rows& read, const simd::Assignment& out) {
+      const bool finite = grouping_.searched && !first
+                              ? kernels.reassign(screen, read, drift, out, room)
+                              : kernels.assign(screen, read, out, room);
+      if (!finite) source.reject();
+    };
     int32_t stale[kMostBlockRows + simd::kMaxLanes];
-    const int count =
-        unbounded ? block.count : kernels.stale_rows(drift, block.count, bounds, stale);
+    const bool all = first || unbounded;
+    const int32_t* const index = all ? every_row() : stale;
+    const int count = all ? block.count : kernels.stale_rows(drift, block.count, bounds, stale);
     if (count == 0) return;
     int32_t old_labels[kMostBlockRows];
-    std::copy_n(bounds.labels, block.count, old_labels);
-    const simd::Rows read =
-        cache_->read(screen, block, unbounded ? every_row() : stale, count, room);
-    const bool finite = grouping_.searched ? kernels.reassign(screen, read, drift, bounds, room)
-                                           : kernels.assign(screen, read, bounds, room);
-    if (!finite) source.reject();
-    partition_.find_moves(block.number, block.count, old_labels);
+    if (!first) std::copy_n(bounds.labels, block.count, old_labels);
+    if (cache_ && cache_->serves(screen, block, count)) {
+      label(cache_->read(screen, block, index, count, room), bounds);
+    } else if (first || (!grouping_.searched && 3 * count >= block.count)) {
+      block.read_in_pieces(index, count, [&](const Piece& piece) {
+        label(piece.rows, from_row(bounds, piece.offset));
+      });
+    } else {  // pieces would leave lanes empty
+      label(block.read(index, count), bounds);
+    }
+    if (!first) partition_.find_moves(block.number, block.count, old_labels);
   });
   std::fill(drift_.begin(), drift_.end(), 0.0F);
   partition_.end_step(crew_);

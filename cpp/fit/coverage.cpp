@@ -81,9 +81,14 @@ void Coverage::find_improvements(const simd::ScreenView& candidates) {
       crew_, data_.source, block_rows_, 2 * data_.source.row_work(count), [&](const Block& block) {
         simd::Improvement* found = found_[block.worker].reserve(int64_t{block_rows_} * count);
         float* scratch = block.workspace.scratch.reserve(simd::assign_scratch(candidates));
-        const int size = layout.kernels.improvements(candidates, block.read(),
-                                                     {costs() + block.first}, found, scratch);
-        improvements_[block.number].assign(found, found + size);
+        std::vector<simd::Improvement>& pairs = improvements_[block.number];
+        pairs.clear();
+        block.read_in_pieces([&](const Piece& piece) {
+          const int size = layout.kernels.improvements(
+              candidates, piece.rows, {costs() + block.first + piece.offset}, found, scratch);
+          for (int i = 0; i < size && piece.offset > 0; ++i) found[i].row += piece.offset;
+          pairs.insert(pairs.end(), found, found + size);
+        });
         count_savings(block.number, count);
       });
 }

@@ -21,8 +21,8 @@ Source store(Crew& crew, const Source& source, const std::vector<int64_t>* liste
   const int64_t width = layout.geometry.words;
   Buffer<std::byte> values(size * bytes);
   Buffer<uint32_t> words(size * width);
-  const int64_t window = source.block_rows(1);
-  const int64_t task_rows = std::min<int64_t>(window, 256);
+  const int64_t window = source.scoring_rows(1);
+  const int64_t task_rows = std::min(source.block_rows(1), 256);
   const auto row_at = [&](int64_t slot) { return listed == nullptr ? slot : (*listed)[slot]; };
   const double work =
       static_cast<double>(size) * (20 + 0.5 * static_cast<double>(layout.space.features.size()));

@@ -49,8 +49,10 @@ void Means::add_terms(int64_t terms, ListTerms list_terms) {
       static_cast<double>(terms) *
       (partition_.data.source.sparse() ? partition_.data.source.row_work(1) : 4 + 0.5 * dims_);
   const int64_t threads = crew_.team.size();
-  const int64_t wanted_tasks = std::max<int64_t>(threads == 1 || dims_ < 16 ? 1 : 2 * threads,
-                                                 static_cast<int64_t>(work / 30e6));
+  // Each range of clusters converts its rows anew.
+  const int64_t busy = partition_.data.source.numbers_in_place() ? 2 * threads : threads;
+  const int64_t wanted_tasks =
+      std::max<int64_t>(threads == 1 || dims_ < 16 ? 1 : busy, static_cast<int64_t>(work / 30e6));
   const int64_t ranges = std::min<int64_t>(clusters_, ceil_div(wanted_tasks, slabs));
   double* const target = slabs == 1 ? sums_.data() : slab_sums_.reserve(slabs * stride);
   const int64_t width = dims_ + simd::kMoments;
@@ -69,8 +71,10 @@ void Means::add_terms(int64_t terms, ListTerms list_terms) {
           block_of(crew_, partition_.data.source, partition_.block_rows, number, worker);
       list.size = 0;
       list_terms(block, list);
-      layout_.kernels.accumulate(layout_.geometry, block.read(list.rows, list.size), list.terms,
-                                 anchors_.values.data(), out);
+      block.read_in_pieces(list.rows, list.size, [&](const Piece& piece) {
+        layout_.kernels.accumulate(layout_.geometry, piece.rows, list.terms + piece.start,
+                                   anchors_.values.data(), out);
+      });
     }
   });
   if (slabs == 1) return;

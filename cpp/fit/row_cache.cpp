@@ -55,21 +55,25 @@ RowCache::RowCache(const Partition& partition, const Frame& frame, const Groupin
   packed_.reserve(packed, partition.block_rows, width);
 }
 
+bool RowCache::serves(const simd::ScreenView& screen, const Block& block, int count) const {
+  const bool has_room =
+      packed_.at(block.number) != nullptr || sketches_.at(block.number) != nullptr;
+  return has_room && screen.usable && (filled_[block.number] != 0 || count >= block.count / 3);
+}
+
 simd::Rows RowCache::read(const simd::ScreenView& screen, const Block& block, const int32_t* index,
                           int count, float* scratch) {
   float* const packed = packed_.at(block.number);
   float* const sketches = sketches_.at(block.number);
-  if ((packed == nullptr && sketches == nullptr) || !screen.usable ||
-      (filled_[block.number] == 0 && count < block.count / 3)) {
-    return block.read(index, count);
-  }
   float* lines = packed;
   if (filled_[block.number] == 0) {
     const simd::Kernels& kernels = block.source.layout().kernels;
     const int64_t width = simd::packed_width(screen.geometry, screen.frame);
     if (lines == nullptr)
       lines = block.workspace.lines.reserve(block.count * width + simd::kMaxLanes);
-    kernels.pack(screen, block.read(), lines, scratch);
+    block.read_in_pieces([&](const Piece& piece) {
+      kernels.pack(screen, piece.rows, lines + piece.offset * width, scratch);
+    });
     if (sketches != nullptr) kernels.sketch(*screen.sketch, lines, width, block.count, sketches);
     filled_[block.number] = 1;
   }

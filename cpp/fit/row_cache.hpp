@@ -20,7 +20,9 @@ class RowCache {
 
   [[nodiscard]] bool keeps_sketches() const { return sketches_.blocks > 0; }
 
-  // As Block::read, but packed or sketched if it can be. The result refers to `block`.
+  // Whether it holds the block, or `count` of its rows would repay bringing it in.
+  [[nodiscard]] bool serves(const simd::ScreenView& screen, const Block& block, int count) const;
+  // As Block::read, but packed or sketched, for a block that it serves. The result refers to it.
   simd::Rows read(const simd::ScreenView& screen, const Block& block, const int32_t* index,
                   int count, float* scratch);
 

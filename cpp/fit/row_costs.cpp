@@ -25,7 +25,10 @@ void for_each_block_of_costs(Crew& crew, const Partition& partition, const Cente
   if (sparse) view = sparse->view();
   for_each_block(crew, source, partition.block_rows, source.row_work(4), [&](const Block& block) {
     double costs[kMostBlockRows];
-    layout.kernels.own_costs(view, block.read(), partition.labels.data() + block.first, costs);
+    block.read_in_pieces([&](const Piece& piece) {
+      layout.kernels.own_costs(view, piece.rows, &partition.labels[block.first + piece.offset],
+                               costs + piece.offset);
+    });
     body(block, costs);
   });
 }

@@ -120,13 +120,14 @@ int Source::block_rows(int centers) const {
   return size;
 }
 
-int Source::scoring_rows(int centers) const {
+int Source::piece_rows() const {
   constexpr int64_t kStagedBytes = 256 << 10;
-  int size = block_rows(centers);
+  const int fewest = single_ ? 128 : 64;  // shorter runs of a column take twice as long to fetch
   int64_t row_bytes = numbers_in_place() ? 0 : number_bytes();
   if (sparse() && converts_sparse())
     row_bytes = 12 * table_->sparse.value().entries / (table_->rows + 1);
-  while (size > 2 * simd::kMaxPanel && size * row_bytes > kStagedBytes) size /= 2;
+  int size = kMostBlockRows;
+  while (size > fewest && size * row_bytes > kStagedBytes) size /= 2;
   return size;
 }
 

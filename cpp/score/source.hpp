@@ -1,6 +1,7 @@
 // Hands a table's rows to the kernels a block at a time: in place if it can, else converted.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -52,8 +53,12 @@ class Source {
 
   // Rows in a block: a power of two, small enough for the cache and for a quick Ctrl-C.
   [[nodiscard]] int block_rows(int centers) const;
-  // The same, but fewer if converted. It depends on the table's form, so it must not order a sum.
-  [[nodiscard]] int scoring_rows(int centers) const;
+  // Rows that stay in the cache once converted: a power of two. It depends on the table's form, so
+  // it must not order a sum.
+  [[nodiscard]] int piece_rows() const;
+  [[nodiscard]] int scoring_rows(int centers) const {
+    return std::min(block_rows(centers), piece_rows());
+  }
 
   // Rows first + index[i], where index never falls and stays below kMostBlockRows.
   simd::Rows read(int64_t first, const int32_t* index, int count, Staging& staging) const;

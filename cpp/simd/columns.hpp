@@ -29,7 +29,11 @@ void interleave_as(const void* const* columns, int dims, int64_t first, int coun
       }
       transpose<T>(block);
       NEARMEAN_UNROLL
-      for (int i = 0; i < kWidth; ++i) store(out + int64_t{row + i} * dims + j, (Vec<T>)block[i]);
+      for (int i = 0; i < kWidth; ++i) {
+        T* const line = out + int64_t{row + i} * dims;
+        store(line + j, (Vec<T>)block[i]);
+        __builtin_prefetch(line + greater(j - kWidth, 0), 1);
+      }
     }
   }
 }

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
-from nearmean import KMeans, Model
+from nearmean import KMeans, Model, davies_bouldin_score
 
 N, K = 5003, 131
 
@@ -77,6 +77,22 @@ def test_many_passes_of_small_drifts(change, noise):
 def test_rows_that_there_is_no_room_to_keep(order):
     X = np.asarray(low_rank(620, n=7000), order=order)
     assert_follows_plain_lloyd(X, X[:1001], 5)
+
+
+@pytest.mark.parametrize(("k", "max_iter"), [(3, 5), (20, 5), (K, 2)])
+@pytest.mark.parametrize(("d", "dtype"), [(850, np.float64), (1700, np.float32)])
+def test_columns_too_large_to_copy_give_the_same_bits(d, dtype, k, max_iter):
+    X = low_rank(d).astype(dtype)
+    weights = np.random.default_rng(0).integers(3, size=N)
+    estimator = KMeans(k, refine="none", max_iter=max_iter, random_state=0)
+
+    def fit(rows):
+        estimator.fit(rows, sample_weight=weights)
+        return estimator.model_, estimator.inertia_, estimator.labels_.tolist()
+
+    assert fit(np.asfortranarray(X)) == fit(X)
+    labels = estimator.labels_
+    assert davies_bouldin_score(np.asfortranarray(X), labels) == davies_bouldin_score(X, labels)
 
 
 def test_more_centres_than_there_is_room_to_bound_in_pairs():
