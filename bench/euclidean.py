@@ -9,7 +9,6 @@ import faiss
 import numpy as np
 import sklearn.cluster
 import sklearn.datasets
-import superkmeans
 
 import nearmean
 from best_of_ten import scikit_learn_costs
@@ -31,6 +30,8 @@ def starting_centers(X: np.ndarray, k: int) -> np.ndarray:
 
 
 def superkmeans_fit(X: np.ndarray, k: int, mode: str) -> np.ndarray:
+    import superkmeans  # it must be built from source, so the other parts do without it
+
     options = {
         "sampling_fraction": 1.0,
         "max_points_per_cluster": len(X),

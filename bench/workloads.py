@@ -71,7 +71,7 @@ def categories(n: int, d: int, clusters: int, seed: int = 0) -> np.ndarray:
     return np.where(rng.random((n, d)) < 0.5, modes, rng.integers(levels, size=(n, d)))
 
 
-def customers(n: int, seed: int = 0) -> "pd.DataFrame":
+def customers(n: int, seed: int = 0) -> pd.DataFrame:
     """Four numeric columns, four of text and two of booleans."""
     import pandas as pd
 
@@ -82,7 +82,7 @@ def customers(n: int, seed: int = 0) -> "pd.DataFrame":
     return frame
 
 
-def documents(n: int, d: int = 30_000, topics: int = 80, seed: int = 0) -> "sparse.csr_matrix":
+def documents(n: int, d: int = 30_000, topics: int = 80, seed: int = 0) -> sparse.csr_matrix:
     """TF-IDF of 120-word texts. Half of the words follow Zipf's law, and half a topic's own."""
     from scipy import sparse
     from sklearn.feature_extraction.text import TfidfTransformer

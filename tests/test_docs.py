@@ -1,5 +1,6 @@
 """Every Python block in the docs, and every example, runs."""
 
+import inspect
 import re
 import runpy
 from importlib.util import find_spec
@@ -28,16 +29,25 @@ EXAMPLES = {
 def test_a_pages_blocks_run_in_order(page, tmp_path, monkeypatch):
     """The blocks hold their own assertions."""
     monkeypatch.chdir(tmp_path)
-    exec(
-        compile("\n".join(BLOCK.findall(page.read_text("utf-8"))), page.name, "exec"),
-        {"__name__": "docs"},
-    )
+    code = "\n".join(BLOCK.findall(page.read_text("utf-8")))
+    if "import onnxruntime" in code:
+        pytest.importorskip("onnxruntime")
+    exec(compile(code, page.name, "exec"), {"__name__": "docs"})
 
 
 def test_the_reference_lists_every_public_name():
     text = (ROOT / "docs" / "api.md").read_text("utf-8")
     assert [name for name in nearmean.__all__ if f"`{name}" not in text] == []
     assert all(getattr(nearmean, name) is not None for name in nearmean.__all__)
+
+
+@pytest.mark.parametrize("name", [name for name in nearmean.__all__ if name != "__version__"])
+def test_annotations_can_be_read_at_run_time(name):
+    """They are evaluated lazily, so a name that only a type checker knows fails no import."""
+    public = getattr(nearmean, name)
+    methods = inspect.getmembers(public, inspect.isroutine) if inspect.isclass(public) else []
+    for each in [public, *(method for label, method in methods if not label.startswith("_"))]:
+        assert isinstance(inspect.get_annotations(each), dict)
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)

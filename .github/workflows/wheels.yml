@@ -20,7 +20,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
+          python-version: "3.15"
       - run: pip install cibuildwheel
       - run: cibuildwheel --output-dir wheelhouse
       - uses: actions/upload-artifact@v4
@@ -34,7 +34,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
+          python-version: "3.15"
       - run: pipx run build --sdist
       - run: pip install dist/*.tar.gz && python tests/smoke.py
       - uses: actions/upload-artifact@v4

@@ -173,7 +173,9 @@ class Sums(NamedTuple):
         space, means = model._space, centers_of(model) + self.offsets
         between = squared_lengths(space, means - np.average(means, axis=0, weights=self.weights))
         total = self.costs.sum() + self.weights @ (between - squared_lengths(space, self.offsets))
-        return float(max(0, total) / self.weights.sum() / max(1, np.count_nonzero(space.factors)))
+        return float(
+            max(0.0, float(total)) / self.weights.sum() / max(1, np.count_nonzero(space.factors))
+        )
 
     def place(self, model: Model, far: list[FarRow]) -> Model:
         """The next centres, once the far rows have moved to the empty clusters."""

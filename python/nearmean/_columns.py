@@ -5,22 +5,20 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from . import _core
 from ._types import Array, Floats, TableLike
 
-Kind: TypeAlias = Literal["number", "boolean", "text", "category", "unsupported"]
+type Kind = Literal["number", "boolean", "text", "category", "unsupported"]
 
 FEW_CELLS = 2**20  # up to here, copying columns to read them together beats a call for each
 _INTEGERS = (int, np.integer)
-_KINDS: dict[str, Kind] = dict.fromkeys("iuf", "number") | {
-    "b": "boolean",
-    "U": "text",
-    "S": "text",
-}
+_KINDS: dict[str, Kind] = {
+    "b": "boolean", "i": "number", "u": "number", "f": "number", "U": "text", "S": "text",
+}  # fmt: skip
 
 
 class Dictionary(NamedTuple):
@@ -32,7 +30,7 @@ class Dictionary(NamedTuple):
     levels: list[Any]
 
     @classmethod
-    def numbered(cls, codes: Array, levels: list[Any], base: int = 0) -> "Dictionary":
+    def numbered(cls, codes: Array, levels: list[Any], base: int = 0) -> Dictionary:
         """From codes that count the levels from ``base``. Keeps them in the narrowest type."""
         narrowest = np.int8 if len(levels) < 2**7 else np.int16 if len(levels) < 2**15 else np.int32
         if codes.itemsize > np.dtype(narrowest).itemsize:
@@ -53,7 +51,7 @@ class Dictionary(NamedTuple):
             totals += np.bincount(offsets, None if weights is None else weights[rows], size)
         return totals[self.slots]
 
-    def without_unused(self) -> "Dictionary":
+    def without_unused(self) -> Dictionary:
         used = np.flatnonzero(self.counts())
         return self._replace(slots=self.slots[used], levels=[self.levels[i] for i in used])
 

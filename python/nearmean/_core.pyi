@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias, TypedDict, overload, type_check_only
+from typing import Any, TypedDict, overload, type_check_only
 
 from ._types import Array, Floats, Labels
 
@@ -20,11 +20,11 @@ class BuildInfo(TypedDict):
     compiler: str
 
 # The model, labels, inertia, cost history, moved history, and clusters that have rows.
-Solution: TypeAlias = tuple[Model, Labels, float, Floats, Array, int]
+type Solution = tuple[Model, Labels, float, Floats, Array, int]
 # Means, their weights, the cheapest merge, and steps taken.
-StreamState: TypeAlias = tuple[Floats, Floats, float, int]
+type StreamState = tuple[Floats, Floats, float, int]
 # Raw integers, their base, and the code that each stands for.
-Coded: TypeAlias = tuple[Array, int, Array]
+type Coded = tuple[Array, int, Array]
 
 class Table:
     @overload

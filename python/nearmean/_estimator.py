@@ -40,7 +40,7 @@ class Data(NamedTuple):
     gamma: float = 1.0
     scaler: Scaler | None = None
 
-    def take(self, rows: Array, weights: Floats | None) -> "Data":
+    def take(self, rows: Array, weights: Floats | None) -> Data:
         return self._replace(table=take_rows(self.table, rows), weights=weights)
 
 

@@ -224,7 +224,7 @@ class KernelKMeans(LloydClusterer):
 
     def _fit_exactly(
         self, data: Data, seed: int, threads: int
-    ) -> tuple["_core.Solution", float, float]:
+    ) -> tuple[_core.Solution, float, float]:
         given, gamma, cut = self._start(data, seed, threads)
         random: list[str] = []
         if isinstance(self.init, str):
@@ -243,7 +243,7 @@ class KernelKMeans(LloydClusterer):
 
     def _fit_landmarks(
         self, data: Data, count: int, seed: int, threads: int
-    ) -> tuple["_core.Solution", float, float, int]:
+    ) -> tuple[_core.Solution, float, float, int]:
         k = self._n_clusters()
         summary = find_landmarks(data, count, seed, threads)
         # Too few distinct rows are padded with weightless copies, so that the core reports them.

@@ -140,9 +140,7 @@ class ArrowFrame(Frame):
         ):
             return None
         batches = table.to_batches() if len(table) <= _FEW_ROWS else []
-        if (
-            len(batches) == 1 and len(table) and hasattr(batches[0], "to_tensor")
-        ):  # new in pyarrow 16
+        if len(batches) == 1 and len(table):
             return [batches[0].to_tensor(null_to_nan=True, row_major=False).to_numpy()]
         return [column.to_numpy() for column in table.columns]
 

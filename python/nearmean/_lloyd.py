@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 from contextlib import nullcontext
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from sklearn.exceptions import ConvergenceWarning
 
@@ -15,7 +15,6 @@ from ._model import Model
 from ._types import Array, Floats, Seed, TableLike
 
 _RANDOM_STARTS = 10
-_Result = TypeVar("_Result")
 
 
 def warn_of_few_rows(occupied: int, n_clusters: int) -> None:
@@ -83,16 +82,16 @@ class LloydClusterer(Clusterer):
         refine = check_choice("refine", self.refine, ("none", "auto", "thorough"))
         return "none" if refine == "auto" and not isinstance(self.init, str) else str(refine)
 
-    def _solve(
+    def _solve[Result](
         self,
         data: Data,
-        solver: Callable[[_core.Problem], _Result],
+        solver: Callable[[_core.Problem], Result],
         *,
         n_clusters: int,
         starts: list[str],
         centers: _core.Table | None = None,
         seed: int | None = None,
-    ) -> _Result:
+    ) -> Result:
         """Run one of the core's fits with this estimator's limits, seed and progress bar."""
         max_iter = check_count("max_iter", self.max_iter)
         tol, refine = check_real("tol", self.tol), self._refine()
@@ -119,7 +118,7 @@ class LloydClusterer(Clusterer):
                 )
             )
 
-    def _adopt(self, data: Data, solution: "_core.Solution", **attributes: Any) -> None:
+    def _adopt(self, data: Data, solution: _core.Solution, **attributes: Any) -> None:
         model, labels, inertia, costs, moved, occupied = solution
         if not self._quiet:
             warn_of_few_rows(occupied, model.n_clusters)

@@ -59,7 +59,7 @@ class MiniBatchKMeans(LloydClusterer):
     batch_size: int | str
     max_no_improvement: int | None
     n_steps_: int
-    _state: "_core.StreamState"
+    _state: "_core.StreamState"  # noqa: UP037 (only the stub has it)
     _seed: int
     _scaler: Scaler | None
 

@@ -29,7 +29,7 @@ class Model(_core.Model):
         cls,
         centers: TableLike,
         metric: Literal["euclidean", "cosine", "manhattan", "hamming"] = "euclidean",
-    ) -> "Model":
+    ) -> Model:
         """Serve centres, of shape (n_clusters, n_features), that were fitted elsewhere."""
         from ._space import plain_space
 
@@ -39,7 +39,7 @@ class Model(_core.Model):
         return cls(_core.model_from_centers(space, table))
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Model":
+    def from_bytes(cls, data: bytes) -> Model:
         """The inverse of ``to_bytes``. Raises ValueError for anything but a whole model."""
         return cls(_core.model_from_bytes(bytes(memoryview(data))))
 
@@ -128,7 +128,7 @@ class Model(_core.Model):
 
         write_atomically(path, self.to_bytes())
 
-    def to_onnx(self) -> "ModelProto":
+    def to_onnx(self) -> "ModelProto":  # noqa: UP037 (inspect.signature would evaluate it)
         """An ONNX model from raw rows to ``label`` and ``distances``. Needs ``nearmean[onnx]``."""
         from ._onnx import to_onnx
 

@@ -25,7 +25,7 @@ _TITLES = {
 _BAND_POINTS = 500
 
 
-def plot_curves(result: "ChooseKResult") -> Any:
+def plot_curves(result: ChooseKResult) -> Any:
     names = [name for name in _TITLES if name in result.scores]
     width = -(-len(names) // 2)
     figure = pyplot().figure(figsize=(3.4 * width, 5.4), layout="constrained")

@@ -25,7 +25,7 @@ class Profile(NamedTuple):
     constant: bool
     identifier: bool
 
-    def sampled(self) -> "Profile":
+    def sampled(self) -> Profile:
         if len(self.values) <= _SAMPLE_ROWS:
             return self
         return self._replace(

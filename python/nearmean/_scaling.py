@@ -25,7 +25,7 @@ class Summary(NamedTuple):
     precision: Floats  # of its type
 
     @np.errstate(all="ignore")
-    def merged(self, other: "Summary") -> "Summary":
+    def merged(self, other: Summary) -> Summary:
         weight = self.weight + other.weight
         share = np.nan_to_num(other.weight / weight)
         gap = other.mean - self.mean
@@ -41,7 +41,7 @@ class Summary(NamedTuple):
         )
 
     @np.errstate(all="ignore")
-    def filled(self, fills: Floats) -> "Summary":
+    def filled(self, fills: Floats) -> Summary:
         """As it would be with these values in the gaps. NaN leaves a column's gaps alone."""
         none, values = np.zeros_like(fills), np.nan_to_num(fills)
         gaps = Summary(
@@ -117,7 +117,7 @@ class Scaler(NamedTuple):
     centred: bool  # sparse rows are not
     summary: Summary | None = None
 
-    def seeing(self, summary: Summary) -> "Scaler":
+    def seeing(self, summary: Summary) -> Scaler:
         return self._replace(
             summary=summary if self.summary is None else self.summary.merged(summary)
         )

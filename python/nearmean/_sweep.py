@@ -138,7 +138,7 @@ class Sweep:
                 )
         return strengths
 
-    def references(self, reference: str, count: int) -> Iterator["Sweep"]:
+    def references(self, reference: str, count: int) -> Iterator[Sweep]:
         """Sweeps of tables like this one, but without clusters."""
         for table in islice(draw_references(self.data, reference, self.seed), count):
             yield Sweep(self.estimator, self.data._replace(table=table), self.seed, self.tick)

@@ -90,6 +90,6 @@ def doubt_about(dictionary: Dictionary, *, has_numeric_columns: bool) -> str | N
 def _parses(level: Any) -> bool:
     try:
         float(level)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return level is None
     return True

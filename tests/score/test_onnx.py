@@ -1,6 +1,5 @@
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -20,7 +19,7 @@ TYPES = {
 def run(model, X):
     graph = model.to_onnx()
     onnx.checker.check_model(graph, full_check=True)
-    session = onnxruntime.InferenceSession(graph.SerializeToString())
+    session = pytest.importorskip("onnxruntime").InferenceSession(graph.SerializeToString())
     feeds = {}
     for wanted in session.get_inputs():
         dtype = TYPES[wanted.type.removeprefix("tensor(").removesuffix(")")]

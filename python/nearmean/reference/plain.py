@@ -5,10 +5,10 @@ import random
 import statistics
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
-Row: TypeAlias = Sequence[Any]
-Cost: TypeAlias = Callable[[Row, Row], float]
+type Row = Sequence[Any]
+type Cost = Callable[[Row, Row], float]
 
 
 class Result(NamedTuple):
