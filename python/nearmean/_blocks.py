@@ -173,9 +173,8 @@ class Sums(NamedTuple):
         space, means = model._space, centers_of(model) + self.offsets
         between = squared_lengths(space, means - np.average(means, axis=0, weights=self.weights))
         total = self.costs.sum() + self.weights @ (between - squared_lengths(space, self.offsets))
-        return float(
-            max(0.0, float(total)) / self.weights.sum() / max(1, np.count_nonzero(space.factors))
-        )
+        counted = max(1, int(np.count_nonzero(space.factors)))
+        return max(0.0, float(total)) / float(self.weights.sum()) / counted
 
     def place(self, model: Model, far: list[FarRow]) -> Model:
         """The next centres, once the far rows have moved to the empty clusters."""
