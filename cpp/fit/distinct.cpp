@@ -8,7 +8,8 @@ namespace nearmean {
 namespace {
 
 constexpr int64_t kFewestRows = 1 << 15;
-constexpr int64_t kMostValues = 2 << 20;  // in the copy of the distinct rows
+constexpr int64_t kFewestSearchedRows = 512;  // a search makes many more passes
+constexpr int64_t kMostValues = 2 << 20;      // in the copy of the distinct rows
 
 double search_work(const Source& source) { return 15 + 0.5 * source.layout().geometry.dims; }
 
@@ -84,21 +85,29 @@ class RowTally {
 
 // If every row had a twin, these few would hold about 18 pairs. Each value that repeats counts
 // once, so that one common value does not pass for many.
-bool seems_to_repeat(Crew& crew, const Source& source) {
+bool seems_to_repeat(Crew& crew, const Source& source, int dims) {
   constexpr int kRun = 4;
   const auto runs = static_cast<int64_t>(6 * std::sqrt(source.rows()) / kRun);
   std::vector<uint32_t> hashes;
   for (int64_t run = 0; run < runs; ++run) {
     const simd::Rows rows =
         source.read(run * source.rows() / runs, every_row(), kRun, crew.workspaces[0].staging);
-    for (int i = 0; i < kRun; ++i)
-      hashes.push_back(hash_of(rows, i, source.layout().geometry.dims));
+    for (int i = 0; i < kRun; ++i) hashes.push_back(hash_of(rows, i, dims));
   }
   RowTally seen(sizeof(uint32_t), runs * kRun);
   const auto repeated = std::count_if(hashes.begin(), hashes.end(), [&](const uint32_t& hash) {
     return seen.entry(seen.add(reinterpret_cast<const std::byte*>(&hash), hash, 1)).copies == 2;
   });
   return repeated >= 8;
+}
+
+// The first few features settle it for most wide rows.
+bool seems_to_repeat(Crew& crew, const Source& source) {
+  constexpr int kFewDims = 16;
+  const int dims = source.layout().geometry.dims;
+  const bool glance = dims > 4 * kFewDims && source.numbers_in_place();
+  return (!glance || seems_to_repeat(crew, source, kFewDims)) &&
+         seems_to_repeat(crew, source, dims);
 }
 
 }  // namespace
@@ -109,8 +118,9 @@ std::unique_ptr<DistinctRows> DistinctRows::of(Crew& crew, const Dataset& all,
   const int passes = std::min(options.max_iterations, options.refine == Refine::none ? 10 : 20);
   const double fit_work = all.layout().row_work(options.clusters) * passes;
   const int64_t most = std::min(all.rows() / 2, kMostValues / std::max(1, geometry.dims));
+  const int64_t fewest = options.refine == Refine::none ? kFewestRows : kFewestSearchedRows;
   // Medians and modes are slower with weights.
-  if (all.source.sparse() || geometry.absolute || geometry.words > 0 || all.rows() < kFewestRows ||
+  if (all.source.sparse() || geometry.absolute || geometry.words > 0 || all.rows() < fewest ||
       most < std::max(options.clusters, kShards) || fit_work < 3 * search_work(all.source) ||
       !seems_to_repeat(crew, all.source)) {
     return nullptr;

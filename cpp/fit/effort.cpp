@@ -6,6 +6,7 @@ namespace nearmean {
 namespace {
 
 constexpr double kCostlyPass = 3e5;  // nanoseconds
+constexpr int64_t kLeastSample = 2048;
 
 // Few centres have few swaps to try, and each iteration also rewrites the dense centres. In small
 // clusters, single-row moves gain far more.
@@ -28,7 +29,7 @@ Effort choose_effort(const Dataset& data, const FitOptions& options) {
   const int64_t n = data.rows();
   const bool thorough = options.refine == Refine::thorough;
   const int64_t sample = thorough ? std::max<int64_t>(1 << 16, 1024 * k)
-                                  : std::max({int64_t{2048}, 128 * k, std::min(n / 16, 2048 * k)});
+                                  : std::max({kLeastSample, 128 * k, std::min(n / 16, 2048 * k)});
   // Medians and modes are counted afresh, so their iterations cost several times those of means.
   const bool recounts = data.layout().geometry.absolute || data.layout().geometry.words > 0;
   Effort effort{};
@@ -54,7 +55,8 @@ Effort choose_effort(const Dataset& data, const FitOptions& options) {
   }
   // The smaller the sample beside the whole, the more trials on it can be afforded.
   const int64_t whole = data.unfolded_rows();
-  const int64_t spare = (std::min<int64_t>(whole / searched, 16) - 1) * 3 / (recounts ? 12 : 2);
+  const int64_t shrinkage = std::clamp<int64_t>(whole / std::max(searched, kLeastSample), 1, 16);
+  const int64_t spare = (shrinkage - 1) * 3 / (recounts ? 12 : 2);
   effort.iterations = 30 + std::min<int64_t>(k, 100) * 3 / 5 + 20 * spare;
   // Small clusters in many dimensions settle in a few costly iterations, which a search would
   // dwarf.

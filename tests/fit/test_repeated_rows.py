@@ -1,4 +1,4 @@
-"""Large inputs with few distinct rows, which are clustered once each."""
+"""Inputs with few distinct rows, which are clustered once each."""
 
 import numpy as np
 import pandas as pd
@@ -54,6 +54,25 @@ def test_type_layout_and_threads_change_no_bit():
     ):
         assert_array_equal(other.labels_, first.labels_)
         assert_array_equal(other.cluster_centers_, first.cluster_centers_)
+
+
+@pytest.mark.parametrize(("n", "d"), [(600, 2), (600, 80), (5000, 9)])
+def test_a_small_search_moves_copies_together(n, d):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((40, d))[rng.integers(40, size=n)]
+    fitted = KMeans(6, refine="thorough", random_state=0).fit(X)
+    costs = squared_distances(X, fitted.cluster_centers_)
+    assert_array_equal(fitted.labels_, costs.argmin(axis=1))
+    assert fitted.inertia_ == pytest.approx(costs.min(axis=1).sum())
+    # Hartigan's rule, for all copies of a row at once.
+    _, row_of, copies = np.unique(X, axis=0, return_inverse=True, return_counts=True)
+    sizes, moved = np.bincount(fitted.labels_), copies[row_of]
+    own = sizes[fitted.labels_]
+    saved = costs.min(axis=1) * own / np.maximum(own - moved, 1)
+    added = np.where(
+        np.eye(6, dtype=bool)[fitted.labels_], np.inf, costs * sizes / (sizes + moved[:, None])
+    )
+    assert np.all(added.min(axis=1) >= saved * (1 - 1e-9))
 
 
 def test_as_many_distinct_rows_as_clusters_or_fewer():
