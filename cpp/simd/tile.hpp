@@ -159,7 +159,7 @@ NEARMEAN_INLINE void fill_tile(const Geometry& geometry, const FrameView& frame,
         const Vec<T> item = splat_bits(items.at(b, j));
         NEARMEAN_UNROLL
         for (int v = 0; v < Vectors; ++v) {
-          if constexpr (F == Form::integer && Items * Vectors == 1)  // a fused step would wait
+          if constexpr (kFusesPairs && F == Form::integer && Items * Vectors == 1)
             sums[b][v] += add_term<F>(Ints{}, lanes[v], item);
           else
             sums[b][v] = add_term<F>(sums[b][v], lanes[v], item);

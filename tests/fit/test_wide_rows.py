@@ -79,7 +79,7 @@ def test_rows_that_there_is_no_room_to_keep(order):
     assert_follows_plain_lloyd(X, X[:1001], 5)
 
 
-@pytest.mark.parametrize(("k", "max_iter"), [(3, 5), (20, 5), (K, 2)])
+@pytest.mark.parametrize(("k", "max_iter"), [(3, 5), (20, 5), (40, 5), (K, 2)])
 @pytest.mark.parametrize(("d", "dtype"), [(850, np.float64), (1700, np.float32)])
 def test_columns_too_large_to_copy_give_the_same_bits(d, dtype, k, max_iter):
     X = low_rank(d).astype(dtype)
