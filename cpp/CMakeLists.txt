@@ -8,8 +8,8 @@ function(add_kernels target)
     add_library(${name} OBJECT EXCLUDE_FROM_ALL simd/kernels.cpp)
     target_compile_definitions(${name} PRIVATE NEARMEAN_TARGET=${target})
     target_compile_options(${name} PRIVATE ${ARGN})
-    if(NOT MSVC) # -O3 only makes the kernels larger
-      target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O2 -fno-tree-vectorize>)
+    if(NOT MSVC) # -O3 only makes the kernels larger. A short loop across two lines takes half as long again
+      target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O2 -fno-tree-vectorize -falign-loops=32>)
     endif()
     set(${kind}_objects ${${kind}_objects} $<TARGET_OBJECTS:${name}> PARENT_SCOPE)
   endforeach()
