@@ -250,7 +250,7 @@ class ArrayColumns(Columns):
         if self.numeric and indexes == range(self.n_columns):
             return [self.matrix]
         if self.numeric and 0 < self.n_rows * len(indexes) <= FEW_CELLS:
-            return [self.matrix.take(indexes, axis=1)]
+            return [self.matrix[:, list(indexes)]]
         return super().strips(indexes)
 
     def dictionaries(self, indexes: Sequence[int], threads: int = 0) -> list[Dictionary]:

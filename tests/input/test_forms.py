@@ -124,6 +124,19 @@ def test_a_wide_frame():
     )
 
 
+def test_a_few_columns_of_a_large_frame_are_read_alone():
+    frame = pd.DataFrame(np.random.default_rng(0).random((200, 20_000)).T, copy=False).add_prefix(
+        "f"
+    )
+    fitted = KMeans(3, random_state=0).fit(frame[["f150", "f7"]])
+    tracemalloc.start()
+    labels = fitted.predict(frame)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert_array_equal(labels, fitted.labels_)
+    assert peak < frame.size  # an eighth of its bytes
+
+
 def test_a_read_only_map_is_read_in_place(tmp_path):
     X = np.random.default_rng(0).random((40_000, 50), np.float32)
     np.save(tmp_path / "rows.npy", X)
