@@ -60,7 +60,7 @@ def profile_column(columns: Columns, index: int) -> Profile:
     identifier = is_identifier(dictionary) and (
         disguise(dictionary) is None or all(str(level).isdigit() for level in levels[:100])
     )
-    variety = (~gaps).sum() + gaps.any()  # a missing category is a category
+    variety = int((~gaps).sum() + gaps.any())  # a missing category is a category
     return Profile(codes, False, float(np.mean(codes < 0)), variety < 2, identifier)
 
 
@@ -95,7 +95,7 @@ def _correlations(columns: list[Array]) -> Array:
         correlations = abs(matrix.T @ matrix - sums * sums.T / pairs) / np.sqrt(squares * squares.T)
     # A column is no copy of one that lacks many of its rows.
     overlap = pairs >= np.maximum(3, 0.9 * present.sum(axis=0)[:, None])
-    return np.where(overlap & np.isfinite(correlations), correlations, 0)
+    return np.asarray(np.where(overlap & np.isfinite(correlations), correlations, 0))
 
 
 def find_copies(

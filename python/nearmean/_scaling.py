@@ -134,7 +134,7 @@ class Scaler(NamedTuple):
         assert summary is not None
         manhattan, removed = space.metric == "manhattan", self.weights == 0
         if self.impute and (empty := np.flatnonzero((summary.weight == 0) & ~removed)).size:
-            feature = numeric[empty[0]]
+            feature = numeric[int(empty[0])]
             raise ValueError(
                 f"column {repr(space.names[feature]) if space.names else feature} has no value to impute from; drop it"
             )
