@@ -83,9 +83,14 @@ class RowTally {
   Buffer<Entry> entries_;
 };
 
-// If every row had a twin, these few would hold about 18 pairs. Each value that repeats counts
-// once, so that one common value does not pass for many.
-bool seems_to_repeat(Crew& crew, const Source& source, int dims) {
+struct Repeats {
+  int64_t rows;    // that are like an earlier one
+  int64_t values;  // that more than one row has
+};
+
+// Among a few rows, by their first `dims` features. If every row had a twin, they would hold about
+// 18 pairs.
+Repeats sample_repeats(Crew& crew, const Source& source, int dims) {
   constexpr int kRun = 4;
   const auto runs = static_cast<int64_t>(6 * std::sqrt(source.rows()) / kRun);
   std::vector<uint32_t> hashes;
@@ -98,16 +103,18 @@ bool seems_to_repeat(Crew& crew, const Source& source, int dims) {
   const auto repeated = std::count_if(hashes.begin(), hashes.end(), [&](const uint32_t& hash) {
     return seen.entry(seen.add(reinterpret_cast<const std::byte*>(&hash), hash, 1)).copies == 2;
   });
-  return repeated >= 8;
+  return {runs * kRun - seen.size(), repeated};
 }
 
-// The first few features settle it for most wide rows.
+// Values count, so that one common value does not pass for many. Most wide rows already differ in
+// their first features, which are quicker to compare.
 bool seems_to_repeat(Crew& crew, const Source& source) {
+  constexpr int kFewestRepeats = 8;
   constexpr int kFewDims = 16;
   const int dims = source.layout().geometry.dims;
-  const bool glance = dims > 4 * kFewDims && source.numbers_in_place();
-  return (!glance || seems_to_repeat(crew, source, kFewDims)) &&
-         seems_to_repeat(crew, source, dims);
+  if (dims > 4 * kFewDims && sample_repeats(crew, source, kFewDims).rows < kFewestRepeats)
+    return false;
+  return sample_repeats(crew, source, dims).values >= kFewestRepeats;
 }
 
 }  // namespace

@@ -75,6 +75,14 @@ def test_a_small_search_moves_copies_together(n, d):
     assert np.all(added.min(axis=1) >= saved * (1 - 1e-9))
 
 
+def test_constant_first_features_hide_no_copies():
+    """The rows are too many to copy, so column order is read in another way."""
+    X = repeated(300, 130)
+    X[:, :20] = 0
+    fitted = KMeans(K, random_state=0).fit(X)
+    assert KMeans(K, random_state=0).fit(np.asfortranarray(X)).model_ == fitted.model_
+
+
 def test_as_many_distinct_rows_as_clusters_or_fewer():
     fitted = KMeans(K, random_state=0).fit(repeated(K))
     assert fitted.inertia_ == 0
