@@ -8,7 +8,8 @@ function(add_kernels target)
     add_library(${name} OBJECT EXCLUDE_FROM_ALL simd/kernels.cpp)
     target_compile_definitions(${name} PRIVATE NEARMEAN_TARGET=${target})
     target_compile_options(${name} PRIVATE ${ARGN})
-    if(NOT MSVC) # -O3 only makes the kernels larger. A short loop across two lines takes half as long again
+    # -O3 only makes the kernels larger. A short loop across two cache lines takes half as long again.
+    if(NOT MSVC)
       target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O2 -fno-tree-vectorize -falign-loops=32>)
     endif()
     set(${kind}_objects ${${kind}_objects} $<TARGET_OBJECTS:${name}> PARENT_SCOPE)

@@ -293,7 +293,8 @@ NEARMEAN_INLINE Ints add_pair_products(Ints sums, Ints a, Ints b) {
          ((Ints)((Words)a << 16) >> 16) * ((Ints)((Words)b << 16) >> 16);
 #endif
 }
-// Then a lone sum waits several cycles for each step, and a separate addition is quicker.
+// Where that is one instruction, a lone sum waits several cycles for each step, and a separate
+// addition is quicker.
 constexpr bool kFusesPairs = NEARMEAN_X86_BYTES == 64;
 // The portable 64-byte build stands in for AVX-512 in tests, so it takes the same paths.
 constexpr bool kFastIntegers = NEARMEAN_X86_BYTES > 0 || NEARMEAN_BYTES == 64;
