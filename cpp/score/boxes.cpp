@@ -35,7 +35,7 @@ void split(const Layout& layout, const Centers& centers, int32_t* first, int32_t
 
 std::vector<int32_t> order_for_boxes(const Layout& layout, const Centers& centers) {
   if (centers.dims > simd::kMostDirectDims || centers.width > 0 ||
-      centers.count < layout.kernels.lanes * (22 + 5 * centers.dims)) {
+      centers.count < layout.kernels.lanes * (14 + 11 * centers.dims)) {
     return {};
   }
   std::vector<int32_t> order(static_cast<size_t>(centers.count));

@@ -1,8 +1,9 @@
 // Rows in lanes against all centres: screened in float32, with near ties settled exactly.
 #pragma once
 
+#include "simd/boxes.hpp"
 #include "simd/few_centers.hpp"
-#include "simd/runs.hpp"
+#include "simd/leasts.hpp"
 
 namespace nearmean::simd {
 namespace {
@@ -52,6 +53,7 @@ struct SweptRows {
   const int32_t* index;
   int count;
   float* costs;
+  int entries;  // of each row: a cost for each centre, or the least of each tile
   Interval<F> interval;
 
   struct Settled {
@@ -60,13 +62,16 @@ struct SweptRows {
     float lower;
   };
 
+  [[nodiscard]] NEARMEAN_INLINE bool by_tiles() const { return entries < screen.centers.count; }
+
   // Rescores exactly the centres that could be nearest.
   NEARMEAN_OUTLINE Settled settle(int lane, float upper) const {
     const float limit = interval.most_screened(splat(upper))[lane];
     stage_values(screen.geometry, rows, index[lane]);
     Nearest winner;
     Floats others = splat(kInfinity);
-    const int count = screen.centers.count;
+    const int count = entries;
+    const int span = by_tiles() ? kTileItems : 1;
     for (int first = 0; first < count; first += kLanes) {
       const Floats found = vector_of<float>([&](int i) NEARMEAN_LAMBDA {
         return costs[int64_t{lesser(first + i, count - 1)} * kPanel + lane];
@@ -75,10 +80,14 @@ struct SweptRows {
       others = lesser(others, beyond ? found : splat(kInfinity));
       for_each_bit(~lane_bits(beyond) & first_bits(lesser(kLanes, count - first)),
                    [&](int i) NEARMEAN_LAMBDA {
-                     const int center = screen.center_at[first + i];
-                     winner.offer(
-                         exact_cost(screen.geometry, rows, index[lane], screen.centers, center),
-                         center);
+                     const int start = (first + i) * span;
+                     for (int position = start;
+                          position < lesser(start + span, screen.centers.count); ++position) {
+                       const int center = screen.center_at[position];
+                       winner.offer(
+                           exact_cost(screen.geometry, rows, index[lane], screen.centers, center),
+                           center);
+                     }
                    });
     }
     return {winner.center < 0 ? -1 : screen.position_of[winner.center],
@@ -116,10 +125,11 @@ struct SweptRows {
     }
   }
 
-  NEARMEAN_INLINE bool finish(Floats norms, const Assignment& out) const {
+  NEARMEAN_INLINE bool finish(const float* lanes, Floats norms, const Assignment& out) const {
     const uint32_t present = first_bits(count);
     const uint32_t outside = ~lane_bits(norms < kLargestNorm) & present;
-    const TopTwo<F> top = find_top_two<F>(costs, screen.centers.count);
+    Ranking top = find_top_two<F>(costs, entries);
+    if (by_tiles()) top = open_best_tiles(screen, lanes, top);
     if (!keeps_bounds(out) && !screen.reordered && outside == 0 &&
         (screen.lossless ||
          (lane_bits(interval.apart(top.best, top.second)) & present) == present)) {
@@ -157,7 +167,7 @@ struct SweptRows {
 
   // The screened costs of a row outside the frame mean nothing, and must give no bound.
   NEARMEAN_OUTLINE Settled unscreened(int lane) const {
-    for (int64_t position = 0; position < screen.centers.count; ++position)
+    for (int64_t position = 0; position < entries; ++position)
       costs[position * kPanel + lane] = -kInfinity;
     stage_values(screen.geometry, rows, index[lane]);
     const int center = nearest(screen.geometry, rows, index[lane], screen.centers);
@@ -165,22 +175,23 @@ struct SweptRows {
   }
 };
 
-NEARMEAN_INLINE void pad_costs(const ScreenView& screen, float* costs) {
+NEARMEAN_INLINE void pad_costs(float* costs, int64_t entries) {
   for (int i = 0; i < 2 * kGridColumns; ++i)
-    store(costs + int64_t{screen.centers.count} * kPanel + i * kLanes, splat(kInfinity));
+    store(costs + entries * kPanel + i * kLanes, splat(kInfinity));
 }
 
 template <Form F>
 NEARMEAN_INLINE bool finish_half(const ScreenView& screen, const Rows& rows, const Panel& panel,
-                                 int half, float* costs, const Assignment& out) {
+                                 int half, float* costs, int entries, const Assignment& out) {
   const int offset = half * kLanes;
   const SweptRows<F> lanes{screen,
                            rows,
                            panel.index + offset,
                            lesser(kLanes, panel.count - offset),
                            costs + offset,
+                           entries,
                            {screen.frame, panel.norms[half]}};
-  return lanes.finish(panel.norms[half], out);
+  return lanes.finish(panel.values + offset, panel.norms[half], out);
 }
 
 template <Form F>
@@ -188,30 +199,36 @@ NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows
                                       const Assignment& out, float* scratch) {
   Panel panel{scratch};
   float* const costs = scratch + padded_width(screen.geometry) * kPanel;
-  pad_costs(screen, costs);
+  const bool by_leasts = (!keeps_bounds(out) || out.groups == 1) && leasts_pay(screen);
+  const int entries = by_leasts ? tile_count(screen) : screen.centers.count;
+  pad_costs(costs, entries);
   // A quarter of a later panel at each stage, since a burst of prefetches would stall.
   const RowFetcher fetcher(screen, rows);
   const auto fetch_ahead = [&](int first, int quarter) NEARMEAN_LAMBDA {
     fetcher.fetch(first + 2 * kPanel + quarter * (kPanel / 4), kPanel / 4);
   };
   fetcher.fetch(0, 2 * kPanel);
-  const bool by_runs = !keeps_bounds(out) && runs_pay(screen);
   for (int first = 0; first < rows.count; first += kPanel) {
     if (!sweep_if_few<F>(screen, rows, first, panel, costs)) {
       fetch_ahead(first, 0);
       panel.pack(screen, rows, first);
       fetch_ahead(first, 1);
-      if (by_runs) {
-        fetch_ahead(first, 2);
-        fetch_ahead(first, 3);
-        if (!label_by_runs<F>(screen, rows, panel, out.labels, costs)) return false;
-        continue;
+      if constexpr (!is_product(F)) {
+        if (screen.boxes != nullptr) {
+          fetch_ahead(first, 2);
+          fetch_ahead(first, 3);
+          if (!label_by_boxes<F>(screen, rows, panel, out.labels, costs)) return false;
+          continue;
+        }
       }
-      sweep_centers<F>(screen, scratch, costs, rows, first + kPanel);
+      if (by_leasts)
+        sweep_for_leasts<F>(screen, scratch, costs);
+      else
+        sweep_centers<F>(screen, scratch, costs, rows, first + kPanel);
     }
     for (int half = 0; half < 2 && half * kLanes < panel.count; ++half) {
       fetch_ahead(first, 2 + half);
-      if (!finish_half<F>(screen, rows, panel, half, costs, out)) return false;
+      if (!finish_half<F>(screen, rows, panel, half, costs, entries, out)) return false;
     }
   }
   return true;

@@ -64,7 +64,7 @@ class SketchedSweep {
             costs_ + (int64_t{screen.centers.count} + 2 * kTileItems) * kPanel)) {}
 
   bool run(const Assignment& out) {
-    pad_costs(screen_, costs_);
+    pad_costs(costs_, screen_.centers.count);
     for (int first = 0; first < rows_.count; first += kPanel) {
       pack(first);
       sweep_centers<kForm>(sketch_.screen, panel_.values, costs_, rows_, first + kPanel);
@@ -79,7 +79,8 @@ class SketchedSweep {
         return assign(screen_, rest, out, panel_.values);
       }
       for (int half = 0; half < 2 && half * kLanes < panel_.count; ++half) {
-        if (!finish_half<kForm>(screen_, rows_, panel_, half, costs_, out)) return false;
+        if (!finish_half<kForm>(screen_, rows_, panel_, half, costs_, screen_.centers.count, out))
+          return false;
       }
     }
     return true;

@@ -17,12 +17,14 @@ NEARMEAN_INLINE Floats cheaper(Floats a, Floats b) {
   return (Floats)lesser((Ordered<F>)a, (Ordered<F>)b);
 }
 
-template <Form F>
-struct TopTwo {
+struct Ranking {
   Floats best = splat(kInfinity);
   Floats second = splat(kInfinity);
   Ints position = {};
+};
 
+template <Form F>
+struct TopTwo : Ranking {
   NEARMEAN_INLINE void offer(Floats cost, int at) {
     position = (Ordered<F>)cost < (Ordered<F>)best ? splat(at) : position;
     second = cheaper<F>(second, (Floats)greater((Ordered<F>)best, (Ordered<F>)cost));
@@ -34,7 +36,7 @@ struct TopTwo {
 // so the minima of lines and columns give both, in half the operations of a running pair.
 constexpr int kGridColumns = 4;
 template <Form F>
-NEARMEAN_INLINE TopTwo<F> find_top_two(const float* costs, int count) {
+NEARMEAN_INLINE Ranking find_top_two(const float* costs, int count) {
   TopTwo<F> lines;
   Floats columns[kGridColumns];
   NEARMEAN_UNROLL

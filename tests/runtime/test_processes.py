@@ -91,7 +91,7 @@ def test_the_numeric_tests_pass_on_every_other_instruction_set(target):
     command = [
         "tests/fit",
         "tests/score/test_batches.py",
-        "tests/score/test_boxes.py",
+        "tests/score/test_many_centers.py",
         "tests/score/test_distances.py",
         "tests/validity",
         "--ignore=tests/fit/test_scikit_learn.py",

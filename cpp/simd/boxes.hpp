@@ -1,5 +1,5 @@
-// Labels among many centres of few features, where ranking the costs would take as long as
-// computing them. Only the least cost of each run of centres is ranked.
+// Labels among many centres of up to four features. Runs of centres are the leaves of a k-d tree,
+// and a row meets only those whose boxes are near.
 #pragma once
 
 #include "simd/one_row.hpp"
@@ -9,35 +9,6 @@ namespace nearmean::simd {
 namespace {
 
 constexpr int kRunCenters = kRunVectors * kLanes;
-static_assert(kRunCenters % kTileItems == 0);
-
-NEARMEAN_INLINE bool runs_pay(const ScreenView& screen) {
-  const int dims = screen.geometry.dims;
-  return screen.boxes != nullptr ||
-         (screen.geometry.words == 0 && dims <= most_panel_width(Form::dot) &&
-          screen.centers.count >= 160 + 16 * dims);
-}
-
-template <Form F>
-NEARMEAN_OUTLINE void rank_runs(const ScreenView& screen, const float* panel,
-                                TopTwo<F> (&runs)[2]) {
-  const Geometry numbers{};
-  const FrameView frame = screen.frame;
-  const int count = screen.centers.count;
-  for (int start = 0; start < count; start += kRunCenters) {
-    Floats least[2] = {splat(kInfinity), splat(kInfinity)};
-    for (int first = start; first < lesser(start + kRunCenters, count); first += kTileItems) {
-      Floats costs[kTileItems][2];
-      fill_tile<F>(
-          numbers, frame, panel, InterleavedItems{screen.tiles + int64_t{first} * frame.slots},
-          [&](int item, int) NEARMEAN_LAMBDA { return splat(screen.bias[first + item]); }, costs);
-      NEARMEAN_UNROLL
-      for (int i = 0; i < 2 * kTileItems; ++i)
-        least[i % 2] = cheaper<F>(least[i % 2], costs[i / 2][i % 2]);
-    }
-    for (int half = 0; half < 2; ++half) runs[half].offer(least[half], start);
-  }
-}
 
 // The screened costs of one row of a panel at a run.
 template <Form F>
@@ -68,11 +39,11 @@ NEARMEAN_INLINE uint64_t close_in_run(const ScreenView& screen, const float* lan
   return close;
 }
 
-// The same ranking for half of a panel, but for runs whose boxes are too far to matter. Rounding is
-// monotonic, so a box screens no higher than any of its centres.
+// The two runs of least cost for half of a panel, of those whose boxes are near enough to matter.
+// Rounding is monotonic, so a box screens no higher than any of its centres.
 template <Form F>
-NEARMEAN_OUTLINE TopTwo<F> rank_near_runs(const ScreenView& screen, const float* lanes,
-                                          Floats norms, float* __restrict bounds) {
+NEARMEAN_OUTLINE Ranking rank_near_runs(const ScreenView& screen, const float* lanes, Floats norms,
+                                        float* __restrict bounds) {
   const int dims = screen.frame.slots;
   const int runs = (screen.centers.count + kRunCenters - 1) / kRunCenters;
   TopTwo<F> boxes;
@@ -94,8 +65,8 @@ NEARMEAN_OUTLINE TopTwo<F> rank_near_runs(const ScreenView& screen, const float*
   Floats nearest[kLanes];
   for (int lane = 0; lane < kLanes; ++lane) nearest[lane] = least_in(lane, boxes.position[lane]);
   TopTwo<F> ranked{
-      reduce_each(nearest, [](Floats a, Floats b) NEARMEAN_LAMBDA { return lesser(a, b); }),
-      splat(kInfinity), boxes.position};
+      {reduce_each(nearest, [](Floats a, Floats b) NEARMEAN_LAMBDA { return lesser(a, b); }),
+       splat(kInfinity), boxes.position}};
   const Interval<F> interval(screen.frame, norms);
   const Floats limits = interval.most_screened(interval.upper(ranked.best));
 
@@ -120,21 +91,16 @@ NEARMEAN_OUTLINE TopTwo<F> rank_near_runs(const ScreenView& screen, const float*
 }
 
 template <Form F>
-NEARMEAN_OUTLINE bool label_by_runs(const ScreenView& screen, const Rows& rows, const Panel& panel,
-                                    int32_t* labels, float* scratch) {
-  TopTwo<F> runs[2];
-  if (screen.boxes == nullptr) rank_runs<F>(screen, panel.values, runs);
+NEARMEAN_OUTLINE bool label_by_boxes(const ScreenView& screen, const Rows& rows, const Panel& panel,
+                                     int32_t* labels, float* scratch) {
   for (int half = 0; half < 2; ++half) {
-    if constexpr (!is_product(F)) {
-      if (screen.boxes != nullptr)
-        runs[half] =
-            rank_near_runs<F>(screen, panel.values + half * kLanes, panel.norms[half], scratch);
-    }
+    const Ranking runs =
+        rank_near_runs<F>(screen, panel.values + half * kLanes, panel.norms[half], scratch);
     const Interval<F> interval(screen.frame, panel.norms[half]);
-    const Floats limits = interval.most_screened(interval.upper(runs[half].best));
-    const Ints alone = (runs[half].second > limits) & (panel.norms[half] < kLargestNorm);
+    const Floats limits = interval.most_screened(interval.upper(runs.best));
+    const Ints alone = (runs.second > limits) & (panel.norms[half] < kLargestNorm);
     for (int lane = 0; lane < lesser(kLanes, panel.count - half * kLanes); ++lane) {
-      const int start = runs[half].position[lane];
+      const int start = runs.position[lane];
       const int row = panel.index[half * kLanes + lane];
       const uint64_t close =
           close_in_run<F>(screen, panel.values + half * kLanes + lane, start, limits[lane]);
