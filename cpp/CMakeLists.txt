@@ -40,7 +40,7 @@ add_library(nearmean_scoring OBJECT
   simd/dispatch.cpp simd/set_lanes.cpp
   score/bad_row.cpp score/boxes.cpp score/bytes.cpp score/frame.cpp score/kernel_scorer.cpp
   score/layout.cpp score/model.cpp score/model_file.cpp score/screen.cpp score/source.cpp
-  score/sparse_rows.cpp score/sparse_screen.cpp score/vocabulary.cpp)
+  score/sparse_rows.cpp score/sparse_screen.cpp score/vocabulary.cpp score/words.cpp)
 target_compile_definitions(nearmean_scoring PRIVATE ${targets})
 if(NOT MSVC) # keeps the C library small
   set_source_files_properties(score/boxes.cpp score/bad_row.cpp score/frame.cpp score/model.cpp
@@ -65,7 +65,7 @@ endfunction()
 if(NEARMEAN_FIT)
   add_library(nearmean_core STATIC ${all_objects}
     runtime/cpu_limit.cpp runtime/team.cpp
-    batch/columns.cpp batch/directions.cpp batch/distances.cpp batch/matrix.cpp
+    batch/code_matrix.cpp batch/columns.cpp batch/directions.cpp batch/distances.cpp batch/matrix.cpp
     batch/predict.cpp batch/sketch.cpp
     fit/assigner.cpp fit/bounds.cpp fit/coverage.cpp fit/dataset.cpp fit/distinct.cpp fit/effort.cpp
     fit/elimination.cpp fit/fit.cpp fit/grouping.cpp fit/hartigan.cpp fit/isodata.cpp

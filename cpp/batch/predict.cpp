@@ -1,9 +1,48 @@
+#include <cmath>
+
 #include "batch/pass.hpp"
 #include "batch/sketch.hpp"
 #include "nearmean/batch.hpp"
 #include "score/model_state.hpp"
 
 namespace nearmean {
+namespace {
+
+// Offsets and factors would add errors of their own. Boxes and sketches give no bounds.
+bool can_label_roughly(const Source& source, const simd::ScreenView& screen) {
+  const Layout& layout = source.layout();
+  const auto all_are = [](const auto& values, double usual) {
+    return std::all_of(values.begin(), values.end(), [=](double x) { return x == usual; });
+  };
+  return source.has_raw_directions() && source.rows() >= simd::kMaxLanes && screen.usable &&
+         screen.frame.shift32 != nullptr && screen.boxes == nullptr && screen.sketch == nullptr &&
+         all_are(layout.offsets, 0) && all_are(layout.factors, 1);
+}
+
+// Labels directions that were found in float32, which takes a fraction of the time. Lists the rows
+// whose bounds leave too little room for that error.
+int label_roughly(const Block& block, const simd::ScreenView& screen, int32_t* labels, float* scratch,
+                  int32_t* doubtful) {
+  const simd::Kernels& kernels = block.source.layout().kernels;
+  const int dims = screen.geometry.dims;
+  float* const units = block.workspace.staging.singles.reserve(int64_t{block.count} * dims + simd::kMaxLanes);
+  float upper[kMostBlockRows];
+  float lower[kMostBlockRows];
+  if (!kernels.rough_units(block.source.raw_directions(block.first, every_row(), block.count), dims, units) ||
+      !kernels.assign(screen, {units, dims, true, nullptr, every_row(), block.count},
+                      {labels, upper, lower, kMostBlockRows, 1, screen.centers.count}, scratch)) {
+    std::copy_n(every_row(), block.count, doubtful);
+    return block.count;
+  }
+  const auto room = static_cast<float>(2 * simd::rough_unit_error(dims) * std::sqrt(screen.frame.cost_unit));
+  int count = 0;
+  for (int row = 0; row < block.count; ++row) {
+    if (!(lower[row] - upper[row] > room)) doubtful[count++] = row;
+  }
+  return count;
+}
+
+}  // namespace
 
 void label_rows(Crew& crew, const Source& source, simd::ScreenView screen, int32_t* labels,
                 double* costs) {
@@ -13,14 +52,19 @@ void label_rows(Crew& crew, const Source& source, simd::ScreenView screen, int32
   const int k = screen.centers.count;
   // Costs and sketches need every row in one piece.
   const void* const* columns = costs == nullptr && !sketch ? source.plain_columns() : nullptr;
+  const bool roughly = costs == nullptr && can_label_roughly(source, screen);
   for_each_block(crew, source, source.scoring_rows(k), source.row_work(k), [&](const Block& block) {
-    simd::Rows rows = columns == nullptr ? block.read() : block.promise(every_row(), block.count);
-    rows.by_column = columns;
-    rows.first_in_column = block.first;
     int32_t unwanted[kMostBlockRows];
     simd::Assignment out{};
     out.labels = labels == nullptr ? unwanted : labels + block.first;
     float* scratch = block.workspace.scratch.reserve(simd::assign_scratch(screen));
+    int32_t doubtful[kMostBlockRows];
+    const int32_t* const index = roughly ? doubtful : every_row();
+    const int count = roughly ? label_roughly(block, screen, out.labels, scratch, doubtful) : block.count;
+    if (count == 0) return;
+    simd::Rows rows = columns == nullptr ? block.read(index, count) : block.promise(index, count);
+    rows.by_column = columns;
+    rows.first_in_column = block.first;
     if (!layout.kernels.assign(screen, rows, out, scratch)) source.reject();
     if (costs == nullptr) return;
     layout.kernels.own_costs(screen, rows, out.labels, costs + block.first);

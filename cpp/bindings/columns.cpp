@@ -33,16 +33,34 @@ py::list small_values(const py::array& integers, char kind, int threads) {
     if (fresh && seen.back() == 0) {
       std::vector<int64_t> slots;
       py::list levels;
-      for (const uint8_t* mark = seen.data();
-           (mark = std::find(mark, &seen.back(), 1)) != &seen.back(); ++mark) {
-        slots.push_back(mark - seen.data());
-        levels.append(object_of({shown, static_cast<double>(slots.back() - 1), 0, {}}));
+      for (const int value : listed(seen)) {
+        slots.push_back(value + 1);
+        levels.append(object_of({shown, 1.0 * value, 0, {}}));
       }
       entry->second = py::make_tuple(array_of(slots), levels);
     }
     columns.append(entry->second);
   }
   return columns;
+}
+
+py::object code_space(const py::array& integers, const ColumnNames& names, int threads) {
+  const Strip strip = strip_of(integers);
+  const int64_t rows = integers.shape(0);
+  auto found =
+      without_gil([&] { return CodeMatrix::with_space(strip, rows, execution_with(threads)); });
+  if (!found) return py::none();
+  name_features(found->first, names);
+  return py::make_tuple(std::move(found->first),
+                        std::make_unique<BoundTable>(integers, std::move(found->second)));
+}
+
+std::unique_ptr<BoundTable> code_table(const Space& space, const py::array& integers, int threads) {
+  const Strip strip = strip_of(integers);
+  const int64_t rows = integers.shape(0);
+  std::optional<CodeMatrix> coded =
+      without_gil([&] { return CodeMatrix::of(space, strip, rows, execution_with(threads)); });
+  return coded ? std::make_unique<BoundTable>(integers, std::move(*coded)) : nullptr;
 }
 
 std::vector<int64_t> number_objects(const Strip& column, int64_t rows, int32_t* codes) {
@@ -98,7 +116,9 @@ void bind_columns(py::module_& module) {
           "width",
           [](const BoundTable& self) { return self.table.sparse ? self.table.sparse->width : 0; })
       .def_readonly("numbers", &BoundTable::numbers)
-      .def_readonly("codes", &BoundTable::codes);
+      .def_property_readonly("codes", &BoundTable::coded_columns);
+  module.def("code_space", code_space);
+  module.def("code_table", code_table);
   module.def("summarize", summarize);
   module.def("small_values", small_values);
   module.def("factorize", factorize);

@@ -29,7 +29,8 @@ std::optional<Dtype> dtype_of(const py::array& array) {
     case 'f': return Dtype::f32;
     case 'd': return Dtype::f64;
     case 'b': return Dtype::i8;
-    case 'B': case '?': return Dtype::u8;
+    case 'B': return Dtype::u8;
+    case '?': return Dtype::boolean;
     case 'h': return Dtype::i16;
     case 'H': return Dtype::u16;
     case 'i': return Dtype::i32;
@@ -56,7 +57,7 @@ Strip strip_of(const py::array& array) {
 
 BoundTable::BoundTable(int64_t rows, std::vector<py::array> number_arrays,
                        std::vector<Coded> code_arrays)
-    : numbers(std::move(number_arrays)), codes(std::move(code_arrays)) {
+    : numbers(std::move(number_arrays)), codes_(std::move(code_arrays)) {
   table.rows = rows;
   const auto checked = [rows](const py::array& array) {
     const Strip strip = strip_of(array);
@@ -65,9 +66,25 @@ BoundTable::BoundTable(int64_t rows, std::vector<py::array> number_arrays,
     return strip;
   };
   for (const py::array& array : numbers) table.numbers.push_back(checked(array));
-  for (const auto& [raw, base, lookup] : codes) {
+  for (const auto& [raw, base, lookup] : codes_) {
     table.codes.push_back({checked(raw), base, lookup.data(), lookup.size()});
   }
+}
+
+BoundTable::BoundTable(const py::array& integers, CodeMatrix coded)
+    : matrix_(std::in_place, integers, std::move(coded)) {
+  table = {integers.shape(0), {}, matrix_.value().second.columns(strip_of(integers))};
+}
+
+std::vector<BoundTable::Coded> BoundTable::coded_columns() const {
+  if (!matrix_) return codes_;
+  std::vector<Coded> columns;
+  columns.reserve(table.codes.size());
+  for (const CodeColumn& column : table.codes) {
+    const py::array raw(matrix_->first.dtype(), {table.rows}, {column.raw.row_stride}, column.raw.data, matrix_->first);
+    columns.emplace_back(raw, column.base, Array<int32_t>(column.lookup_size, column.lookup));
+  }
+  return columns;
 }
 
 BoundTable::BoundTable(int64_t rows, int64_t width, py::array values, py::array columns,
@@ -161,6 +178,11 @@ py::object object_of(const Category& category) {
     default:
       return py::none();
   }
+}
+
+void name_features(Space& space, const ColumnNames& names) {
+  space.named = names.has_value();
+  for (size_t j = 0; j < space.features.size() && names; ++j) space.features[j].name = names->at(j);
 }
 
 py::object names_of(const Space& space) {

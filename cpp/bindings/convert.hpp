@@ -7,6 +7,7 @@
 
 #include <optional>
 
+#include "batch/code_matrix.hpp"
 #include "nearmean/execution.hpp"
 #include "nearmean/model.hpp"
 #include "nearmean/table.hpp"
@@ -29,14 +30,22 @@ struct BoundTable {
   using Coded = std::tuple<py::array, int64_t, Array<int32_t>>;  // raw values, base and lookup
   BoundTable(int64_t rows, std::vector<py::array> number_arrays, std::vector<Coded> code_arrays);
 
+  BoundTable(const py::array& integers, CodeMatrix coded);
+  BoundTable(const BoundTable&) = delete;  // its table may point into it
+
   // Compressed sparse rows. Throws if they are malformed.
   BoundTable(int64_t rows, int64_t width, py::array values, py::array columns, py::array starts);
+
+  [[nodiscard]] std::vector<Coded> coded_columns() const;
 
   std::vector<py::array> sparse;  // values, columns and starts, or none
   bool canonical = true;          // else the table holds no rows: sort the columns, and try again
   std::vector<py::array> numbers;
-  std::vector<Coded> codes;
   Table table;
+
+ private:
+  std::vector<Coded> codes_;
+  std::optional<std::pair<py::array, CodeMatrix>> matrix_;  // instead of them
 };
 
 struct BoundModel {
@@ -74,6 +83,8 @@ std::optional<CategoryView> category_of(PyObject* value);
 CategoryView require_category(PyObject* value, const Space& space, size_t feature);
 py::object object_of(const Category& category);
 
+using ColumnNames = std::optional<std::vector<std::string>>;
+void name_features(Space& space, const ColumnNames& names);
 py::object names_of(const Space& space);
 
 template <typename T>

@@ -9,12 +9,11 @@ namespace nearmean::bindings {
 namespace {
 
 Space make_space(std::string_view metric, int columns, bool single,
-                 const std::optional<std::vector<std::string>>& names,
+                 const ColumnNames& names,
                  const std::map<size_t, py::list>& categories) {
   Space space = Space::numeric(columns, named<Metric>(metric, kMetricNames));
   space.single = single;
-  space.named = names.has_value();
-  for (int j = 0; j < columns && names; ++j) space.features[j].name = names->at(j);
+  name_features(space, names);
   for (const auto& [index, levels] : categories) {
     Feature& feature = space.features.at(index);
     feature.categorical = true;

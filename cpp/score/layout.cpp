@@ -91,7 +91,7 @@ Layout::Layout(const Space& space, Packing packing) : space(space) {
   lay_out_fields(packing);
 }
 
-// Fields of one weight lie together, narrowest first.
+// Fields of one weight lie together, narrowest first. Those of up to two values keep their order.
 void Layout::lay_out_fields(Packing packing) {
   const auto weight = [&](size_t i) { return space.features[categorical_features[i]].factor; };
   for (const size_t feature : categorical_features) {
@@ -100,9 +100,9 @@ void Layout::lay_out_fields(Packing packing) {
   }
   std::vector<size_t> order(fields.size());
   std::iota(order.begin(), order.end(), 0);
+  const auto rank = [&](size_t i) { return std::tuple(weight(i), std::max(fields[i].cardinality, 2), i); };
   std::sort(order.begin(), order.end(), [&](size_t a, size_t b) {
-    return std::make_tuple(weight(a), fields[a].cardinality, a) <
-           std::make_tuple(weight(b), fields[b].cardinality, b);
+    return rank(a) < rank(b);
   });
   for (size_t first = 0, last = 0; first < order.size() && packing == Packing::compact;
        first = std::max(last, first + 1)) {

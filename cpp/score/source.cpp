@@ -8,6 +8,7 @@
 
 #include "score/bad_row.hpp"
 #include "score/strip.hpp"
+#include "score/words.hpp"
 
 namespace nearmean {
 namespace {
@@ -172,11 +173,9 @@ void Source::stage(int64_t first, const int32_t* index, int count, Staging& stag
     layout_->write_units({out, dims, false, nullptr, index, count}, staging.values.data());
 }
 
-void Source::stage_directions(int64_t first, const int32_t* index, int count, double* out) const {
-  layout_->write_units(
-      {address_of(*directions_, first, 0), directions_->row_stride / size_of(directions_->type),
-       directions_->type == Dtype::f32, nullptr, index, count},
-      out);
+simd::Rows Source::raw_directions(int64_t first, const int32_t* index, int count) const {
+  return {address_of(*directions_, first, 0), directions_->row_stride / size_of(directions_->type),
+          directions_->type == Dtype::f32, nullptr, index, count};
 }
 
 void Source::stage_single_directions(int64_t first, const int32_t* index, int count,
@@ -201,14 +200,14 @@ simd::Rows Source::read(int64_t first, const int32_t* index, int count, Staging&
             ? count
             : static_cast<int>(std::unique_copy(index, index + count, distinct) - distinct);
     if (directions_ != nullptr)
-      stage_directions(first, once, size, staging.values.data());
+      layout_->write_units(raw_directions(first, once, size), staging.values.data());
     else if (single_)
       stage<float>(first, once, size, staging);
     else
       stage<double>(first, once, size, staging);
   }
   if (!stored_words_ && layout_->geometry.words > 0)
-    pack_words(first, index, count, staging.words.data());
+    pack_words(*layout_, *table_, first, index, count, staging.words.data());
   return rows;
 }
 
@@ -264,36 +263,6 @@ Source Source::over(std::vector<int64_t> rows) const {
   chosen.rows_ = static_cast<int64_t>(rows.size());
   chosen.chosen_rows_ = std::make_shared<std::vector<int64_t>>(std::move(rows));
   return chosen;
-}
-
-void Source::pack_words(int64_t first, const int32_t* index, int count, uint32_t* out) const {
-  const int64_t words = layout_->geometry.words;
-  constexpr int kRowsAtOnce = 128;  // so that row-major input stays in the cache between columns
-  for (; count > 0; count -= kRowsAtOnce, index += kRowsAtOnce) {
-    const int size = std::min(count, kRowsAtOnce);
-    for (int i = 0; i < size; ++i) std::fill_n(out + index[i] * words, words, 0U);
-    for (size_t f = 0; f < layout_->fields.size(); ++f) {
-      const Field field = layout_->fields[f];
-      const CodeColumn column = table_->codes[f];
-      const std::byte* const start = address_of(column.raw, first, 0);
-      const uint32_t largest = std::min(static_cast<uint32_t>(field.cardinality), field.mask());
-      with_type(column.raw.type, [&](auto zero) {
-        for (int i = 0; i < size; ++i) {
-          const std::byte* const cell = start + index[i] * column.raw.row_stride;
-          // NOLINTNEXTLINE(bugprone-signed-char-misuse): pandas marks a gap with -1
-          const auto raw = static_cast<int64_t>(value_at<decltype(zero)>(cell));
-          const uint64_t slot = static_cast<uint64_t>(raw) - static_cast<uint64_t>(column.base);
-          if (slot >= static_cast<uint64_t>(column.lookup_size)) {
-            throw std::invalid_argument(layout_->space.describe(layout_->categorical_features[f]) +
-                                        " holds a code that is outside its dictionary");
-          }
-          const uint32_t code = std::min(static_cast<uint32_t>(column.lookup[slot]), largest);
-          out[index[i] * words + field.word] |= code << field.shift;
-        }
-      });
-    }
-    if (count <= kRowsAtOnce) break;
-  }
 }
 
 Centers Source::read_centers(const std::vector<int64_t>& rows) const {

@@ -45,6 +45,9 @@ class Source {
     const bool plain = !numbers_in_place() && !layout_->prepares_rows() && layout_->fields.empty();
     return plain && !columns_.empty() ? columns_.data() : nullptr;
   }
+  // Whether the rows can be read in place, but for being brought to unit length.
+  [[nodiscard]] bool has_raw_directions() const { return directions_ != nullptr; }
+  [[nodiscard]] simd::Rows raw_directions(int64_t first, const int32_t* index, int count) const;
   [[nodiscard]] int64_t input_bytes() const;
   // Bytes of one row's numbers as the kernels read them.
   [[nodiscard]] int64_t number_bytes() const {
@@ -89,7 +92,6 @@ class Source {
   [[noreturn]] void reject() const;
 
  private:
-  void stage_directions(int64_t first, const int32_t* index, int count, double* out) const;
   template <typename T>
   void stage(int64_t first, const int32_t* index, int count, Staging& staging) const;
   void stage_single_directions(int64_t first, const int32_t* index, int count,
@@ -97,7 +99,6 @@ class Source {
   [[nodiscard]] bool converts_sparse() const;
   simd::Rows read_sparse(int64_t first, const int32_t* index, int count,
                          SparseStaging& staging) const;
-  void pack_words(int64_t first, const int32_t* index, int count, uint32_t* out) const;
 
   const Layout* layout_;
   const Table* table_;

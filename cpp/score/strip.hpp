@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
+#include <type_traits>
 
 #include "nearmean/table.hpp"
 
@@ -22,6 +23,7 @@ auto with_type(Dtype type, Body body) {
     case Dtype::i32: return body(int32_t{});
     case Dtype::u32: return body(uint32_t{});
     case Dtype::i64: return body(int64_t{});
+    case Dtype::boolean: return body(bool{});
     default: return body(uint64_t{});
   }  // clang-format on
 }
@@ -31,10 +33,14 @@ inline int64_t size_of(Dtype type) {
 }
 
 template <typename T>
-T value_at(const std::byte* address) {
-  T value;
-  std::memcpy(&value, address, sizeof value);
-  return value;
+auto value_at(const std::byte* address) {
+  if constexpr (std::is_same_v<T, bool>) {
+    return std::min(static_cast<uint8_t>(*address), uint8_t{1});  // a bool would not be vectorised
+  } else {
+    T value;
+    std::memcpy(&value, address, sizeof value);
+    return value;
+  }
 }
 
 inline const std::byte* address_of(const Strip& strip, int64_t row, int64_t column) {

@@ -15,6 +15,7 @@
 #include "simd/moments.hpp"
 #include "simd/multiply.hpp"
 #include "simd/pairs.hpp"
+#include "simd/rough_units.hpp"
 #include "simd/sketch.hpp"
 #include "simd/sparse.hpp"
 #include "simd/stale.hpp"
@@ -69,6 +70,7 @@ constexpr Kernels make_table() {
 #else
   table.own_costs = either<own_costs, own_costs_sparse>;
   table.assign = either<assign_dense, assign_sparse>;
+  table.rough_units = rough_units;
   table.pack = pack_block;
   table.sketch = sketch_lines;
   table.column_sums = column_sums;

@@ -71,6 +71,9 @@ struct Scaling {
 };
 constexpr double kMostSquares = 0x1p900;  // a squared length past this, or its inverse, is rescaled
 
+// How far `rough_units` can be from the true direction.
+static constexpr double rough_unit_error(int dims) { return (dims / 8.0 + 16) * 0x1p-24; }
+
 struct CenterView {
   const double* values;
   const uint32_t* words;
@@ -311,6 +314,10 @@ struct Kernels {
   // Writes distinct rows at unit length, which may be in place. Lists and counts those of too odd a
   // length, which are only scaled.
   int (*unit_rows)(const Scaling&, const Rows&, double* out, int32_t* odd);
+
+  // Writes rows 0..count at about unit length, and may spill one vector. Returns false, with no
+  // result, if float32 cannot square one.
+  bool (*rough_units)(const Rows&, int dims, float* out);
 
   // Writes rows in the frame, `packed_width` apart: slots, words, and last the norm.
   void (*pack)(const ScreenView&, const Rows&, float* packed, float* scratch);

@@ -29,10 +29,7 @@ struct PanelItem {
 template <int Bits>
 NEARMEAN_INLINE Words tally(Words counts, Words a, Words b) {
   if constexpr (Bits == 1) {
-    Words x = a ^ b;
-    x -= x >> 1 & 0x55555555U;
-    x = (x & 0x33333333U) + (x >> 2 & 0x33333333U);
-    return counts + ((x + (x >> 4)) & 0x0F0F0F0FU);
+    return counts + bits_in_bytes(a ^ b);
   } else if constexpr (Bits == 8) {
     return (Words)((Vec<int8_t>)counts - (Vec<int8_t>)((Vec<int8_t>)a == (Vec<int8_t>)b));
   } else if constexpr (Bits == 16) {

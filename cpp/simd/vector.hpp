@@ -359,6 +359,24 @@ NEARMEAN_INLINE Ints lanes_of(uint64_t bits) {
   return (splat(static_cast<int32_t>(bits)) & own) == own;
 }
 
+// Each byte of the result counts the set bits of its own.
+NEARMEAN_INLINE Words bits_in_bytes(Words x) {
+#if NEARMEAN_X86_BYTES >= 32
+  const auto of_nibbles = [](Words nibbles) NEARMEAN_LAMBDA {
+    const Words counts = vector_of<uint32_t>([](int lane) NEARMEAN_LAMBDA {
+      return 0x02010100U + 0x01010101U * static_cast<uint32_t>(lane % 2 + lane / 2 % 2);
+    });
+    return (Words)NEARMEAN_X86(shuffle_epi8)((Vec<long long>)counts,
+                                             (Vec<long long>)(nibbles & 0x0F0F0F0FU));
+  };
+  return of_nibbles(x) + of_nibbles(x >> 4);
+#else
+  x -= x >> 1 & 0x55555555U;
+  x = (x & 0x33333333U) + (x >> 2 & 0x33333333U);
+  return (x + (x >> 4)) & 0x0F0F0F0FU;
+#endif
+}
+
 NEARMEAN_INLINE uint32_t first_bits(int count) {
   return count >= 32 ? ~0U : (1U << greater(count, 0)) - 1;
 }

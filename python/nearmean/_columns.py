@@ -148,6 +148,10 @@ class Columns(ABC):
         """By name."""
         return {name: index for index, name in enumerate(self.names or ())}
 
+    def integers(self) -> Array | None:
+        """The whole table, if it is one matrix of integers or booleans."""
+        return None
+
     @abstractmethod
     def kind(self, index: int) -> Kind: ...
 
@@ -228,6 +232,9 @@ class ArrayColumns(Columns):
         self.numeric = matrix.dtype.kind in "biuf"
         self.matrix = readable(matrix) if self.numeric else matrix
         self._kinds: dict[int, Kind] = {}
+
+    def integers(self) -> Array | None:
+        return self.matrix if self.matrix.dtype.kind in "biu" else None
 
     def kind(self, index: int) -> Kind:
         letter = self.matrix.dtype.kind

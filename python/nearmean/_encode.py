@@ -75,12 +75,22 @@ def encode(
     positions = positions_in(columns, None if as_fitted else space.names, space.n_features, owner)
     if not categorical:
         return columns.table(positions)
+    return categorical_table(space, columns, positions, threads)
+
+
+def categorical_table(
+    space: _core.Space, columns: Columns, positions: Sequence[int], threads: int
+) -> _core.Table:
+    """For a space with categorical features, which are at these positions among the columns."""
+    integers = columns.integers() if isinstance(positions, range) else None
+    if integers is not None and (table := _core.code_table(space, integers, threads)):
+        return table
     strips = columns.strips([positions[feature] for feature in numeric_features(space)])
     factors = space.factors
-    weighted = [feature for feature in categorical if factors[feature] > 0]
+    weighted = [feature for feature in space.categorical if factors[feature] > 0]
     dictionaries = columns.dictionaries([positions[feature] for feature in weighted], threads)
     return build_table(
-        space, columns.n_rows, strips, dict(zip(weighted, dictionaries, strict=True)), title
+        space, columns.n_rows, strips, dict(zip(weighted, dictionaries, strict=True)), columns.title
     )
 
 

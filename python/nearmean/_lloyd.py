@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from . import _core
 from ._checks import check_choice, check_count, check_real, check_seed, check_threads, check_verbose
-from ._encode import encode
+from ._encode import category_codes, encode
 from ._estimator import Clusterer, Data
 from ._model import Model
 from ._types import Array, Floats, Seed, TableLike
@@ -72,8 +72,8 @@ class LloydClusterer(Clusterer):
         )
         if centers.n_rows != self._n_clusters():
             raise ValueError(f"init has {centers.n_rows} rows, but n_clusters={self.n_clusters}")
-        for feature, (_, _, lookup) in zip(space.categorical, centers.codes, strict=True):
-            if lookup.min() < 0:
+        for feature, codes in zip(space.categorical, category_codes(centers), strict=True):
+            if codes.min() < 0:
                 name = repr(space.names[feature]) if space.names else feature
                 raise ValueError(f"init has a category in column {name} that X does not have")
         return centers

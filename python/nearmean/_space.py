@@ -9,7 +9,7 @@ import numpy as np
 from . import _core
 from ._checks import check_choice, check_real
 from ._columns import Columns, Dictionary
-from ._encode import build_table, is_single, positions_in
+from ._encode import build_table, categorical_table, is_single, positions_in
 from ._scaling import Scaler, summarize
 from ._text import doubt_about
 from ._types import Array, Categorical, FeatureGroups, FeatureWeights, Floats, Missing, Scale
@@ -50,16 +50,26 @@ def plain_space(
             tables.append(table := each.table(positions_in(each, names, size, first.title)))
             single = single and is_single(table.numbers or table.sparse[:1])
         return _core.Space(metric, size, single, names, {}), tables
-    found = [
-        dict(enumerate(each.dictionaries(positions_in(each, names, size, first.title))))
-        for each in every
-    ]
     # Categories that only the other tables hold are unknown: a mismatch with every row of the first.
-    space = _core.Space(metric, size, False, names, {j: d.levels for j, d in found[0].items()})
+    space, table = _whole_codes(first, 0) or _codes_by_column(first)
+    places = (positions_in(each, names, size, first.title) for each in others)
     return space, [
-        build_table(space, each.n_rows, [], dictionaries, each.title)
-        for each, dictionaries in zip(every, found, strict=True)
+        table,
+        *(categorical_table(space, *each, 0) for each in zip(others, places, strict=True)),
     ]
+
+
+def _whole_codes(columns: Columns, threads: int) -> tuple[_core.Space, _core.Table] | None:
+    """The Hamming space of one matrix of small integers, and its table."""
+    integers = columns.integers()
+    return None if integers is None else _core.code_space(integers, columns.names, threads)
+
+
+def _codes_by_column(columns: Columns) -> tuple[_core.Space, _core.Table]:
+    found = dict(enumerate(columns.dictionaries(range(columns.n_columns))))
+    levels = {index: dictionary.levels for index, dictionary in found.items()}
+    space = _core.Space("hamming", columns.n_columns, False, columns.names, levels)
+    return space, build_table(space, columns.n_rows, [], found, columns.title)
 
 
 def _declared(categorical: Categorical, columns: Columns) -> set[int]:
@@ -205,4 +215,11 @@ def fit_space(
 ) -> FittedSpace:
     if options.categorical is None:
         return rescaled(numeric_space(columns, options), sample_weight, threads)
+    if (
+        options.metric == "hamming"
+        and options.unweighted
+        and (found := _whole_codes(columns, threads))
+    ):
+        _declared(options.categorical, columns)  # it changes nothing here, but may be wrong
+        return FittedSpace(*found)
     return _mixed_space(columns, sample_weight, options, threads)

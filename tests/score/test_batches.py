@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from scipy.spatial.distance import cdist
+from sklearn.preprocessing import normalize
 
 from nearmean import Model
 from support import squared_distances
@@ -52,6 +53,22 @@ def test_rows_far_shorter_or_longer_than_the_centres(d, length):
     X -= X @ centers[2:].T @ centers[2:] + length * centers[2:].sum(axis=0)
     labels = Model.from_centers(centers).predict(X)
     assert_array_equal(labels, squared_distances(X, centers).argmin(axis=1))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("spread", [1, 1e-3, 1e-7])
+@pytest.mark.parametrize(("d", "k"), [(2, 3), (7, 2), (8, 300), (33, 30), (300, 3)])
+def test_cosine_labels_are_those_of_exact_directions(d, k, spread, dtype):
+    """A batch first tries directions in float32, which cannot tell the closest ones apart."""
+    rng = np.random.default_rng(d)
+    model = Model.from_centers(normalize(1 + spread * rng.standard_normal((k, d))), "cosine")
+    X = on_bisectors(rng, model.centers, 2003, 0.3 * spread / d)
+    X = (X * 10 ** rng.uniform(-3, 3, (len(X), 1))).astype(dtype)
+    X[[100, 1500]] *= [[1e-30], [1e30]]
+    assert_array_equal(model.predict(X), [model.predict_one(row) for row in X])
+    X[1999] = 0
+    with pytest.raises(ValueError, match="row 1999"):
+        model.predict(X)
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf])

@@ -1,0 +1,190 @@
+#include "score/words.hpp"
+
+#include <optional>
+#include <stdexcept>
+
+#include "score/strip.hpp"
+
+namespace nearmean {
+namespace {
+
+constexpr int kOctet = 8;
+
+uint32_t largest_code(const Field& field) {
+  return std::min(static_cast<uint32_t>(field.cardinality), field.mask());
+}
+
+// Eight columns of bytes that are 0 or 1. Each mask has a byte for each.
+struct Octet {
+  uint64_t zero_codes = 0;
+  uint64_t flips = 0;    // that turn those into the codes of 1
+  uint64_t checked = 0;  // bits that must be as `required`, or a value is outside its lookup
+  uint64_t required = 0;
+};
+
+// Octets that lie side by side, both in the table and in the words.
+struct Stretch {
+  size_t first_field;
+  std::vector<Octet> octets;
+
+  [[nodiscard]] size_t end_field() const { return first_field + kOctet * octets.size(); }
+};
+
+// The octet that would lengthen the stretch.
+std::optional<Octet> next_octet(const Layout& layout, const Table& table, const Stretch& stretch) {
+  const Field& head = layout.fields[stretch.first_field];
+  const Strip& raw = table.codes[stretch.first_field].raw;
+  if (stretch.end_field() + kOctet > layout.fields.size() || head.bits > 8 || head.shift % 8 != 0 ||
+      head.cardinality > 2 || size_of(raw.type) != 1) {
+    return {};
+  }
+  Octet octet;
+  for (int i = 0; i < kOctet; ++i) {
+    const Field& field = layout.fields[stretch.end_field() + i];
+    const CodeColumn& column = table.codes[stretch.end_field() + i];
+    const auto place = static_cast<int>(kOctet * stretch.octets.size()) + i;
+    const bool adjacent =
+        column.raw.data == address_of(raw, 0, 0) + place &&
+        column.raw.row_stride == raw.row_stride && column.raw.type == raw.type &&
+        field.bits == head.bits &&
+        32 * (field.word - head.word) + field.shift - head.shift == place * head.bits;
+    const auto slot_of = [&](uint64_t value) { return value - static_cast<uint64_t>(column.base); };
+    const auto has = [&](uint64_t value) {
+      return slot_of(value) < static_cast<uint64_t>(column.lookup_size);
+    };
+    const auto code_of = [&](uint64_t value) -> uint64_t {
+      return has(value) ? std::min(static_cast<uint32_t>(column.lookup[slot_of(value)]),
+                                   largest_code(field))
+                        : 0;
+    };
+    if (!adjacent || has(2) || !(has(0) || has(1))) return {};
+    octet.zero_codes |= code_of(0) << 8 * i;
+    octet.flips |= (code_of(0) ^ code_of(1)) << 8 * i;
+    octet.checked |= uint64_t{has(0) && has(1) ? 0xFEU : 0xFFU} << 8 * i;
+    octet.required |= uint64_t{has(0) ? 0U : 1U} << 8 * i;
+  }
+  return octet;
+}
+
+std::vector<Stretch> find_stretches(const Layout& layout, const Table& table) {
+  std::vector<Stretch> stretches;
+  for (size_t f = 0; f < layout.fields.size();) {
+    Stretch stretch{f, {}};
+    while (const std::optional<Octet> octet = next_octet(layout, table, stretch))
+      stretch.octets.push_back(*octet);
+    f = std::max(f + 1, stretch.end_field());
+    if (!stretch.octets.empty()) stretches.push_back(std::move(stretch));
+  }
+  return stretches;
+}
+
+// The rows to pack, and where they go.
+struct Packer {
+  const Layout& layout;
+  const Table& table;
+  int64_t first;
+  const int32_t* index;
+  const int32_t* end;
+  uint32_t* out;
+
+  // Words are little-endian.
+  [[nodiscard]] uint8_t* bytes_of(const Field& field) const {
+    return reinterpret_cast<uint8_t*>(out + field.word) + field.shift / 8;
+  }
+
+  void clear() const {
+    const int64_t words = layout.geometry.words;
+    for (const int32_t* row = index; row != end; ++row) std::fill_n(out + *row * words, words, 0U);
+  }
+
+  // Returns false if a value is not one that its octet expects.
+  template <int Bits>
+  [[nodiscard]] bool pack_octets(const Stretch& stretch) const {
+    const Strip raw = table.codes[stretch.first_field].raw;
+    const Octet* const octets = stretch.octets.data();
+    const size_t count = stretch.octets.size();
+    const int64_t stride = int64_t{4} * layout.geometry.words;
+    uint8_t* const start = bytes_of(layout.fields[stretch.first_field]);
+    uint64_t unexpected = 0;
+    for (const int32_t* row = index; row != end; ++row) {
+      const std::byte* const from = address_of(raw, first + *row, 0);
+      uint8_t* const to = start + *row * stride;
+      for (size_t i = 0; i < count; ++i) {
+        const auto values = value_at<uint64_t>(from + kOctet * i);
+        unexpected |= (values ^ octets[i].required) & octets[i].checked;
+        uint64_t codes = octets[i].zero_codes ^ (values * 255 & octets[i].flips);
+        if (Bits == 1) codes = codes * 0x0102040810204080 >> 56;
+        std::memcpy(to + Bits * i, &codes, Bits);
+      }
+    }
+    return unexpected == 0;
+  }
+
+  [[nodiscard]] bool pack_stretch(const Stretch& stretch) const {
+    return layout.fields[stretch.first_field].bits == 1 ? pack_octets<1>(stretch)
+                                                        : pack_octets<8>(stretch);
+  }
+
+  [[noreturn]] void refuse(size_t f) const {
+    throw std::invalid_argument(layout.space.describe(layout.categorical_features[f]) +
+                                " holds a code that is outside its dictionary");
+  }
+
+  template <typename T, typename Write>
+  void read_column(size_t f, Write write) const {
+    const CodeColumn column = table.codes[f];
+    const uint32_t largest = largest_code(layout.fields[f]);
+    const std::byte* const start = address_of(column.raw, first, 0);
+    for (const int32_t *each = index, *last = end; each != last; ++each) {
+      const int64_t row = *each;
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): pandas marks a gap with -1
+      const auto raw = static_cast<int64_t>(value_at<T>(start + row * column.raw.row_stride));
+      const uint64_t slot = static_cast<uint64_t>(raw) - static_cast<uint64_t>(column.base);
+      if (slot >= static_cast<uint64_t>(column.lookup_size)) refuse(f);
+      write(row, std::min(static_cast<uint32_t>(column.lookup[slot]), largest));
+    }
+  }
+
+  void pack_column(size_t f) const {
+    const Field& field = layout.fields[f];
+    const int64_t words = layout.geometry.words;
+    with_type(table.codes[f].raw.type, [&](auto zero) {
+      using T = decltype(zero);
+      if (field.bits == 8) {
+        return read_column<T>(
+            f, [stride = 4 * words, to = bytes_of(field)](int64_t row, uint32_t code) {
+              to[row * stride] = static_cast<uint8_t>(code);
+            });
+      }
+      read_column<T>(f, [words, to = out + field.word, shift = field.shift](
+                            int64_t row, uint32_t code) { to[row * words] |= code << shift; });
+    });
+  }
+};
+
+}  // namespace
+
+void pack_words(const Layout& layout, const Table& table, int64_t first, const int32_t* index,
+                int count, uint32_t* out) {
+  std::vector<Stretch> stretches;
+  if (count >= kOctet) stretches = find_stretches(layout, table);
+  constexpr int kRowsAtOnce = 128;  // so that row-major input stays in the cache between columns
+  for (int start = 0; start < count; start += kRowsAtOnce) {
+    const Packer packer{
+        layout, table, first, index + start, index + std::min(count, start + kRowsAtOnce), out};
+    packer.clear();
+    const auto pack = [&](const Stretch& stretch) { return packer.pack_stretch(stretch); };
+    if (!std::all_of(stretches.begin(), stretches.end(), pack)) {
+      stretches.clear();
+      packer.clear();
+    }
+    size_t f = 0;
+    for (const Stretch& stretch : stretches) {
+      while (f < stretch.first_field) packer.pack_column(f++);
+      f = stretch.end_field();
+    }
+    while (f < layout.fields.size()) packer.pack_column(f++);
+  }
+}
+
+}  // namespace nearmean
