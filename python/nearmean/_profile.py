@@ -1,4 +1,4 @@
-"""What a column is like: its gaps, its variety, and what it says of other columns or of labels."""
+"""What a column is like: its gaps, its variety, and what it says of labels."""
 
 import re
 from typing import NamedTuple
@@ -13,7 +13,6 @@ from ._types import Array
 
 _SAMPLE_ROWS = 20_000
 _FEWEST_ROWS = 20  # in fewer, chance alone makes copies and identifiers
-_ROWS_PER_LEVEL = 5
 _GAPS = {"", "?", "na", "n/a", "nan", "null"}
 _ID_NAME = re.compile(r"(^|[\W_])(?i:id|key|uuid|index)$|[a-z](Id|ID)$")
 
@@ -75,63 +74,6 @@ def _is_serial(numbers: Array, name: str) -> bool:
     return bool(
         distinct == len(numbers) and float(ordered[-1]) - float(ordered[0]) < 1.5 * distinct
     )
-
-
-def _entropy(codes: Array) -> float:
-    shares = np.unique(codes, return_counts=True)[1] / len(codes)
-    return float(-shares @ np.log(shares))
-
-
-def _correlations(columns: list[Array]) -> Array:
-    """Absolute correlations over the rows where both columns are present."""
-    matrix = np.column_stack(columns)
-    present = (~np.isnan(matrix)).astype(np.float64)
-    with np.errstate(all="ignore"):
-        matrix = np.nan_to_num(matrix - np.nansum(matrix, axis=0) / present.sum(axis=0))
-        matrix = np.nan_to_num(matrix / abs(matrix).max(axis=0))
-        pairs = present.T @ present
-        sums = matrix.T @ present
-        squares = (matrix**2).T @ present - sums**2 / pairs
-        correlations = abs(matrix.T @ matrix - sums * sums.T / pairs) / np.sqrt(squares * squares.T)
-    # A column is no copy of one that lacks many of its rows.
-    overlap = pairs >= np.maximum(3, 0.9 * present.sum(axis=0)[:, None])
-    return np.asarray(np.where(overlap & np.isfinite(correlations), correlations, 0))
-
-
-def find_copies(
-    profiles: dict[int, Profile], least_similarity: float
-) -> dict[int, tuple[int, float]]:
-    """For each near copy, the earlier kept column that it repeats, and their similarity."""
-    numeric = {index: slot for slot, index in enumerate(i for i in profiles if profiles[i].numeric)}
-    correlations = (
-        _correlations([profiles[index].values for index in numeric]) if numeric else np.zeros(0)
-    )
-    discrete: dict[int, tuple[Array, float]] = {}
-    for index, profile in profiles.items() if len(numeric) < len(profiles) else ():
-        codes = np.unique(profile.values, return_inverse=True)[1]
-        if len(codes) >= _ROWS_PER_LEVEL * (codes.max() + 1):
-            discrete[index] = codes, _entropy(codes)
-
-    def similarity(index: int, earlier: int) -> float:
-        if index in numeric and earlier in numeric:
-            return float(correlations[numeric[index], numeric[earlier]])
-        if index not in discrete or earlier not in discrete:
-            return 0
-        (a, entropy_a), (b, entropy_b) = discrete[index], discrete[earlier]
-        larger = max(entropy_a, entropy_b)
-        if min(entropy_a, entropy_b) <= larger * least_similarity - 1e-9 or larger == 0:
-            return 0
-        return (entropy_a + entropy_b - _entropy(a * len(b) + b)) / larger
-
-    kept: list[int] = []
-    copies = {}
-    for index in profiles:
-        best, original = max(((similarity(index, other), -other) for other in kept), default=(0, 0))
-        if best >= least_similarity - 1e-9:
-            copies[index] = -original, best
-        else:
-            kept.append(index)
-    return copies
 
 
 def information_value(profile: Profile, positives: Array) -> float:

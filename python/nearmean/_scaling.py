@@ -1,15 +1,16 @@
 """Learns the fill value, offset and spread of each numeric column."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from . import _core
-from ._encode import numeric_features, vectors
+from ._encode import numeric_features
 from ._types import Array, Floats
 
 _NOISE_ULPS = 4  # a column that varies by no more than this is rounding noise
+_CELLS_AT_ONCE = 2**16
 _PRECISION = {char: float(np.finfo(char).eps) for char in "fd"}
 
 
@@ -82,30 +83,47 @@ def summarize(table: _core.Table, weights: Floats | None, threads: int) -> Summa
     return Summary(*facts.T, np.broadcast_to(precision, len(facts)))  # type: ignore[call-arg]
 
 
-def quantiles(values: Array, weights: Floats | None, levels: Sequence[float]) -> Floats:
-    """Quantiles of the values present; with whole weights, numpy.quantile of repeated rows."""
-    present = ~np.isnan(values) if weights is None else ~np.isnan(values) & (weights > 0)
-    kept = values[present].astype(np.float64, copy=False)
-    if not len(kept):
-        return np.zeros(len(levels))
+def _quantiles(lines: Array, weights: Floats | None, levels: Sequence[float]) -> Floats:
+    """By level and line, of the values present; with whole weights, numpy.quantile of repeated rows.
+
+    Sorting is several times quicker than NumPy's selection of several ranks.
+    """
+    each = np.arange(len(lines))
     if weights is None:
-        return np.asarray(np.quantile(kept, levels, overwrite_input=True))
-    order = np.argsort(kept)
-    counts = weights[present][order]
-    ends = np.cumsum(counts / min(1.0, counts.min()))
-    # Each value holds from its first copy to its last, and is interpolated up to the next.
-    places = np.column_stack([np.append(0, ends[:-1]), ends - 1]).ravel()
-    return np.asarray(
-        np.interp(np.multiply(levels, ends[-1] - 1), places, np.repeat(kept[order], 2))
+        ordered = np.sort(lines)  # gaps go last
+        present = np.count_nonzero(ordered == ordered, axis=1)
+        shares, slots = np.modf(np.outer(levels, present - 1))
+    else:
+        order = np.argsort(lines := lines[:, weights > 0])
+        ordered, counts = np.take_along_axis(lines, order, 1), weights[weights > 0][order]
+        present = np.count_nonzero(known := ordered == ordered, axis=1)
+        least = counts.min(axis=1, keepdims=True, initial=1, where=known)
+        ends = np.cumsum(counts / least, axis=1)
+        # Each value holds from its first copy to its last, and is interpolated up to the next.
+        places = np.outer(levels, ends[each, present - 1] - 1)
+        slots = np.minimum(np.count_nonzero(ends <= places[..., None], axis=2), present - 1)
+        shares = np.maximum(places - (ends[each, slots] - 1), 0)
+    low, high = (
+        ordered[each, np.minimum(slots + step, present - 1).astype(np.intp)].astype(np.float64)
+        for step in (0, 1)
     )
+    return np.where(present == 0, 0, np.where(shares > 0, low + (high - low) * shares, low))
 
 
-def _columns(table: _core.Table, weights: Floats | None) -> Iterable[tuple[int, Array]]:
-    if not table.sparse:
-        return enumerate(vectors(table.numbers))
-    from ._sparse import crowded_columns
+def _lines(table: _core.Table, weights: Floats | None) -> Iterator[tuple[slice, Array]]:
+    """Some numeric columns at a time, as the rows of an array."""
+    if table.sparse:
+        from ._sparse import crowded_columns
 
-    return crowded_columns(table, weights)
+        for index, values in crowded_columns(table, weights):
+            yield slice(index, index + 1), values[None]
+        return
+    start, step = 0, max(1, _CELLS_AT_ONCE // table.n_rows)
+    for strip in table.numbers:
+        lines = np.atleast_2d(strip.T)
+        for first in range(0, len(lines), step):
+            some = lines[first : first + step]
+            yield slice(start, start := start + len(some)), np.ascontiguousarray(some)
 
 
 class Scaler(NamedTuple):
@@ -140,9 +158,10 @@ class Scaler(NamedTuple):
             )
 
         fills = summary.mean.copy()
-        for index, values in _columns(table, weights) if table and manhattan else ():
-            if self.impute or removed[index]:
-                fills[index] = quantiles(values, weights, [0.5])[0]
+        by_medians = manhattan and (self.impute or removed.any())
+        for some, lines in _lines(table, weights) if table and by_medians else ():
+            if self.impute or removed[some].any():
+                fills[some] = _quantiles(lines, weights, [0.5])[0]
         fills = np.nan_to_num(
             fills.astype(np.float32 if space.single else np.float64), posinf=0, neginf=0
         )
@@ -156,13 +175,10 @@ class Scaler(NamedTuple):
         )
         if table and self.scale == "robust":
             low, offsets, high = quartiles = np.zeros((3, len(fills)))
-            for index, values in _columns(table, weights):
-                whole = (
-                    np.where(np.isnan(values), fills[index], values)
-                    if summary.missing[index]
-                    else values
-                )
-                quartiles[:, index] = quantiles(whole, weights, [0.25, 0.5, 0.75])
+            for some, lines in _lines(table, weights):
+                if summary.missing[some].any():
+                    lines = np.where(np.isnan(lines), fills[some, None], lines)
+                quartiles[:, some] = _quantiles(lines, weights, [0.25, 0.5, 0.75])
             # A column that is mostly one value has no interquartile range to speak of.
             spreads = np.where(high - low > summary.noise(), high - low, spreads)
         varied = ~summary.flat() & np.isfinite(spreads) & (spreads > 0)

@@ -8,9 +8,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._checks import check_real
 from ._columns import ArrayColumns, read_columns, require_data
+from ._copies import find_copies
 from ._encode import positions_in
 from ._estimator import record_features
-from ._profile import Profile, find_copies, information_value, profile_column
+from ._profile import Profile, information_value, profile_column
 from ._types import Array, ColumnKey, TableLike, VectorLike
 
 

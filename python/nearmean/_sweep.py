@@ -1,6 +1,7 @@
 """Fits of one table at many k, and the curves that choose among them."""
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from itertools import islice
 from typing import Any
 
@@ -29,7 +30,7 @@ class Sweep:
     def __init__(
         self, estimator: LloydClusterer, data: Data, seed: int, tick: Callable[[], object]
     ) -> None:
-        self.estimator = estimator
+        self.estimator = clone(estimator).set_params(random_state=seed, verbose=0)
         self.data = data
         self.seed = seed
         self.tick = tick
@@ -39,8 +40,8 @@ class Sweep:
         self._indices: dict[int, tuple[float, ...]] = {}
 
     def _fit_from(self, k: int, centers: Array | None) -> Any:
-        fitted = clone(self.estimator).set_params(n_clusters=k, random_state=self.seed, verbose=0)
-        fitted._quiet = True
+        fitted = copy(self.estimator)  # a clone takes as long as a small fit
+        fitted.n_clusters, fitted._quiet = k, True
         fitted._fit_data(self.data, None if fitted.refine == "none" else centers)
         del fitted._quiet
         self.tick()

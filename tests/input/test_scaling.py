@@ -142,3 +142,17 @@ def test_imputing_refuses_infinity_and_empty_columns():
         KMeans(1, missing="impute", scale="standard").fit([[np.nan], [np.inf], [1]])
     with pytest.raises(ValueError, match="column 1 has no value"):
         KMeans(1, missing="impute").fit([[1, np.nan], [2, np.nan]])
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_quartiles_of_many_columns_in_several_strips(weighted):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((700, 300)).astype(np.float32) * rng.integers(1, 99, 300).astype(
+        np.float32
+    )
+    frame = pd.DataFrame(X).astype(dict.fromkeys(range(200, 203), np.float64))
+    repeats = rng.integers(4, size=700) if weighted else np.ones(700, int)
+    low, high = np.quantile(np.repeat(X.astype(float), repeats, axis=0), [0.25, 0.75], axis=0)
+    fitted = KMeans(1, scale="robust").fit(frame, sample_weight=repeats if weighted else None)
+    expected = np.linalg.norm((X - fitted.cluster_centers_) / (high - low), axis=1)
+    np.testing.assert_allclose(fitted.transform(frame)[:, 0], expected, rtol=1e-10)

@@ -1,8 +1,12 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from scipy.stats import entropy
+from sklearn.metrics import mutual_info_score
 from sklearn.pipeline import make_pipeline
 
 from nearmean import FeatureScreen, KPrototypes
@@ -56,6 +60,42 @@ def test_in_a_pipeline_columns_are_matched_by_name():
         pipeline.predict(frame[KEPT[::-1]]).tolist()
         == KPrototypes(3, random_state=0).fit_predict(frame[KEPT]).tolist()
     )
+
+
+@pytest.mark.parametrize("gaps", [0, 0.01])
+def test_a_wide_table_needs_no_square_matrix(gaps):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((60, 4000))
+    originals = {1: 0, 263: 261, 3000: 7, 3999: 3998}
+    for copy, original in originals.items():
+        X[:, copy] = 5 - 3 * X[:, original] + 0.3 * X[:, copy]
+    X[rng.random(X.shape) < gaps] = np.nan
+    tracemalloc.start()
+    dropped = FeatureScreen().fit(X).dropped_
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    frame = pd.DataFrame(X)
+    assert dropped == {
+        copy: f"near copy of {original} (similarity {abs(frame[copy].corr(frame[original])):.3f})"
+        for copy, original in originals.items()
+    }
+    assert peak < 8 * 4000**2
+
+
+@pytest.mark.parametrize("spoilt", [slice(12), slice(-12, None), slice(None, None, 170)])
+def test_categories_are_copies_wherever_their_differences_lie(spoilt):
+    rng = np.random.default_rng(0)
+    first, other = rng.integers(4, size=(2, 2000))
+    second = first.copy()
+    second[spoilt] = other[spoilt]
+    frame = pd.DataFrame({"a": first, "b": other, "c": second}).astype("category")
+    similarity = mutual_info_score(first, second) / max(
+        entropy(np.bincount(each)) for each in (first, second)
+    )
+    assert FeatureScreen(max_similarity=similarity + 1e-6).fit(frame).dropped_ == {}
+    assert FeatureScreen(max_similarity=similarity).fit(frame).dropped_ == {
+        "c": f"near copy of 'a' (similarity {similarity:.3f})"
+    }
 
 
 def test_amounts_read_as_text_are_not_identifiers():
