@@ -80,9 +80,8 @@ class _Levels:
             for first in range(0, len(others), step)
         ]
         entropies = self.entropies[rows]
-        return np.subtract(
-            np.concatenate([[], *joint]), np.minimum(entropies[slot], entropies[others])
-        )
+        lesser = np.minimum(entropies[slot], entropies[others])
+        return np.asarray(np.concatenate([[], *joint]) - lesser, np.float64)
 
     def similarities(self, slot: int, others: Array) -> Floats:
         """0 for those that are surely too low."""
