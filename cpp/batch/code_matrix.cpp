@@ -67,11 +67,10 @@ std::optional<CodeMatrix> CodeMatrix::of(const Space& space, const Strip& matrix
 }
 
 std::optional<std::pair<Space, CodeMatrix>> CodeMatrix::with_space(const Strip& matrix,
-                                                                   int64_t rows,
+                                                                   int64_t rows, CategoryKind kind,
                                                                    const Execution& execution) {
   if (rows == 0 || matrix.columns == 0) return {};
   const std::vector<SmallValues> found = find_small_values(matrix, rows, execution);
-  const auto kind = matrix.type == Dtype::boolean ? CategoryKind::boolean : CategoryKind::integer;
   Space space = Space::numeric(matrix.columns, Metric::hamming);
   CodeMatrix coded;
   for (size_t j = 0; j < found.size(); ++j) {

@@ -20,6 +20,7 @@ class CodeMatrix {
 
   // With the Hamming space of its own values. Empty unless all are from -1 to 254.
   static std::optional<std::pair<Space, CodeMatrix>> with_space(const Strip& matrix, int64_t rows,
+                                                                CategoryKind kind,
                                                                 const Execution& execution);
 
   // They point into this object.

@@ -11,30 +11,31 @@ namespace {
 // Offsets and factors would add errors of their own. Boxes and sketches give no bounds.
 bool can_label_roughly(const Source& source, const simd::ScreenView& screen) {
   const Layout& layout = source.layout();
-  const auto all_are = [](const auto& values, double usual) {
-    return std::all_of(values.begin(), values.end(), [=](double x) { return x == usual; });
-  };
-  return source.has_raw_directions() && source.rows() >= simd::kMaxLanes && screen.usable &&
-         screen.frame.shift32 != nullptr && screen.boxes == nullptr && screen.sketch == nullptr &&
-         all_are(layout.offsets, 0) && all_are(layout.factors, 1);
+  return source.has_raw_directions() && screen.usable && screen.frame.shift32 != nullptr &&
+         screen.boxes == nullptr && screen.sketch == nullptr && !layout.shifted && !layout.scaled;
 }
 
 // Labels directions that were found in float32, which takes a fraction of the time. Lists the rows
 // whose bounds leave too little room for that error.
-int label_roughly(const Block& block, const simd::ScreenView& screen, int32_t* labels, float* scratch,
-                  int32_t* doubtful) {
+int label_roughly(const Block& block, const simd::ScreenView& screen, int32_t* labels,
+                  float* scratch, int32_t* doubtful) {
   const simd::Kernels& kernels = block.source.layout().kernels;
   const int dims = screen.geometry.dims;
-  float* const units = block.workspace.staging.singles.reserve(int64_t{block.count} * dims + simd::kMaxLanes);
+  Staging& staging = block.workspace.staging;
+  float* const units = block.workspace.lines.reserve(int64_t{block.count} * dims + simd::kMaxLanes);
   float upper[kMostBlockRows];
   float lower[kMostBlockRows];
-  if (!kernels.rough_units(block.source.raw_directions(block.first, every_row(), block.count), dims, units) ||
+  if (block.count < simd::kMaxLanes ||
+      !kernels.rough_units(
+          block.source.raw_directions(block.first, every_row(), block.count, staging), dims,
+          units) ||
       !kernels.assign(screen, {units, dims, true, nullptr, every_row(), block.count},
                       {labels, upper, lower, kMostBlockRows, 1, screen.centers.count}, scratch)) {
     std::copy_n(every_row(), block.count, doubtful);
     return block.count;
   }
-  const auto room = static_cast<float>(2 * simd::rough_unit_error(dims) * std::sqrt(screen.frame.cost_unit));
+  const auto room =
+      static_cast<float>(2 * simd::rough_unit_error(dims) * std::sqrt(screen.frame.cost_unit));
   int count = 0;
   for (int row = 0; row < block.count; ++row) {
     if (!(lower[row] - upper[row] > room)) doubtful[count++] = row;
@@ -60,7 +61,8 @@ void label_rows(Crew& crew, const Source& source, simd::ScreenView screen, int32
     float* scratch = block.workspace.scratch.reserve(simd::assign_scratch(screen));
     int32_t doubtful[kMostBlockRows];
     const int32_t* const index = roughly ? doubtful : every_row();
-    const int count = roughly ? label_roughly(block, screen, out.labels, scratch, doubtful) : block.count;
+    const int count =
+        roughly ? label_roughly(block, screen, out.labels, scratch, doubtful) : block.count;
     if (count == 0) return;
     simd::Rows rows = columns == nullptr ? block.read(index, count) : block.promise(index, count);
     rows.by_column = columns;

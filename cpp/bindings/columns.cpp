@@ -16,6 +16,12 @@ py::array_t<double> summarize(const BoundTable& table, const Weights& weights, i
                              reinterpret_cast<const double*>(summaries.data()));
 }
 
+CategoryKind shown_as(char numpy_kind) {
+  return numpy_kind == 'b'   ? CategoryKind::boolean
+         : numpy_kind == 'f' ? CategoryKind::real
+                             : CategoryKind::integer;
+}
+
 // For each column, its values plus 1 and the same as objects of NumPy's `kind`. None for a column
 // with a value that is not small.
 py::list small_values(const py::array& integers, char kind, int threads) {
@@ -23,9 +29,6 @@ py::list small_values(const py::array& integers, char kind, int threads) {
   const int64_t rows = integers.shape(0);
   const auto found =
       without_gil([&] { return find_small_values(strip, rows, execution_with(threads)); });
-  const CategoryKind shown = kind == 'b'   ? CategoryKind::boolean
-                             : kind == 'f' ? CategoryKind::real
-                                           : CategoryKind::integer;
   std::map<SmallValues, py::object> known;  // many columns hold the same values
   py::list columns;
   for (const SmallValues& seen : found) {
@@ -35,7 +38,7 @@ py::list small_values(const py::array& integers, char kind, int threads) {
       py::list levels;
       for (const int value : listed(seen)) {
         slots.push_back(value + 1);
-        levels.append(object_of({shown, 1.0 * value, 0, {}}));
+        levels.append(object_of({shown_as(kind), 1.0 * value, 0, {}}));
       }
       entry->second = py::make_tuple(array_of(slots), levels);
     }
@@ -44,11 +47,11 @@ py::list small_values(const py::array& integers, char kind, int threads) {
   return columns;
 }
 
-py::object code_space(const py::array& integers, const ColumnNames& names, int threads) {
+py::object code_space(const py::array& integers, char kind, const ColumnNames& names, int threads) {
   const Strip strip = strip_of(integers);
   const int64_t rows = integers.shape(0);
-  auto found =
-      without_gil([&] { return CodeMatrix::with_space(strip, rows, execution_with(threads)); });
+  auto found = without_gil(
+      [&] { return CodeMatrix::with_space(strip, rows, shown_as(kind), execution_with(threads)); });
   if (!found) return py::none();
   name_features(found->first, names);
   return py::make_tuple(std::move(found->first),

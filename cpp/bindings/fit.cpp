@@ -4,6 +4,7 @@
 #include "nearmean/isodata.hpp"
 #include "nearmean/kernel_fit.hpp"
 #include "nearmean/stream.hpp"
+#include "runtime/buffer.hpp"
 
 namespace nearmean::bindings {
 namespace {
@@ -89,16 +90,17 @@ py::tuple solve_kernel(const Problem& self, const std::string& kind, double gamm
 
 using State = std::tuple<Array<double>, Array<double>, double, uint64_t>;
 
-py::tuple with_state(const py::tuple& solution, const StreamState& state) {
-  return py::make_tuple(solution, py::make_tuple(array_of(state.means), array_of(state.weights),
-                                                 state.cheapest_merge, state.steps));
+py::tuple with_state(const py::tuple& solution, StreamState state) {
+  return py::make_tuple(solution,
+                        py::make_tuple(array_from(std::move(state.means)), array_of(state.weights),
+                                       state.cheapest_merge, state.steps));
 }
 
 py::tuple solve_batch(const Problem& self, const std::optional<State>& given) {
   StreamState state;
   if (given) {
     const auto& [means, weights, cheapest_merge, steps] = *given;
-    state = {{means.data(), means.data() + means.size()},
+    state = {large_copy(means),
              {weights.data(), weights.data() + weights.size()},
              cheapest_merge,
              steps};
@@ -106,7 +108,7 @@ py::tuple solve_batch(const Problem& self, const std::optional<State>& given) {
   const py::tuple solution = self.solve([&](int32_t* labels) {
     return stream_batch(self.space, self.table, self.options, state, labels, self.execution);
   });
-  return with_state(solution, state);
+  return with_state(solution, std::move(state));
 }
 
 py::tuple solve_minibatch(const Problem& self, int64_t rows, int patience) {
@@ -115,7 +117,7 @@ py::tuple solve_minibatch(const Problem& self, int64_t rows, int patience) {
     return minibatch_fit(self.space, self.table, self.options, {rows, patience}, state, labels,
                          self.execution);
   });
-  return with_state(solution, state);
+  return with_state(solution, std::move(state));
 }
 
 py::array_t<int64_t> seed_rows(const Problem& self) {

@@ -8,6 +8,9 @@
 namespace nearmean {
 
 Coverage::Coverage(Crew& crew, const Dataset& data, const Centers& seeds)
+    : Coverage(crew, data, Screen(data.source, data.frame, seeds).view()) {}
+
+Coverage::Coverage(Crew& crew, const Dataset& data, const simd::ScreenView& seeds)
     : crew_(crew),
       data_(data),
       block_rows_(std::min(data.source.block_rows(1), 512)),
@@ -19,7 +22,7 @@ Coverage::Coverage(Crew& crew, const Dataset& data, const Centers& seeds)
       improvements_(block_sums_.size()),
       found_(crew.team),
       sparse_candidates_(data.source) {
-  label_rows(crew, data.source, Screen(data.source, data.frame, seeds).view(), nullptr,
+  label_rows(crew, data.source, seeds, nullptr,
              costs_.data());
   for_each_block(crew, data.source, block_rows_, 1,
                  [&](const Block& block) { sum_block(block.number); });

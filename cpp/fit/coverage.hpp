@@ -11,6 +11,7 @@ namespace nearmean {
 class Coverage {
  public:
   Coverage(Crew& crew, const Dataset& data, const Centers& seeds);
+  Coverage(Crew& crew, const Dataset& data, const simd::ScreenView& seeds);
 
   [[nodiscard]] const double* costs() const { return costs_.data(); }
   [[nodiscard]] double total() const { return running_.back(); }

@@ -48,13 +48,13 @@ FitResult fit_rows(const Space& space, const Table& table, const FitOptions& opt
 }
 
 // Empty if the fit must be made again on all columns.
-std::optional<FitResult> fit_narrow_rows(const NarrowRows& narrow, const Table& table,
-                                         const FitOptions& options, int32_t* labels,
-                                         const Execution& execution) {
+std::optional<FitResult> fit_narrow_rows(const NarrowRows& narrow, const Space& space,
+                                         const Table& table, const FitOptions& options,
+                                         int32_t* labels, const Execution& execution) {
   try {
     FitResult result =
         fit_rows(narrow.space(), narrow.table(), narrow.narrowed(options), labels, execution);
-    result.model = narrow.widened(result.model);
+    result.model = Model(copy_of(space), narrow.widened(result.model.centers()));
     // The wide model rounds in other ways, so it may break a tie another way.
     const Buffer<double> costs(table.rows);
     predict(result.model, table, labels, costs.data(), execution);
@@ -78,7 +78,7 @@ std::optional<FitResult> fit_narrow_rows(const NarrowRows& narrow, const Table& 
 FitResult fit(const Space& space, const Table& table, const FitOptions& options, int32_t* labels,
               const Execution& execution) {
   if (const std::optional<NarrowRows> narrow = NarrowRows::of(space, table, options)) {
-    if (auto result = fit_narrow_rows(*narrow, table, options, labels, execution))
+    if (auto result = fit_narrow_rows(*narrow, space, table, options, labels, execution))
       return std::move(*result);
   }
   return fit_rows(space, table, options, labels, execution);

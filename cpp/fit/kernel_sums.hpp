@@ -19,7 +19,7 @@ class KernelRows {
   const Kernel& kernel;
 
   [[nodiscard]] double self(int64_t row) const { return selves_[row]; }
-  [[nodiscard]] const std::vector<double>& points() const { return points_; }
+  [[nodiscard]] const AlignedVector<double>& points() const { return points_; }
 
   // Adds each row's sums over the terms' groups to table[row][group].
   void add_sums(const std::vector<Support::Term>& terms, int groups, double* table);
@@ -44,7 +44,7 @@ class KernelRows {
   void check_symmetry();
 
   const int dims_;
-  std::vector<double> points_;
+  AlignedVector<double> points_;
   std::vector<double> selves_;
   std::optional<Support> all_rows_;
   Buffer<double> column_;

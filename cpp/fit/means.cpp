@@ -137,7 +137,7 @@ bool Means::measure(int cluster) {
 
 void Means::write_mean(int cluster, double* out) const {
   const double weight = moment(cluster, simd::kWeight);
-  const double* anchor = anchors_.values_of(cluster);
+  const double* anchor = anchor_of(cluster);
   const double* sum = sums(cluster);
   for (int j = 0; j < dims_; ++j) out[j] = anchor[j] + sum[j] / weight;
 }
@@ -147,7 +147,7 @@ void Means::absorb(const Centers& centers) {
   std::vector<char> doubtful = partition_.changed();
   if (anchors_.count == 0) {
     std::fill(doubtful.begin(), doubtful.end(), 1);
-    anchors_ = sparse ? Centers(layout_.geometry, clusters_) : centers;
+    anchors_ = sparse ? Centers(layout_.geometry, 1) : centers;
     sum_afresh(doubtful);
   } else {
     add_moves();
@@ -193,7 +193,7 @@ double Means::cost(int cluster, const double* point) const {
   if (partition_.sizes()[cluster] == 0) return 0;
   const double weight = moment(cluster, simd::kWeight);
   const double inverse = 1 / weight;
-  const double* anchor = anchors_.values_of(cluster);
+  const double* anchor = anchor_of(cluster);
   const double* sum = sums(cluster);
   return scatter_[cluster] + weight * sum_of_squares(dims_, [&](int j) {
                                return (anchor[j] - point[j] + sum[j] * inverse) * layout_.factor(j);

@@ -37,6 +37,10 @@ class Means final : public CenterRule {
     return sums(cluster)[dims_ + which];
   }
 
+  [[nodiscard]] const double* anchor_of(int cluster) const {
+    return anchors_.values_of(std::min(cluster, anchors_.count - 1));
+  }
+
   template <typename ListTerms>
   void add_terms(int64_t terms, ListTerms list_terms);
   void add_moves();
@@ -49,8 +53,8 @@ class Means final : public CenterRule {
   const Layout& layout_;
   const int clusters_;
   const int dims_;
-  Centers anchors_;
-  std::vector<double> sums_;
+  Centers anchors_;  // for sparse rows, only the origin
+  AlignedVector<double> sums_;
   std::vector<double> scatter_;  // by cluster: the cost at its mean
   Buffer<double> slab_sums_;
 };

@@ -114,11 +114,11 @@ FitOptions NarrowRows::narrowed(FitOptions options) const {
   return options;
 }
 
-Model NarrowRows::widened(const Model& narrow) const {
-  const CenterTable& centers = narrow.centers();
+CenterTable NarrowRows::widened(const CenterTable& centers) const {
   const size_t width = wide_space_.features.size();
   const bool single = wide_space_.single && space_.metric != Metric::cosine;
-  CenterTable wide{centers.count, std::vector<double>(centers.count * width), {}};
+  CenterTable wide{centers.count, large_vector<double>(centers.count * width), {}};
+  wide.numbers.resize(centers.count * width);
   for (size_t center = 0; center < static_cast<size_t>(centers.count); ++center) {
     const double* const values = centers.numbers.data() + center * space_.features.size();
     for (const Origin& origin : origins_) {
@@ -126,7 +126,7 @@ Model NarrowRows::widened(const Model& narrow) const {
       wide.numbers[center * width + origin.wide] = single ? static_cast<float>(value) : value;
     }
   }
-  return {wide_space_, std::move(wide)};
+  return wide;
 }
 
 }  // namespace nearmean

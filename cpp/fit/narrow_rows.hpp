@@ -20,7 +20,7 @@ class NarrowRows {
   [[nodiscard]] Table table() const;
   // The same options, for the narrower table.
   [[nodiscard]] FitOptions narrowed(FitOptions options) const;
-  [[nodiscard]] Model widened(const Model& narrow) const;
+  [[nodiscard]] CenterTable widened(const CenterTable& centers) const;
 
  private:
   // A wide column is a narrow one times value / length.

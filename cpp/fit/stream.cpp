@@ -4,6 +4,7 @@
 
 #include "fit/coverage.hpp"
 #include "fit/merges.hpp"
+#include "fit/narrow_rows.hpp"
 #include "fit/refine.hpp"
 #include "fit/row_costs.hpp"
 #include "fit/run.hpp"
@@ -22,31 +23,27 @@ void require_means(const Layout& layout) {
 // A batch's rows at their nearest centres, and their sums.
 struct Assigned {
   Assigned(Crew& crew, const Dataset& batch, const Centers& centers)
-      : partition(batch, centers.count), means(crew, partition) {
-    const Frame frame = batch.frame.suited_to(centers);
-    const Screen screen(batch.source, frame, centers);
+      : partition(batch, centers.count),
+        means(crew, partition),
+        frame(batch.source.sparse() ? batch.frame : batch.frame.suited_to(centers)),
+        screen(batch.source, frame, centers) {
     partition.begin_step();
     label_rows(crew, batch.source, screen.view(), partition.labels.data(), nullptr);
     partition.end_step(crew);
     means.absorb(centers);
   }
 
-  [[nodiscard]] double cost(const Centers& centers) const {
-    double total = 0;
+  [[nodiscard]] std::vector<double> costs(const Centers& centers) const {
+    std::vector<double> each(static_cast<size_t>(centers.count));
     for (int cluster = 0; cluster < centers.count; ++cluster)
-      total += means.cost(cluster, centers.values_of(cluster));
-    return total;
-  }
-
-  [[nodiscard]] double largest_cost(const Centers& centers) const {
-    double largest = 0;
-    for (int cluster = 0; cluster < centers.count; ++cluster)
-      largest = std::max(largest, means.cost(cluster, centers.values_of(cluster)));
-    return largest;
+      each[cluster] = means.cost(cluster, centers.values_of(cluster));
+    return each;
   }
 
   Partition partition;
   Means means;
+  const Frame frame;
+  const Screen screen;
 };
 
 class Stream {
@@ -55,8 +52,8 @@ class Stream {
       : crew_(crew),
         layout_(layout),
         state_(std::move(state)),
-        centers_(layout.geometry, clusters) {
-    if (state_.means.size() != centers_.values.size() ||
+        centers_(clusters, layout.geometry.dims, {}) {
+    if (state_.means.size() != static_cast<size_t>(clusters) * centers_.dims ||
         static_cast<int>(state_.weights.size()) != clusters) {
       throw std::invalid_argument("n_clusters or the number of features has changed in mid-stream");
     }
@@ -67,10 +64,11 @@ class Stream {
   double take(const Dataset& batch, uint64_t seed, bool may_reseat) {
     Random random(seed + 0x632BE59BD9B4E019ULL * ++state_.steps);
     std::optional<Assigned> assigned(std::in_place, crew_, batch, centers_);
-    const double cost = assigned->cost(centers_);
+    const std::vector<double> costs = assigned->costs(centers_);
+    const double cost = std::accumulate(costs.begin(), costs.end(), 0.0);
     if (!std::isfinite(cost)) batch.source.reject();
     // A new centre takes rows from only a few others, which soon rules out every swap.
-    const double most_saved = std::min(cost, 4 * assigned->largest_cost(centers_));
+    const double most_saved = std::min(cost, 4 * *std::max_element(costs.begin(), costs.end()));
     if (may_reseat && most_saved > state_.cheapest_merge && reseat(batch, *assigned, random)) {
       assigned.emplace(crew_, batch, centers_);
     }
@@ -102,7 +100,7 @@ class Stream {
   }
 
   void place_centers() {
-    centers_.values = state_.means;
+    centers_.values.assign(state_.means.begin(), state_.means.end());
     layout_.round(centers_);
     for (int cluster = 0; cluster < centers_.count && layout_.cosine(); ++cluster) {
       if (!normalize(centers_.values_of(cluster), centers_.dims))
@@ -118,7 +116,7 @@ class Stream {
     std::vector<double> weights = state_.weights;
     for (int cluster = 0; cluster < centers_.count; ++cluster)
       weights[cluster] += assigned.means.weight(cluster);
-    Coverage coverage(crew_, batch, centers_);
+    Coverage coverage(crew_, batch, assigned.screen.view());
     std::optional<Merges> merges;
     std::vector<char> taken(weights.size());
     bool changed = false;
@@ -180,11 +178,30 @@ StreamState first_state(Job& job, const Dataset& data, const FitOptions& options
       search(job.crew, *run.lloyd, brief_effort(data, small), job.random);
     centers = run.lloyd->centers();
   }
-  std::vector<double> means = centers.values;
+  std::vector<double> means = large_copy(centers.values);
   for (int spare = centers.count; spare < options.clusters; ++spare) {
     means.insert(means.end(), centers.values_of(0), centers.values_of(1));
   }
   return {std::move(means), std::vector<double>(static_cast<size_t>(options.clusters))};
+}
+
+// A first batch of wide sparse rows leaves most columns empty, and is fitted without them.
+std::optional<StreamState> narrow_first_state(const Space& space, const Table& batch,
+                                              const FitOptions& options,
+                                              const Execution& execution) {
+  if (batch.rows < options.clusters) return {};
+  const std::optional<NarrowRows> narrow = NarrowRows::of(space, batch, options);
+  if (!narrow) return {};
+  const Table table = narrow->table();
+  const FitOptions narrowed = narrow->narrowed(options);
+  try {
+    Job job(narrow->space(), table, narrowed, execution);
+    StreamState state = first_state(job, job.data, narrowed);
+    state.means = narrow->widened({options.clusters, std::move(state.means), {}}).numbers;
+    return state;
+  } catch (const std::invalid_argument&) {  // it may name a column by its narrow number
+    return {};
+  }
 }
 
 }  // namespace
@@ -197,12 +214,15 @@ FitResult stream_batch(const Space& space, const Table& batch, const FitOptions&
   relaxed.centers.reset();
   Job job(space, batch, relaxed, execution, options.clusters);
   require_means(job.layout);
+  std::optional<StreamState> start =
+      state.weights.empty()
+          ? narrow_first_state(space, batch, options, execution)
+          : StreamState{large_copy(state.means), state.weights, state.cheapest_merge, state.steps};
   Stream stream(job.crew, job.layout,
-                state.weights.empty() ? first_state(job, job.data, options) : state,
-                options.clusters);
+                start ? std::move(*start) : first_state(job, job.data, options), options.clusters);
   stream.take(job.data, options.seed, true);
 
-  const Model model(space, job.layout.unpack(stream.centers()));
+  const Model model(copy_of(space), job.layout.unpack(stream.centers()));
   const Buffer<double> costs(batch.rows);
   label_rows(job.crew, job.source, model.state().compact.view_for(job.source), labels,
              costs.data());
@@ -267,7 +287,7 @@ FitResult minibatch_fit(const Space& space, const Table& table, const FitOptions
   run.lloyd->occupy_empty_clusters();
   run.history.back().cost = run.lloyd->cost();
   StreamState& next = stream.state();
-  next.means = run.lloyd->centers().values;
+  next.means.assign(run.lloyd->centers().values.begin(), run.lloyd->centers().values.end());
   next.cheapest_merge = 0;
   for (int cluster = 0; cluster < options.clusters; ++cluster)
     next.weights[cluster] = run.lloyd->means()->weight(cluster);
@@ -291,7 +311,7 @@ BlockSummary summarize_block(const Model& model, const Table& block, const doubl
     if (summary.weights.back() > 0) assigned.means.write_mean(cluster, centers.values_of(cluster));
     summary.scatters.push_back(assigned.means.cost(cluster, centers.values_of(cluster)));
   }
-  summary.means = std::move(centers.values);
+  summary.means = large_copy(centers.values);
   return summary;
 }
 

@@ -15,6 +15,34 @@ namespace nearmean {
 
 constexpr size_t kCacheLine = 64;
 
+inline void* aligned(void* memory, size_t to) {
+  return static_cast<std::byte*>(memory) + (-reinterpret_cast<uintptr_t>(memory) & (to - 1));
+}
+
+// For memory not yet touched: faulting in small pages costs as much as a pass over the data.
+inline void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr size_t kPage = 4096;
+  if (bytes >= size_t{4} << 20) madvise(aligned(memory, kPage), bytes - kPage, MADV_HUGEPAGE);
+#endif
+}
+
+// Empty, with room for so many.
+template <typename T>
+std::vector<T> large_vector(size_t count) {
+  std::vector<T> values;
+  values.reserve(count);
+  prefer_huge_pages(values.data(), count * sizeof(T));
+  return values;
+}
+
+template <typename Values>
+auto large_copy(const Values& values) {
+  auto copy = large_vector<typename Values::value_type>(values.size());
+  copy.assign(values.data(), values.data() + values.size());
+  return copy;
+}
+
 template <typename T>
 class Buffer {
  public:
@@ -29,22 +57,14 @@ class Buffer {
     memory_.reset();
     memory_.reset(new std::byte[bytes + kCacheLine]);
     size_ = size;
-#ifdef MADV_HUGEPAGE
-    // Faulting in small pages costs as much as a pass over the data.
-    constexpr size_t kPage = 4096;
-    if (bytes >= size_t{4} << 20) madvise(aligned(kPage), bytes - kPage, MADV_HUGEPAGE);
-#endif
+    prefer_huge_pages(memory_.get(), bytes);
     return data();
   }
 
-  [[nodiscard]] T* data() const { return static_cast<T*>(aligned(kCacheLine)); }
+  [[nodiscard]] T* data() const { return static_cast<T*>(aligned(memory_.get(), kCacheLine)); }
   T& operator[](int64_t i) const { return data()[i]; }
 
  private:
-  [[nodiscard]] void* aligned(size_t to) const {
-    return memory_.get() + (-reinterpret_cast<uintptr_t>(memory_.get()) & (to - 1));
-  }
-
   std::unique_ptr<std::byte[]> memory_;
   int64_t size_ = 0;
 };
@@ -61,11 +81,13 @@ struct LineAllocator {
 
   static T* allocate(size_t count) {
     auto* const memory = new uint8_t[count * sizeof(T) + kCacheLine];
+    prefer_huge_pages(memory, count * sizeof(T));
     const auto skipped =
         static_cast<uint8_t>(kCacheLine - reinterpret_cast<uintptr_t>(memory) % kCacheLine);
     memory[skipped - 1] = skipped;
     return reinterpret_cast<T*>(memory + skipped);
   }
+  static constexpr size_t max_size() { return (PTRDIFF_MAX - kCacheLine) / sizeof(T); }
   static void deallocate(T* values, size_t /*count*/) {
     auto* const bytes = reinterpret_cast<uint8_t*>(values);
     delete[] (bytes - bytes[-1]);

@@ -80,11 +80,12 @@ Layout::Layout(const Space& space, Packing packing) : space(space) {
     if (feature.categorical) continue;
     factors.push_back(feature.factor);
     offsets.push_back(feature.offset);
+    shifted = shifted || feature.offset != 0;
+    scaled = scaled || feature.factor != 1;
     has_fills = has_fills || !std::isnan(feature.fill);
   }
   for (size_t j = 0; j < numeric_features.size() && has_fills; ++j)
     fills.push_back(space.features[numeric_features[j]].fill);
-  const bool scaled = std::any_of(factors.begin(), factors.end(), [](double f) { return f != 1; });
   geometry.dims = static_cast<int>(numeric_features.size());
   geometry.absolute = space.metric == Metric::manhattan || space.metric == Metric::hamming;
   geometry.factors = scaled && !cosine() ? factors.data() : nullptr;
@@ -159,8 +160,9 @@ void Layout::prepare(double* row) const {
 }
 
 Centers Layout::pack(const CenterTable& table) const {
-  Centers centers(geometry, table.count);
-  centers.values = table.numbers;
+  Centers centers(table.count, geometry.dims, table.numbers);
+  centers.width = geometry.words;
+  centers.words.resize(static_cast<size_t>(table.count) * static_cast<size_t>(geometry.words));
   const int32_t* code = table.codes.data();
   for (int center = 0; center < table.count; ++center) {
     for (const Field& field : fields)
@@ -170,7 +172,7 @@ Centers Layout::pack(const CenterTable& table) const {
 }
 
 CenterTable Layout::unpack(const Centers& centers) const {
-  CenterTable table{centers.count, centers.values, {}};
+  CenterTable table{centers.count, large_copy(centers.values), {}};
   for (int center = 0; center < centers.count; ++center) {
     for (const Field& field : fields) {
       table.codes.push_back(static_cast<int32_t>(field.get(centers.words_of(center))));

@@ -32,7 +32,7 @@ struct Centers {
   int count = 0;
   int dims = 0;
   int width = 0;  // words in a centre
-  std::vector<double> values;
+  AlignedVector<double> values;
   std::vector<uint32_t> words;
 
   Centers() = default;
@@ -42,6 +42,10 @@ struct Centers {
         width(geometry.words),
         values(static_cast<size_t>(size) * static_cast<size_t>(dims)),
         words(static_cast<size_t>(size) * static_cast<size_t>(width)) {}
+
+  // Of numbers alone.
+  Centers(int size, int features, const std::vector<double>& numbers)
+      : count(size), dims(features), values(numbers.begin(), numbers.end()) {}
 
   double* values_of(int64_t center) { return values.data() + center * dims; }
   uint32_t* words_of(int64_t center) { return words.data() + center * width; }
@@ -89,6 +93,8 @@ class Layout {
   AlignedVector<double> factors;
   AlignedVector<double> offsets;
   std::vector<double> fills;  // empty if no feature has one
+  bool shifted = false;       // some offset is not 0
+  bool scaled = false;        // some factor is not 1
 
   [[nodiscard]] int width() const { return geometry.dims + geometry.words; }
   [[nodiscard]] bool cosine() const { return space.metric == Metric::cosine; }
@@ -133,6 +139,10 @@ class Layout {
 
   std::vector<simd::Run> runs_;
 };
+
+inline Space copy_of(const Space& space) {
+  return {space.metric, space.single, space.named, large_copy(space.features)};
+}
 
 // Scales to unit length. Returns false, and changes nothing, for a zero or non-finite vector.
 // Given the `columns` of a sparse vector, the result is that of the dense one, bit for bit.

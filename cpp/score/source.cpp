@@ -60,9 +60,7 @@ Source::Source(const Layout& layout, const Table& table, const char* name)
     : layout_(&layout), table_(&table), name_(name), rows_(table.rows) {
   int64_t columns = 0;
   if (table.sparse) {
-    const bool centred =
-        layout.cosine() &&
-        std::any_of(layout.offsets.begin(), layout.offsets.end(), [](double x) { return x != 0; });
+    const bool centred = layout.cosine() && layout.shifted;
     if (layout.geometry.absolute || centred || !table.numbers.empty() || !table.codes.empty()) {
       throw std::invalid_argument(
           "sparse rows need a Euclidean metric, or a cosine one that was not centred by scaling "
@@ -157,9 +155,9 @@ void Source::stage(int64_t first, const int32_t* index, int count, Staging& stag
   // Rows this close share the lines of their columns, so those between them come almost free.
   const bool by_columns = !columns_.empty() && dims > 2;
   if (by_columns && span >= simd::kMaxLanes && span <= (single_columns_ ? 16 : 8) * count) {
-    if constexpr (sizeof(T) == 8) {
-      if (single_columns_) return stage_single_directions(first, index, count, staging);
-    }
+    if (single_columns_ && !single_)
+      return layout_->write_units(raw_directions(first, index, count, staging),
+                                  staging.values.data());
     layout_->kernels.interleave(columns_.data(), dims, single_, first + index[0], span, row(0));
   } else if (by_columns) {
     const auto gather = single_columns_ ? gather_row<float, T> : gather_row<double, T>;
@@ -173,19 +171,23 @@ void Source::stage(int64_t first, const int32_t* index, int count, Staging& stag
     layout_->write_units({out, dims, false, nullptr, index, count}, staging.values.data());
 }
 
-simd::Rows Source::raw_directions(int64_t first, const int32_t* index, int count) const {
-  return {address_of(*directions_, first, 0), directions_->row_stride / size_of(directions_->type),
-          directions_->type == Dtype::f32, nullptr, index, count};
-}
-
-void Source::stage_single_directions(int64_t first, const int32_t* index, int count,
-                                     Staging& staging) const {
-  const int64_t dims = layout_->geometry.dims;
-  const int span = index[count - 1] + 1 - index[0];
-  float* const rows = staging.singles.reserve((index[0] + span) * dims + simd::kMaxLanes);
-  layout_->kernels.interleave(columns_.data(), layout_->geometry.dims, true, first + index[0], span,
-                              rows + index[0] * dims);
-  layout_->write_units({rows, dims, true, nullptr, index, count}, staging.values.data());
+simd::Rows Source::raw_directions(int64_t first, const int32_t* index, int count,
+                                  Staging& staging) const {
+  if (directions_ != nullptr) {
+    return {address_of(*directions_, first, 0),
+            directions_->row_stride / size_of(directions_->type),
+            directions_->type == Dtype::f32,
+            nullptr,
+            index,
+            count};
+  }
+  const int dims = layout_->geometry.dims;
+  const int64_t row_bytes = dims * int64_t{single_columns_ ? 4 : 8};
+  const int end = index[count - 1] + 1;
+  std::byte* const rows = staging.raw.reserve(end * row_bytes + kCacheLine);
+  layout_->kernels.interleave(columns_.data(), dims, single_columns_, first + index[0],
+                              end - index[0], rows + index[0] * row_bytes);
+  return {rows, dims, single_columns_, nullptr, index, count};
 }
 
 simd::Rows Source::read(int64_t first, const int32_t* index, int count, Staging& staging) const {
@@ -200,7 +202,7 @@ simd::Rows Source::read(int64_t first, const int32_t* index, int count, Staging&
             ? count
             : static_cast<int>(std::unique_copy(index, index + count, distinct) - distinct);
     if (directions_ != nullptr)
-      layout_->write_units(raw_directions(first, once, size), staging.values.data());
+      layout_->write_units(raw_directions(first, once, size, staging), staging.values.data());
     else if (single_)
       stage<float>(first, once, size, staging);
     else

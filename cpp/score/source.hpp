@@ -21,7 +21,7 @@ const int32_t* every_row();
 // One worker's room for converted rows.
 struct Staging {
   Buffer<double> values;
-  Buffer<float> singles;  // on their way to unit length
+  Buffer<std::byte> raw;  // on their way to unit length
   Buffer<uint32_t> words;
   SparseStaging sparse;
 };
@@ -45,9 +45,13 @@ class Source {
     const bool plain = !numbers_in_place() && !layout_->prepares_rows() && layout_->fields.empty();
     return plain && !columns_.empty() ? columns_.data() : nullptr;
   }
-  // Whether the rows can be read in place, but for being brought to unit length.
-  [[nodiscard]] bool has_raw_directions() const { return directions_ != nullptr; }
-  [[nodiscard]] simd::Rows raw_directions(int64_t first, const int32_t* index, int count) const;
+  // Whether cosine rows are floats that need only be brought to unit length.
+  [[nodiscard]] bool has_raw_directions() const {
+    return directions_ != nullptr ||
+           (layout_->cosine() && layout_->fills.empty() && !columns_.empty());
+  }
+  // Those rows. If they lie in columns, they must span kMaxLanes or more, and go to `staging.raw`.
+  simd::Rows raw_directions(int64_t first, const int32_t* index, int count, Staging& staging) const;
   [[nodiscard]] int64_t input_bytes() const;
   // Bytes of one row's numbers as the kernels read them.
   [[nodiscard]] int64_t number_bytes() const {
@@ -94,8 +98,6 @@ class Source {
  private:
   template <typename T>
   void stage(int64_t first, const int32_t* index, int count, Staging& staging) const;
-  void stage_single_directions(int64_t first, const int32_t* index, int count,
-                               Staging& staging) const;
   [[nodiscard]] bool converts_sparse() const;
   simd::Rows read_sparse(int64_t first, const int32_t* index, int count,
                          SparseStaging& staging) const;

@@ -63,12 +63,15 @@ class Dictionary(NamedTuple):
 
 
 def _as_bytes(matrix: Array) -> Array:
-    """A few columns of floats as bytes, if that is what they all are."""
-    if matrix.dtype.kind != "f" or matrix.shape[1] < 2 or matrix.size > FEW_CELLS:
+    """Several columns of floats as bytes, if that is what they all are."""
+    if matrix.dtype.kind != "f" or matrix.shape[1] < 2:
         return matrix
-    with np.errstate(invalid="ignore"):
-        whole = matrix.astype(np.uint8)
-    return whole if np.array_equal(whole, matrix) and whole.max(initial=0) < 255 else matrix
+    for rows in (matrix[:8], matrix):  # most other tables show it at once
+        with np.errstate(invalid="ignore"):
+            whole = rows.astype(np.uint8)
+        if not np.array_equal(whole, rows) or whole.max(initial=0) == 255:
+            return matrix
+    return whole
 
 
 def array_dictionaries(matrix: Array, threads: int = 0) -> list[Dictionary]:
@@ -147,10 +150,6 @@ class Columns(ABC):
     def positions(self) -> dict[str, int]:
         """By name."""
         return {name: index for index, name in enumerate(self.names or ())}
-
-    def integers(self) -> Array | None:
-        """The whole table, if it is one matrix of integers or booleans."""
-        return None
 
     @abstractmethod
     def kind(self, index: int) -> Kind: ...
@@ -234,7 +233,9 @@ class ArrayColumns(Columns):
         self._kinds: dict[int, Kind] = {}
 
     def integers(self) -> Array | None:
-        return self.matrix if self.matrix.dtype.kind in "biu" else None
+        """The whole matrix, if it holds integers, booleans or small whole floats."""
+        matrix = _as_bytes(self.matrix)
+        return matrix if matrix.dtype.kind in "biu" else None
 
     def kind(self, index: int) -> Kind:
         letter = self.matrix.dtype.kind

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from . import _core
-from ._columns import Columns, Dictionary, read_columns
+from ._columns import ArrayColumns, Columns, Dictionary, read_columns
 from ._types import Array, Floats, TableLike
 
 _SINGLE = {np.dtype(np.float32)}
@@ -82,7 +82,8 @@ def categorical_table(
     space: _core.Space, columns: Columns, positions: Sequence[int], threads: int
 ) -> _core.Table:
     """For a space with categorical features, which are at these positions among the columns."""
-    integers = columns.integers() if isinstance(positions, range) else None
+    whole = isinstance(positions, range) and space.metric == "hamming"
+    integers = columns.integers() if whole and isinstance(columns, ArrayColumns) else None
     if integers is not None and (table := _core.code_table(space, integers, threads)):
         return table
     strips = columns.strips([positions[feature] for feature in numeric_features(space)])

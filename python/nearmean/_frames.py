@@ -9,7 +9,16 @@ import narwhals
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from ._columns import FEW_CELLS, ArrayColumns, Columns, Dictionary, Kind, readable, unique_names
+from ._columns import (
+    FEW_CELLS,
+    ArrayColumns,
+    Columns,
+    Dictionary,
+    Kind,
+    array_dictionaries,
+    readable,
+    unique_names,
+)
 from ._libraries import ArrowFrame, Frame, PandasFrame, PolarsFrame
 from ._types import Array, TableLike
 
@@ -48,7 +57,8 @@ class FrameColumns(Columns):
 
     def kind(self, index: int) -> Kind:
         if index not in self._kinds:
-            self._kinds[index] = self._find_kind(self.series(index))
+            text = self._source.text(index)
+            self._kinds[index] = text[0] if text else self._find_kind(self.series(index))
         return self._kinds[index]
 
     def _find_kind(self, series: nw.Series[Any]) -> Kind:
@@ -97,6 +107,16 @@ class FrameColumns(Columns):
                 series.to_native().to_numpy(np.float32 if single else np.float64, na_value=np.nan)
             )
         return np.asarray((series if single else series.cast(nw.Float64)).to_numpy())
+
+    def dictionary(self, index: int) -> Dictionary:
+        if text := self._source.text(index):
+            return self._source.dictionary(text[1])
+        vector = self._source.vector(index)
+        return (
+            super().dictionary(index)
+            if vector is None
+            else array_dictionaries(readable(vector)[:, None])[0]
+        )
 
     def _dictionary(self, index: int) -> Dictionary:
         series = self.series(index)

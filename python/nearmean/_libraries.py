@@ -8,10 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from ._columns import Dictionary, array_dictionaries
+from ._columns import Dictionary, Kind, array_dictionaries
 from ._types import Array
 
 _FEW_ROWS = 2**11  # up to here, fetching a column from polars or Arrow costs more than copying it
+_FEW_TEXTS = 2**8  # up to here, an object for each cell beats the coding of pandas or Arrow
+_TEXT_KINDS: dict[str, Kind] = {
+    "str": "text", "string": "text", "String": "text",
+    "category": "category", "Categorical": "category", "Enum": "category",
+}  # fmt: skip
+_ARROW_TEXT = ("string", "large_string")
 _CORE_TYPES = set(map(np.dtype, "?bBhHiIlLqQfd"))
 _POLARS_PLAIN = {"Boolean", "Float32", "Float64"} | {
     f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)
@@ -36,18 +42,29 @@ class Frame:
         """One column, if it is plain numbers."""
         return None
 
+    def text(self, index: int) -> tuple[Kind, Any] | None:
+        """One column, if it is plainly text or categories: its kind, and what `dictionary` takes."""
+        return None
+
     def dictionary(self, series: Any) -> Dictionary:
-        if series.dtype == "category":
-            categories = series.cat.categories
+        values = getattr(series, "array", series)
+        if values.dtype.name == "category":
+            categories = values.categories
             binned = type(categories).__name__ == "IntervalIndex"  # from pandas.cut; kept as text
             levels = [None, *(map(str, categories) if binned else categories.tolist())]
-            return Dictionary.numbered(series.array.codes, levels, base=-1).without_unused()
-        if series.dtype == object:
-            return array_dictionaries(series.to_numpy()[:, None])[0]
-        codes, uniques = series.array.factorize()
+            return Dictionary.numbered(values.codes, levels, base=-1).without_unused()
+        if values.dtype.name == "object" or (
+            len(values) <= _FEW_TEXTS and values.dtype.name == "str"
+        ):
+            return _of_objects(np.asarray(values, object))
+        codes, uniques = values.factorize()
         if codes.min(initial=0) < 0:
             return Dictionary.numbered(codes, [None, *uniques.tolist()], base=-1)
         return Dictionary.numbered(codes, uniques.tolist())
+
+
+def _of_objects(values: Array) -> Dictionary:
+    return array_dictionaries(values[:, None])[0]
 
 
 class PandasFrame(Frame):
@@ -70,6 +87,12 @@ class PandasFrame(Frame):
         manager = self.native._mgr
         values = manager.blocks[manager.blknos[index]].values
         return values[manager.blklocs[index]] if _is_readable(values) else None
+
+    def text(self, index: int) -> tuple[Kind, Any] | None:
+        manager = self.native._mgr
+        values = manager.blocks[manager.blknos[index]].values
+        kind = _TEXT_KINDS.get(values.dtype.name) if values.ndim == 1 else None
+        return (kind, values) if kind else None
 
 
 def _is_readable(values: object) -> bool:
@@ -103,9 +126,16 @@ class PolarsFrame(Frame):
         usable = type(column.dtype).__name__ in _POLARS_PLAIN and not column.null_count()
         return column.to_numpy() if usable else None
 
+    def text(self, index: int) -> tuple[Kind, Any] | None:
+        column = self._columns[index]
+        kind = _TEXT_KINDS.get(type(column.dtype).__name__)
+        return (kind, column) if kind else None
+
     def dictionary(self, series: Any) -> Dictionary:
         import polars as pl
 
+        if len(series) <= _FEW_ROWS and type(series.dtype).__name__ in _TEXT_KINDS:
+            return _of_objects(np.array(series.to_list(), object))
         uniques = series.unique().drop_nulls()
         levels = uniques.to_list()
         if series.dtype == pl.String:
@@ -151,9 +181,15 @@ class ArrowFrame(Frame):
         usable = types.is_floating(kind := column.type) or types.is_integer(kind)
         return column.to_numpy() if usable and not column.null_count else None
 
+    def text(self, index: int) -> tuple[Kind, Any] | None:
+        column = self.native.column(index)
+        return ("text", column) if str(column.type) in _ARROW_TEXT else None
+
     def dictionary(self, series: Any) -> Dictionary:
         import pyarrow as pa
 
+        if len(series) <= _FEW_TEXTS and str(series.type) in _ARROW_TEXT:
+            return _of_objects(np.array(series.to_pylist(), object))
         if pa.types.is_null(series.type):
             series = series.cast(pa.string())
         encoded = series.dictionary_encode().unify_dictionaries().combine_chunks()

@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _core
 from ._checks import check_choice, check_real
-from ._columns import Columns, Dictionary
+from ._columns import ArrayColumns, Columns, Dictionary
 from ._encode import build_table, categorical_table, is_single, positions_in
 from ._scaling import Scaler, summarize
 from ._text import doubt_about
@@ -61,8 +61,9 @@ def plain_space(
 
 def _whole_codes(columns: Columns, threads: int) -> tuple[_core.Space, _core.Table] | None:
     """The Hamming space of one matrix of small integers, and its table."""
-    integers = columns.integers()
-    return None if integers is None else _core.code_space(integers, columns.names, threads)
+    if not isinstance(columns, ArrayColumns) or (integers := columns.integers()) is None:
+        return None
+    return _core.code_space(integers, columns.matrix.dtype.kind, columns.names, threads)
 
 
 def _codes_by_column(columns: Columns) -> tuple[_core.Space, _core.Table]:

@@ -24,6 +24,8 @@ VALUES = {
     "signs and zeros": ([-1, 1], [-1, 0, 1], np.int64),
     "black and white": ([0, 255], [0, 255], np.uint8),
     "unknown within": ([0, 3, 9], range(10), np.int16),
+    "whole floats": ([0, 1, 7], range(9), np.float32),
+    "a half": ([0, 1], [0, 1] * 20 + [0.5], np.float64),
     "years": (range(1990, 1995), range(1989, 1996), np.int32),
     "far apart": ([0, 1, 2], [0, 1, 2**40], np.int64),
     "ends of the range": ([0, 1, 2], [-(2**63), 2**63 - 1, 0], np.int64),
@@ -49,7 +51,7 @@ def test_mismatches_are_counted(kind, layout):
         assert_array_equal(Model.from_centers(Y, "hamming").predict(X), expected.argmin(axis=1))
 
 
-@pytest.mark.parametrize("dtype", [bool, np.uint8, np.int64])
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.int64, np.float32])
 @pytest.mark.parametrize("levels", [2, 5])
 def test_a_fit_is_that_of_the_same_objects(levels, dtype):
     X = np.random.default_rng(levels).integers(levels, size=(400, 37)).astype(dtype)

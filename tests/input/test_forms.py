@@ -312,3 +312,14 @@ def test_columns_are_matched_by_labels_of_any_type(labels):
         fitted.predict(frame.iloc[:, [0, 1, 2, 1]])
     with pytest.raises(ValueError, match="missing columns"):
         fitted.predict(frame.set_axis(pd.Index([*labels[:2], "\ud800"], object), axis=1))
+
+
+@pytest.mark.parametrize("convert", [lambda f: f, pl.from_pandas, pa.Table.from_pandas])
+@pytest.mark.parametrize("dtype", ["str", "string", "category"])
+def test_text_with_gaps_reads_alike_in_batches_of_any_size(convert, dtype):
+    cells = np.random.default_rng(0).choice(np.array(["a", "b", "", "nan", None]), (2100, 3))
+    frame = pd.DataFrame(cells, columns=list("xyz")).astype(dtype)
+    fitted = KModes(4, random_state=0).fit(convert(frame))
+    expected = (cells[:, None] != fitted.cluster_centers_).sum(axis=2)
+    for n in (1, 200, 2000, 2100):
+        assert_array_equal(fitted.transform(convert(frame[:n])), expected[:n])

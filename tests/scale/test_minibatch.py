@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.cluster import MiniBatchKMeans as SklearnMiniBatch
+from sklearn.preprocessing import normalize
 
 from nearmean import MiniBatchKMeans
 from support import blobs, column, groups, separated, squared_distances
@@ -112,3 +113,25 @@ def test_batches_may_be_sparse_or_frames_in_any_column_order(metric):
         .cluster_centers_,
         expected,
     )
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_a_stream_of_hashed_words(metric):
+    """Its first batch is fitted without the empty columns."""
+    rng = np.random.default_rng(0)
+    topics = rng.integers(4, size=600)
+    words = rng.permutation(2**15)[:4000].reshape(4, 1000)
+    columns = words[topics[:, None], (1000 ** rng.random((600, 40))).astype(int) - 1]
+    X = sparse.csr_array(
+        (np.ones(columns.size), columns.ravel(), 40 * np.arange(601)), (600, 2**15)
+    )
+    X = normalize(X.sqrt())
+    stream = MiniBatchKMeans(4, metric=metric, random_state=0)
+    for first in (0, 200, 400):
+        batch = X[first : first + 200]
+        assert groups(stream.partial_fit(batch).labels_) == groups(topics[first : first + 200])
+        assert stream.inertia_ == pytest.approx(-stream.score(batch))
+    assert groups(stream.predict(X)) == groups(topics)
+    X.data[0] = np.inf
+    with pytest.raises(ValueError, match=f"row 0, column {X.indices[0]}"):
+        MiniBatchKMeans(4, metric=metric).partial_fit(X[:200])

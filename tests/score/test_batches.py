@@ -62,10 +62,12 @@ def test_cosine_labels_are_those_of_exact_directions(d, k, spread, dtype):
     """A batch first tries directions in float32, which cannot tell the closest ones apart."""
     rng = np.random.default_rng(d)
     model = Model.from_centers(normalize(1 + spread * rng.standard_normal((k, d))), "cosine")
-    X = on_bisectors(rng, model.centers, 2003, 0.3 * spread / d)
+    X = on_bisectors(rng, model.centers, 2053, 0.3 * spread / d)
     X = (X * 10 ** rng.uniform(-3, 3, (len(X), 1))).astype(dtype)
     X[[100, 1500]] *= [[1e-30], [1e30]]
-    assert_array_equal(model.predict(X), [model.predict_one(row) for row in X])
+    expected = [model.predict_one(row) for row in X]
+    for layout in LAYOUTS.values():
+        assert_array_equal(model.predict(layout(X)), expected)
     X[1999] = 0
     with pytest.raises(ValueError, match="row 1999"):
         model.predict(X)
