@@ -1,11 +1,14 @@
 """Every public call, with the peers that do the same work, for the sweep."""
 
+import contextlib
+import io
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
 import dask.array as da
 import dask_ml.cluster
+import faiss
 import kluster_fudge
 import numpy as np
 import pandas as pd
@@ -19,6 +22,7 @@ import c_library
 import nearmean
 import nearmean.dask
 import peers
+from harness import THREADS
 from peers import SCIKITS
 from shapes import Case
 
@@ -100,6 +104,18 @@ def scoring(case: Case, method: str, by_model: bool = False) -> Rivals:
     return rivals | ({"faiss": lambda _: index.search(case.X, 1)} if method == "predict" else {})
 
 
+def cosine_scoring(case: Case) -> Rivals:
+    case.d = max(case.d, 2)
+    X, centers = case.X, normalize(case.start)
+    model, index = nearmean.Model.from_centers(centers, "cosine"), faiss.IndexFlatIP(case.d)
+    index.add(centers)
+    return {
+        "nearmean": lambda _: model.predict(X),
+        "faiss": lambda _: index.search(X, 1),
+        "NumPy": lambda _: (np.asarray(X) @ centers.T).argmax(axis=1),
+    }
+
+
 def one_row(case: Case) -> Rivals:
     model, index = nearmean.Model.from_centers(case.start), peers.flat_index(case.start)
     rows, centers = list(case.rows[-32:]), case.start
@@ -147,9 +163,9 @@ def mini_batch(case: Case) -> Rivals:
     return each(makers, lambda make, seed: make(case.k, random_state=seed).fit(X))
 
 
-def stream(case: Case) -> Rivals:
-    size = max(1000, 4 * case.k)
-    batches = [case.X[first : first + size] for first in range(0, case.n, size)]
+def stream(case: Case, sparse: bool = False) -> Rivals:
+    X, size = case.sparse if sparse else case.X, max(1000, 4 * case.k)
+    batches = [X[first : first + size] for first in range(0, case.n, size)]
 
     def run(make: Any, seed: int) -> object:
         estimator = make(case.k, random_state=seed)
@@ -180,6 +196,33 @@ def modes(case: Case) -> Rivals:
         "kluster-fudge": lambda seed: kluster_fudge.KModes(k, n_init=1, random_state=seed).fit(X),
         "fasterkmodes": lambda seed: peers.faster_fit(FasterKModes, X, n_clusters=k, random_state=seed),
     })  # fmt: skip
+
+
+def modes_scoring(case: Case) -> Rivals:
+    X, k = case.codes, case.k
+    estimators = {
+        "nearmean": nearmean.KModes(k, max_iter=1),
+        "kluster-fudge": kluster_fudge.KModes(k, n_init=1, max_iter=1),
+        "fasterkmodes": FasterKModes(k, n_init=1, max_iter=1, n_jobs=THREADS, print_log=False),
+    }
+    with contextlib.redirect_stdout(io.StringIO()):
+        for estimator in estimators.values():
+            estimator.fit(X[: 100 + 8 * k])
+    return warmed(method_of(estimators, "predict", X))
+
+
+def binary_scoring(case: Case) -> Rivals:
+    case.d = 8 * -(-case.d // 8)
+    X = case.codes % 2 == 0
+    model, index = (
+        nearmean.Model.from_centers(X[: case.k], "hamming"),
+        faiss.IndexBinaryFlat(case.d),
+    )
+    index.add(np.packbits(X[: case.k], axis=1))
+    return {
+        "nearmean": lambda _: model.predict(X),
+        "faiss": lambda _: index.search(np.packbits(X, axis=1), 1),
+    }
 
 
 def prototypes(case: Case) -> Rivals:
@@ -225,6 +268,12 @@ def pairwise(case: Case) -> Rivals:
     return each(makers, lambda function, _: function(X, Y, metric).shape) | {
         "SciPy": lambda _: cdist(X, Y, metric.replace("manhattan", "cityblock")).shape
     }
+
+
+def mismatches(case: Case) -> Rivals:
+    X = case.codes
+    functions = {"nearmean": nearmean.pairwise_distances, "SciPy": cdist}
+    return each(functions, lambda function, _: function(X, X[: case.k], "hamming").shape)
 
 
 def rbf(case: Case) -> Rivals:
@@ -301,4 +350,9 @@ CALLS = [
     Call("index", lambda case: index_of(case, "davies_bouldin_score", "calinski_harabasz_score")),
     Call("`describe`", describing, 0.2),
     Call("no peer", without_peer, 0.1),
+    Call("cosine `predict`", cosine_scoring, 1),
+    Call("`KModes.predict`", modes_scoring, 0.2),
+    Call("binary `predict`", binary_scoring, 1),
+    Call("Hamming distances", mismatches, 0.1),
+    Call("sparse `partial_fit`", partial(stream, sparse=True), 0.03, 30_000),
 ]
