@@ -53,9 +53,8 @@ void write_distances(const Source& source, const Centers& centers, DistanceMatri
   if (source.rows() == 0 || centers.count == 0) return;
   const Layout& layout = source.layout();
   const bool sharpen = against == Against::centers;
-  const double reading = source.numbers_in_place() ? 0 : 2 + 0.5 * layout.width();
   const double work = static_cast<double>(source.rows()) *
-                      (reading + layout.row_work(centers.count) + centers.count);
+                      (source.reading_work() + layout.row_work(centers.count) + centers.count);
   Crew crew(execution, work);
   const Targets targets(layout, centers,
                         {out.single && (source.single() || layout.cosine()), source.single(), false,

@@ -8,6 +8,10 @@
 namespace nearmean {
 namespace {
 
+double labelling_work(const Source& source, int centers) {
+  return source.row_work(centers) + (source.plain_columns() == nullptr ? source.reading_work() : 0);
+}
+
 // Offsets and factors would add errors of their own. Boxes and sketches give no bounds.
 bool can_label_roughly(const Source& source, const simd::ScreenView& screen) {
   const Layout& layout = source.layout();
@@ -54,23 +58,25 @@ void label_rows(Crew& crew, const Source& source, simd::ScreenView screen, int32
   // Costs and sketches need every row in one piece.
   const void* const* columns = costs == nullptr && !sketch ? source.plain_columns() : nullptr;
   const bool roughly = costs == nullptr && can_label_roughly(source, screen);
-  for_each_block(crew, source, source.scoring_rows(k), source.row_work(k), [&](const Block& block) {
-    int32_t unwanted[kMostBlockRows];
-    simd::Assignment out{};
-    out.labels = labels == nullptr ? unwanted : labels + block.first;
-    float* scratch = block.workspace.scratch.reserve(simd::assign_scratch(screen));
-    int32_t doubtful[kMostBlockRows];
-    const int32_t* const index = roughly ? doubtful : every_row();
-    const int count =
-        roughly ? label_roughly(block, screen, out.labels, scratch, doubtful) : block.count;
-    if (count == 0) return;
-    simd::Rows rows = columns == nullptr ? block.read(index, count) : block.promise(index, count);
-    rows.by_column = columns;
-    rows.first_in_column = block.first;
-    if (!layout.kernels.assign(screen, rows, out, scratch)) source.reject();
-    if (costs == nullptr) return;
-    layout.kernels.own_costs(screen, rows, out.labels, costs + block.first);
-  });
+  for_each_block(
+      crew, source, source.scoring_rows(k), labelling_work(source, k), [&](const Block& block) {
+        int32_t unwanted[kMostBlockRows];
+        simd::Assignment out{};
+        out.labels = labels == nullptr ? unwanted : labels + block.first;
+        float* scratch = block.workspace.scratch.reserve(simd::assign_scratch(screen));
+        int32_t doubtful[kMostBlockRows];
+        const int32_t* const index = roughly ? doubtful : every_row();
+        const int count =
+            roughly ? label_roughly(block, screen, out.labels, scratch, doubtful) : block.count;
+        if (count == 0) return;
+        simd::Rows rows =
+            columns == nullptr ? block.read(index, count) : block.promise(index, count);
+        rows.by_column = columns;
+        rows.first_in_column = block.first;
+        if (!layout.kernels.assign(screen, rows, out, scratch)) source.reject();
+        if (costs == nullptr) return;
+        layout.kernels.own_costs(screen, rows, out.labels, costs + block.first);
+      });
 }
 
 void score_by_kernel(Crew& crew, const Source& source, const Model& model, int32_t* labels,
@@ -106,7 +112,7 @@ void predict(const Model& model, const Table& table, int32_t* labels, double* co
   const Source source(scorer.layout, table);
   Crew crew(execution, static_cast<double>(table.rows) *
                            (model.state().kernel ? model.state().row_work()
-                                                 : source.row_work(scorer.centers.count)));
+                                                 : labelling_work(source, scorer.centers.count)));
   if (model.state().kernel) return score_by_kernel(crew, source, model, labels, costs, {});
   label_rows(crew, source, scorer.view_for(source), labels, costs);
   if (costs == nullptr || scorer.layout.cost_scale() == 1) return;

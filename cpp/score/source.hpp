@@ -37,6 +37,11 @@ class Source {
   [[nodiscard]] bool sparse() const { return table_->sparse.has_value(); }
   // As Layout::row_work, but for these rows.
   [[nodiscard]] double row_work(int centers) const;
+  // The same for converting a dense row.
+  [[nodiscard]] double reading_work() const {
+    return (numbers_in_place() ? 0 : 2 + 0.5 * layout_->geometry.dims) +
+           (stored_words_ ? 0 : static_cast<double>(layout_->fields.size()));
+  }
   [[nodiscard]] bool numbers_in_place() const {
     return values_ != nullptr || sparse() || layout_->geometry.dims == 0;
   }
