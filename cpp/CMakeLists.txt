@@ -32,6 +32,9 @@ else()
     set(avx2 -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
     add_kernels(avx2 ${avx2})
     add_kernels(avx512 ${avx2} -mavx512f -mavx512dq -mavx512bw -mavx512vl -mavx512vnni)
+    if(NOT MSVC) # few processors need these, and the C library must stay small
+      target_compile_options(nearmean_baseline_scoring PRIVATE $<$<CONFIG:Release>:-Os>)
+    endif()
   endif()
 endif()
 

@@ -41,6 +41,7 @@ CASES = {
         lambda: pd.DataFrame(_numbers(gaps=True)).add_prefix("f"),
     ),
     "cosine": (lambda: KMeans(4, metric="cosine", scale="standard"), _numbers),
+    "directions": (lambda: KMeans(4, metric="cosine"), _numbers),
     "manhattan": (
         lambda: KMedians(4, scale="minmax", missing="impute"),
         lambda: _numbers(gaps=True),

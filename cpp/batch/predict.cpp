@@ -1,9 +1,8 @@
-#include <cmath>
-
 #include "batch/pass.hpp"
 #include "batch/sketch.hpp"
 #include "nearmean/batch.hpp"
 #include "score/model_state.hpp"
+#include "score/rough_labels.hpp"
 
 namespace nearmean {
 namespace {
@@ -12,37 +11,15 @@ double labelling_work(const Source& source, int centers) {
   return source.row_work(centers) + (source.plain_columns() == nullptr ? source.reading_work() : 0);
 }
 
-// Offsets and factors would add errors of their own. Boxes and sketches give no bounds.
-bool can_label_roughly(const Source& source, const simd::ScreenView& screen) {
-  const Layout& layout = source.layout();
-  return source.has_raw_directions() && screen.usable && screen.frame.shift32 != nullptr &&
-         screen.boxes == nullptr && screen.sketch == nullptr && !layout.shifted && !layout.scaled;
-}
-
-// Labels directions that were found in float32, which takes a fraction of the time. Lists the rows
-// whose bounds leave too little room for that error.
-int label_roughly(const Block& block, const simd::ScreenView& screen, int32_t* labels,
-                  float* scratch, int32_t* doubtful) {
-  const simd::Kernels& kernels = block.source.layout().kernels;
-  const int dims = screen.geometry.dims;
-  Staging& staging = block.workspace.staging;
-  float* const units = block.workspace.lines.reserve(int64_t{block.count} * dims + simd::kMaxLanes);
-  float upper[kMostBlockRows];
-  float lower[kMostBlockRows];
-  if (block.count < simd::kMaxLanes ||
-      !kernels.rough_units(
-          block.source.raw_directions(block.first, every_row(), block.count, staging), dims,
-          units) ||
-      !kernels.assign(screen, {units, dims, true, nullptr, every_row(), block.count},
-                      {labels, upper, lower, kMostBlockRows, 1, screen.centers.count}, scratch)) {
-    std::copy_n(every_row(), block.count, doubtful);
-    return block.count;
-  }
-  const auto room =
-      static_cast<float>(2 * simd::rough_unit_error(dims) * std::sqrt(screen.frame.cost_unit));
+// Labels most rows of a cosine block, and lists the others.
+int list_doubtful(const Block& block, const simd::ScreenView& screen, int32_t* labels, float* scratch, int32_t* doubtful) {
+  Workspace& workspace = block.workspace;
+  label_roughly(block.source.layout(), screen,
+                block.source.raw_directions(block.first, every_row(), block.count, workspace.staging), labels,
+                workspace.lines.reserve(int64_t{block.count} * screen.geometry.dims + simd::kMaxLanes), scratch);
   int count = 0;
   for (int row = 0; row < block.count; ++row) {
-    if (!(lower[row] - upper[row] > room)) doubtful[count++] = row;
+    if (labels[row] < 0) doubtful[count++] = row;
   }
   return count;
 }
@@ -57,17 +34,18 @@ void label_rows(Crew& crew, const Source& source, simd::ScreenView screen, int32
   const int k = screen.centers.count;
   // Costs and sketches need every row in one piece.
   const void* const* columns = costs == nullptr && !sketch ? source.plain_columns() : nullptr;
-  const bool roughly = costs == nullptr && can_label_roughly(source, screen);
+  const bool rough_first = costs == nullptr && source.has_raw_directions() && can_label_roughly(layout, screen);
   for_each_block(
       crew, source, source.scoring_rows(k), labelling_work(source, k), [&](const Block& block) {
         int32_t unwanted[kMostBlockRows];
         simd::Assignment out{};
         out.labels = labels == nullptr ? unwanted : labels + block.first;
         float* scratch = block.workspace.scratch.reserve(simd::assign_scratch(screen));
-        int32_t doubtful[kMostBlockRows];
+        const bool roughly = rough_first && block.count >= simd::kMaxLanes;
+    int32_t doubtful[kMostBlockRows];
         const int32_t* const index = roughly ? doubtful : every_row();
         const int count =
-            roughly ? label_roughly(block, screen, out.labels, scratch, doubtful) : block.count;
+            roughly ? list_doubtful(block, screen, out.labels, scratch, doubtful) : block.count;
         if (count == 0) return;
         simd::Rows rows =
             columns == nullptr ? block.read(index, count) : block.promise(index, count);

@@ -3,6 +3,7 @@
 
 #include "nearmean/model_file.hpp"
 #include "nearmean/nearmean.h"
+#include "score/rough_labels.hpp"
 #include "score/row_scorer.hpp"
 #include "score/source.hpp"
 
@@ -11,17 +12,33 @@ namespace {
 constexpr size_t kFewestScreenedRows = 6;
 constexpr int64_t kStackFloats = 8192;
 
+// Rows that must be prepared take a part of the scratch. 0: rows are scored one by one.
+int rows_in_block(const nearmean::Model::State& state) {
+  if (state.reads_in_place) return nearmean::kMostBlockRows;
+  const nearmean::Layout& layout = state.compact.layout;
+  if (state.kernel || !layout.fields.empty()) return 0;
+  return nearmean::simd::kMaxPanel * std::max(1, 32 / layout.geometry.dims);
+}
+
 }  // namespace
 
 struct nearmean_model {  // NOLINT(readability-identifier-naming)
   explicit nearmean_model(nearmean::Model loaded)
       : model(std::move(loaded)),
-        scratch_size(nearmean::simd::assign_scratch(model.state().compact.dense_view())),
+        block_rows(rows_in_block(model.state())),
+        screen_floats(nearmean::simd::assign_scratch(model.state().compact.dense_view())),
+        scratch_size(screen_floats +
+                     (model.state().reads_in_place
+                          ? 0
+                          : int64_t{2} * block_rows * model.state().compact.layout.geometry.dims +
+                                nearmean::simd::kMaxLanes)),
         scratch(scratch_size > kStackFloats ? scratch_size : 0) {
     model.state().prepare_for_dense_rows();
   }
 
   const nearmean::Model model;
+  const int block_rows;
+  const int64_t screen_floats;
   // For batches on a model too large for the stack. Threads that find it taken go row by row.
   const int64_t scratch_size;
   const nearmean::Buffer<float> scratch;
@@ -57,29 +74,43 @@ nearmean_status load_with(const void* from, nearmean_model** model, nearmean_err
   }
 }
 
-// Labels leading rows with the screen, and returns how many. It stops at a block with a bad row.
+// Labels a block with the screen, and gives -1 to rows that must be scored alone.
 template <typename T>
-__attribute__((noinline)) size_t screen_rows(const nearmean_model& handle, const T* rows,
-                                             size_t count, int32_t* labels) {
-  const Scorer& scorer = handle.model.state().compact;
+void screen_block(const nearmean_model& handle, const T* rows, int count, int32_t* labels,
+                  float* scratch) {
+  const Layout& layout = handle.model.state().compact.layout;
+  const simd::ScreenView& screen = handle.model.state().compact.dense_view();
+  const int dims = layout.geometry.dims;
+  float* const room = scratch + handle.screen_floats;
+  simd::Rows block{rows, dims, std::is_same_v<T, float>, nullptr, every_row(), count};
+  if (can_label_roughly(layout, screen))
+    return label_roughly(layout, screen, block, labels, room, scratch);
+  if (layout.prepares_rows()) {
+    auto* const prepared = reinterpret_cast<double*>(room);
+    std::copy_n(rows, int64_t{count} * dims, prepared);
+    block = {prepared, dims, false, nullptr, every_row(), count};
+    for (int64_t row = 0; row < count; ++row) layout.fill_gaps(prepared + row * dims);
+    if (layout.cosine()) layout.write_units(block, prepared);
+  }
+  simd::Assignment out{};
+  out.labels = labels;
+  if (!layout.kernels.assign(screen, block, out, scratch)) std::fill_n(labels, count, -1);
+}
+
+// Returns false, having done nothing, if another thread has the scratch.
+template <typename T>
+__attribute__((noinline)) bool screen_rows(const nearmean_model& handle, const T* rows,
+                                           size_t count, int32_t* labels) {
   alignas(64) float stack[kStackFloats];
   std::unique_lock<std::mutex> turn(handle.scratch_lock, std::defer_lock);
-  if (handle.scratch_size > kStackFloats && !turn.try_lock()) return 0;
-  const int dims = scorer.layout.geometry.dims;
-  for (size_t first = 0; first < count; first += kMostBlockRows) {
-    const simd::Rows block{rows + first * dims,
-                           dims,
-                           std::is_same_v<T, float>,
-                           nullptr,
-                           every_row(),
-                           static_cast<int>(std::min<size_t>(kMostBlockRows, count - first))};
-    simd::Assignment out{};
-    out.labels = labels + first;
-    if (!scorer.layout.kernels.assign(scorer.dense_view(), block, out,
-                                      turn ? handle.scratch.data() : stack))
-      return first;
+  if (handle.scratch_size > kStackFloats && !turn.try_lock()) return false;
+  const size_t dims = handle.model.space().features.size();
+  for (size_t first = 0; first < count; first += handle.block_rows) {
+    screen_block(handle, rows + first * dims,
+                 static_cast<int>(std::min<size_t>(handle.block_rows, count - first)),
+                 labels + first, turn ? handle.scratch.data() : stack);
   }
-  return count;
+  return true;
 }
 
 bool is_valid(const nearmean_value& value) {
@@ -107,13 +138,14 @@ nearmean_status score(const nearmean_model* handle, const T* rows, size_t count,
                   state.space.features.size());
     return fail(error, NEARMEAN_BAD_ARGUMENT, message.text);
   }
-  size_t row = 0;
+  bool screened = false;
   if constexpr (std::is_floating_point_v<T>) {
-    if (count >= kFewestScreenedRows && distances == nullptr && state.reads_in_place) {
-      row = screen_rows(*handle, rows, count, labels);
-    }
+    screened = count >= kFewestScreenedRows && distances == nullptr && handle->block_rows > 0 &&
+               screen_rows(*handle, rows, count, labels);
   }
-  for (; row < count; ++row) {
+  for (size_t row = 0; row < count; ++row) {
+    if (screened) row = static_cast<size_t>(std::find(labels + row, labels + count, -1) - labels);
+    if (row == count) break;
     const T* cells = rows + row * features;
     double* out = distances == nullptr ? nullptr : distances + row * state.centers.count;
     RowFault fault;

@@ -37,7 +37,7 @@ NEARMEAN_OUTLINE bool assign_alone(const ScreenView& screen, const Rows& rows, i
   stage_values(screen.geometry, rows, row);
   const int label = label_one(screen, rows, row);
   if (label < 0) return false;
-  out.labels[row] = label;
+  out.labels[row] = out.least_lead > 0 ? -1 : label;
   if (keeps_bounds(out)) {
     out.upper[row] = kInfinity;
     for (int group = 0; group < out.groups; ++group) out.lower[group * out.stride + row] = 0;
@@ -130,7 +130,7 @@ struct SweptRows {
     const uint32_t outside = ~lane_bits(norms < kLargestNorm) & present;
     Ranking top = find_top_two<F>(costs, entries);
     if (by_tiles()) top = open_best_tiles(screen, lanes, top);
-    if (!keeps_bounds(out) && !screen.reordered && outside == 0 &&
+    if (!keeps_bounds(out) && !screen.reordered && outside == 0 && out.least_lead == 0 &&
         (screen.lossless ||
          (lane_bits(interval.apart(top.best, top.second)) & present) == present)) {
       scatter(out.labels, top.position);
@@ -161,6 +161,7 @@ struct SweptRows {
     Ints labels = positions;
     for (int lane = 0; screen.reordered && lane < count; ++lane)
       labels[lane] = screen.center_at[positions[lane]];
+    if (out.least_lead > 0) labels = lower - upper > out.least_lead ? labels : splat(-1);
     scatter(out.labels, labels);
     return true;
   }

@@ -5,6 +5,7 @@
 #include "simd/columns.hpp"
 #include "simd/exact.hpp"
 #include "simd/framing.hpp"
+#include "simd/rough_units.hpp"
 #include "simd/similarity.hpp"
 #include "simd/unit.hpp"
 #ifndef NEARMEAN_SCORING_ONLY
@@ -15,7 +16,6 @@
 #include "simd/moments.hpp"
 #include "simd/multiply.hpp"
 #include "simd/pairs.hpp"
-#include "simd/rough_units.hpp"
 #include "simd/sketch.hpp"
 #include "simd/sparse.hpp"
 #include "simd/stale.hpp"
@@ -63,6 +63,7 @@ constexpr Kernels make_table() {
   table.find_middles = find_middles;
   table.frame_center = frame_center;
   table.unit_rows = unit_rows;
+  table.rough_units = rough_units;
   table.label_one = label_one;
   table.sum_similarities = sum_similarities;
 #ifdef NEARMEAN_SCORING_ONLY  // the C library leaves out three quarters of the code this way
@@ -70,7 +71,6 @@ constexpr Kernels make_table() {
 #else
   table.own_costs = either<own_costs, own_costs_sparse>;
   table.assign = either<assign_dense, assign_sparse>;
-  table.rough_units = rough_units;
   table.pack = pack_block;
   table.sketch = sketch_lines;
   table.column_sums = column_sums;

@@ -186,6 +186,7 @@ struct Assignment {
   int groups;
   int group_size;
   Steps steps = {};  // if these are given, they replace `lower`
+  float least_lead = 0;  // if positive, a row gets -1 unless its centre surely wins by this radius
 };
 
 // How far the centres have moved since the bounds were set, as the rows of one cluster see it.

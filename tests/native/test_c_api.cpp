@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <fstream>
 #include <iterator>
+#include <random>
 #include <string>
 #include <thread>
 #include <vector>
@@ -72,6 +73,41 @@ void check_numeric_model(const nearmean_model* model) {
   nearmean_predict(model, rows.data(), kRows, d, others[2].data(), nullptr, nullptr);
   other.join();
   CHECK(others[0] == batch && others[1] == batch && others[2] == batch);
+}
+
+// Rows on the very border of two clusters, some with a gap, get one label alone and in a batch.
+void check_borders(const nearmean_model* model) {
+  constexpr size_t kRows = 300;
+  const size_t d = nearmean_n_features(model);
+  const auto label_of = [&](const double* row) {
+    int32_t label = -1;
+    nearmean_predict(model, row, 1, d, &label, nullptr, nullptr);
+    return label;
+  };
+  std::mt19937 random(1);
+  const auto draw = [&] {
+    std::vector<double> row(d);
+    for (double& value : row) value = static_cast<double>(random() % 2001) / 100 - 10;
+    return row;
+  };
+  std::vector<double> rows;
+  std::vector<int32_t> expected;
+  while (expected.size() < kRows) {
+    std::vector<double> ends[2] = {draw(), draw()};
+    std::vector<double> middle(d);
+    for (int step = 0; step < 45; ++step) {
+      for (size_t j = 0; j < d; ++j) middle[j] = (ends[0][j] + ends[1][j]) / 2;
+      ends[label_of(middle.data()) == label_of(ends[0].data()) ? 0 : 1] = middle;
+    }
+    if (random() % 8 == 0) middle[0] = NAN;
+    if (label_of(middle.data()) < 0) continue;  // the model fills no gaps
+    rows.insert(rows.end(), middle.begin(), middle.end());
+    expected.push_back(label_of(middle.data()));
+  }
+  std::vector<int32_t> labels(kRows);
+  CHECK(nearmean_predict(model, rows.data(), kRows, d, labels.data(), nullptr, nullptr) ==
+        NEARMEAN_OK);
+  CHECK(labels == expected);
 }
 
 void check_errors(const std::string& folder) {
@@ -139,7 +175,10 @@ int main(int argc, char** argv) {
     if (entry.path().extension() != ".nearmean") continue;
     nearmean_model* model = nullptr;
     CHECK(nearmean_load_file(entry.path().string().c_str(), &model, nullptr) == NEARMEAN_OK);
-    if (entry.path().stem().string().find("mixed") == std::string::npos) check_numeric_model(model);
+    if (entry.path().stem().string().find("mixed") == std::string::npos) {
+      check_numeric_model(model);
+      check_borders(model);
+    }
     nearmean_free(model);
   }
   check_errors(argv[1]);
