@@ -113,7 +113,8 @@ Extremes<T> find_extremes(const Strip& strip, int64_t rows, const Execution& exe
     const int64_t first = task * task_rows;
     const int64_t last = std::min(rows, first + task_rows);
     if (strip.row_stride == kSize) {
-      for (int64_t j = 0; j < columns; ++j) own.take_column(j, address_of(strip, first, j), last - first);
+      for (int64_t j = 0; j < columns; ++j)
+        own.take_column(j, address_of(strip, first, j), last - first);
       return;
     }
     for (int64_t row = first; row < last; row += together) {
@@ -129,7 +130,8 @@ Extremes<T> find_extremes(const Strip& strip, int64_t rows, const Execution& exe
   for (int worker = 0; worker < team.size(); ++worker) {
     const Extremes<T>& own = found[worker];
     for (size_t first = 0; first < own.least.size(); first += columns) {
-      for (int64_t j = 0; j < columns; ++j) all.take(j, own.least[first + j], own.greatest[first + j]);
+      for (int64_t j = 0; j < columns; ++j)
+        all.take(j, own.least[first + j], own.greatest[first + j]);
     }
   }
   return all;
@@ -180,10 +182,12 @@ std::vector<Range> find_ranges(const Strip& strip, int64_t rows, const Execution
     using T = decltype(zero);
     if constexpr (std::is_integral_v<T>) {
       // Booleans are compared as the bytes that they are.
-      const Extremes found = find_extremes<std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>>(strip, rows, execution);
+      const Extremes found = find_extremes<std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>>(
+          strip, rows, execution);
       for (size_t j = 0; j < ranges.size(); ++j) {
         // NOLINTNEXTLINE(bugprone-signed-char-misuse): they are numbers
-        ranges[j] = {static_cast<int64_t>(T(found.least[j])), static_cast<int64_t>(T(found.greatest[j]))};
+        ranges[j] = {static_cast<int64_t>(T(found.least[j])),
+                     static_cast<int64_t>(T(found.greatest[j]))};
       }
     }
   });
@@ -205,10 +209,13 @@ std::vector<int> listed(const SmallValues& seen) {
 std::vector<SmallValues> find_small_values(const Strip& strip, int64_t rows,
                                            const Execution& execution) {
   std::vector<SmallValues> all(static_cast<size_t>(strip.columns));
-  if (size_of(strip.type) == 1 && rows > 0 && strip.columns > 0) {  // two-valued columns hold only their extremes
+  if (size_of(strip.type) == 1 && rows > 0 &&
+      strip.columns > 0) {  // two-valued columns hold only their extremes
     const std::vector<Range> ranges = find_ranges(strip, rows, execution);
-    if (std::all_of(ranges.begin(), ranges.end(), [](Range range) { return range.least >= 0 && range.greatest <= 1; })) {
-      for (size_t j = 0; j < all.size(); ++j) all[j][ranges[j].least + 1] = all[j][ranges[j].greatest + 1] = 1;
+    if (std::all_of(ranges.begin(), ranges.end(),
+                    [](Range range) { return range.least >= 0 && range.greatest <= 1; })) {
+      for (size_t j = 0; j < all.size(); ++j)
+        all[j][ranges[j].least + 1] = all[j][ranges[j].greatest + 1] = 1;
       return all;
     }
   }
@@ -225,7 +232,7 @@ std::vector<SmallValues> find_small_values(const Strip& strip, int64_t rows,
         uint8_t* const seen = found[worker][j].data();
         const std::byte* const start = address_of(strip, task * kRowsAtOnce, j);
         for (int64_t i = 0; i < count; ++i) {
-          const T value = value_at<T>(start + i * stride);
+          const auto value = value_at<T>(start + i * stride);
           if constexpr (std::is_unsigned_v<T>)
             seen[std::min<uint64_t>(value, 255) + 1] = 1;
           else

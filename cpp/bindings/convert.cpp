@@ -26,6 +26,7 @@ std::optional<Dtype> dtype_of(const py::array& array) {
       py::detail::array_descriptor_proxy(py::detail::array_proxy(array.ptr())->descr);
   if (descriptor->byteorder == '>') return std::nullopt;
   switch (descriptor->type) {  // clang-format off
+    case 'e': return Dtype::f16;
     case 'f': return Dtype::f32;
     case 'd': return Dtype::f64;
     case 'b': return Dtype::i8;
@@ -81,7 +82,8 @@ std::vector<BoundTable::Coded> BoundTable::coded_columns() const {
   std::vector<Coded> columns;
   columns.reserve(table.codes.size());
   for (const CodeColumn& column : table.codes) {
-    const py::array raw(matrix_->first.dtype(), {table.rows}, {column.raw.row_stride}, column.raw.data, matrix_->first);
+    const py::array raw(matrix_->first.dtype(), {table.rows}, {column.raw.row_stride},
+                        column.raw.data, matrix_->first);
     columns.emplace_back(raw, column.base, Array<int32_t>(column.lookup_size, column.lookup));
   }
   return columns;

@@ -78,7 +78,10 @@ py::object matrix_distances(py::handle x, py::handle y, std::string_view metric_
     return py::none();
   }
   Space space = Space::numeric(rows->numbers[0].columns, metric);
-  space.single = rows->numbers[0].type == Dtype::f32 && targets->numbers[0].type == Dtype::f32;
+  const auto is_single = [](const Table& table) {
+    return table.numbers[0].type == Dtype::f32 || table.numbers[0].type == Dtype::f16;
+  };
+  space.single = is_single(*rows) && is_single(*targets);
   return distances_between(space, *rows, y.is_none() ? *rows : *targets, {squared, 0}, threads);
 }
 

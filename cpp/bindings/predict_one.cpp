@@ -46,8 +46,8 @@ RowFault score_array(const Model::State& state, const py::array& row, int32_t& l
     return score_cells(
         state,
         [=](size_t f) {
-          const T value = value_at<T>(data + static_cast<int64_t>(f) * stride);
-          if constexpr (std::is_floating_point_v<T>)
+          auto value = value_at<T>(data + static_cast<int64_t>(f) * stride);
+          if constexpr (std::is_floating_point_v<decltype(value)>)
             return real_category(value);
           else if constexpr (std::is_signed_v<T>)
             return integer_category(value);

@@ -10,6 +10,26 @@
 
 namespace nearmean {
 
+struct Half {
+  uint16_t bits;
+
+  // Without branches, so that loops of it are vectorised.
+  [[nodiscard]] float value() const {
+    const int32_t size = bits & 0x7FFF;
+    const float tiny = static_cast<float>(size) * 0x1p-24F;
+    int32_t wide = 0;
+    std::memcpy(&wide, &tiny, sizeof wide);
+    constexpr int32_t kRebias = (127 - 15) << 23;
+    const int32_t normal =
+        (size << 13) + kRebias + (-static_cast<int32_t>(size >= 0x7C00) & kRebias);
+    wide ^= (wide ^ normal) & -static_cast<int32_t>(size >= 0x0400);
+    const uint32_t result = static_cast<uint32_t>(wide) | (bits & 0x8000U) << 16;
+    float number = 0;
+    std::memcpy(&number, &result, sizeof number);
+    return number;
+  }
+};
+
 // Calls body(T{}) with the C++ type of the strip's values.
 template <typename Body>
 auto with_type(Dtype type, Body body) {
@@ -24,6 +44,7 @@ auto with_type(Dtype type, Body body) {
     case Dtype::u32: return body(uint32_t{});
     case Dtype::i64: return body(int64_t{});
     case Dtype::boolean: return body(bool{});
+    case Dtype::f16: return body(Half{});
     default: return body(uint64_t{});
   }  // clang-format on
 }
@@ -36,6 +57,8 @@ template <typename T>
 auto value_at(const std::byte* address) {
   if constexpr (std::is_same_v<T, bool>) {
     return std::min(static_cast<uint8_t>(*address), uint8_t{1});  // a bool would not be vectorised
+  } else if constexpr (std::is_same_v<T, Half>) {
+    return Half{value_at<uint16_t>(address)}.value();
   } else {
     T value;
     std::memcpy(&value, address, sizeof value);

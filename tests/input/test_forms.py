@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
-from nearmean import KMeans, KMedians, KModes, KPrototypes, Model
+from nearmean import KMeans, KMedians, KModes, KPrototypes, Model, pairwise_distances
 from support import groups, mixed_frame
 
 CLEAN = np.random.default_rng(0).integers(100, size=(700, 11)).astype(np.float64)
@@ -69,6 +69,21 @@ def test_numbers_in_any_form(make, form):
     assert_array_equal(fitted.cluster_centers_, expected.cluster_centers_, strict=True)
     assert_array_equal(fitted.labels_, expected.labels_)
     assert_array_equal(expected.predict(given), expected.labels_)
+
+
+def test_every_half_float_keeps_its_value():
+    halves = np.arange(2**16, dtype=np.uint16).view(np.float16)[:, None]
+    finite = halves[np.isfinite(halves[:, 0])]
+    low = np.float64([[-(2**16)]])
+    assert_array_equal(pairwise_distances(finite, low, "manhattan"), finite.astype(float) - low)
+    assert pairwise_distances(finite[:9]).dtype == np.float32
+    model = Model.from_centers(finite[::500])
+    expected = model.predict(finite.astype(float))
+    assert_array_equal(model.predict(finite), expected)
+    assert_array_equal([model.predict_one(row) for row in finite[::99]], expected[::99])
+    for bad in (np.nan, np.inf, -np.inf):
+        with pytest.raises(ValueError, match="row 1, column 0"):
+            model.predict(np.float16([[0], [bad]]))
 
 
 def test_half_floats_and_booleans():

@@ -8,7 +8,7 @@
 namespace nearmean {
 
 // A boolean is a byte, and any but 0 counts as 1.
-enum class Dtype : uint8_t { f32, f64, i8, u8, i16, u16, i32, u32, i64, u64, boolean };
+enum class Dtype : uint8_t { f32, f64, i8, u8, i16, u16, i32, u32, i64, u64, boolean, f16 };
 
 // Columns of one type, in any memory order. Strides are in bytes.
 struct Strip {
