@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "batch/columns.hpp"
+#include "batch/levels.hpp"
 #include "nearmean/space.hpp"
 
 namespace nearmean {
@@ -14,7 +14,7 @@ namespace nearmean {
 // For each column, the code of every integer from its least to its greatest.
 class CodeMatrix {
  public:
-  // Empty if the columns need dictionaries after all, or one that can name a bad value.
+  // Empty if a range is too wide, or a value is of the wrong type: a dictionary then names it.
   static std::optional<CodeMatrix> of(const Space& space, const Strip& matrix, int64_t rows,
                                       const Execution& execution);
 

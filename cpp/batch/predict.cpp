@@ -12,11 +12,14 @@ double labelling_work(const Source& source, int centers) {
 }
 
 // Labels most rows of a cosine block, and lists the others.
-int list_doubtful(const Block& block, const simd::ScreenView& screen, int32_t* labels, float* scratch, int32_t* doubtful) {
+int list_doubtful(const Block& block, const simd::ScreenView& screen, int32_t* labels,
+                  float* scratch, int32_t* doubtful) {
   Workspace& workspace = block.workspace;
-  label_roughly(block.source.layout(), screen,
-                block.source.raw_directions(block.first, every_row(), block.count, workspace.staging), labels,
-                workspace.lines.reserve(int64_t{block.count} * screen.geometry.dims + simd::kMaxLanes), scratch);
+  label_roughly(
+      block.source.layout(), screen,
+      block.source.raw_directions(block.first, every_row(), block.count, workspace.staging), labels,
+      workspace.lines.reserve(int64_t{block.count} * screen.geometry.dims + simd::kMaxLanes),
+      scratch);
   int count = 0;
   for (int row = 0; row < block.count; ++row) {
     if (labels[row] < 0) doubtful[count++] = row;
@@ -34,7 +37,8 @@ void label_rows(Crew& crew, const Source& source, simd::ScreenView screen, int32
   const int k = screen.centers.count;
   // Costs and sketches need every row in one piece.
   const void* const* columns = costs == nullptr && !sketch ? source.plain_columns() : nullptr;
-  const bool rough_first = costs == nullptr && source.has_raw_directions() && can_label_roughly(layout, screen);
+  const bool rough_first =
+      costs == nullptr && source.has_raw_directions() && can_label_roughly(layout, screen);
   for_each_block(
       crew, source, source.scoring_rows(k), labelling_work(source, k), [&](const Block& block) {
         int32_t unwanted[kMostBlockRows];
@@ -42,7 +46,7 @@ void label_rows(Crew& crew, const Source& source, simd::ScreenView screen, int32
         out.labels = labels == nullptr ? unwanted : labels + block.first;
         float* scratch = block.workspace.scratch.reserve(simd::assign_scratch(screen));
         const bool roughly = rough_first && block.count >= simd::kMaxLanes;
-    int32_t doubtful[kMostBlockRows];
+        int32_t doubtful[kMostBlockRows];
         const int32_t* const index = roughly ? doubtful : every_row();
         const int count =
             roughly ? list_doubtful(block, screen, out.labels, scratch, doubtful) : block.count;

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "batch/levels.hpp"
 #include "bindings/convert.hpp"
 #include "score/strip.hpp"
 

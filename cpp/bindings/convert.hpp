@@ -96,7 +96,8 @@ py::array_t<T> array_of(const std::vector<T>& values) {
 template <typename T>
 py::array_t<T> array_from(std::vector<T> values) {
   auto owned = std::make_unique<std::vector<T>>(std::move(values));
-  const py::capsule owner(owned.get(), [](void* held) { delete static_cast<std::vector<T>*>(held); });
+  const py::capsule owner(owned.get(),
+                          [](void* held) { delete static_cast<std::vector<T>*>(held); });
   const std::vector<T>& kept = *owned.release();
   return py::array_t<T>(static_cast<py::ssize_t>(kept.size()), kept.data(), owner);
 }

@@ -8,8 +8,7 @@
 namespace nearmean::bindings {
 namespace {
 
-Space make_space(std::string_view metric, int columns, bool single,
-                 const ColumnNames& names,
+Space make_space(std::string_view metric, int columns, bool single, const ColumnNames& names,
                  const std::map<size_t, py::list>& categories) {
   Space space = Space::numeric(columns, named<Metric>(metric, kMetricNames));
   space.single = single;

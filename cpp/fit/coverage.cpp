@@ -22,8 +22,7 @@ Coverage::Coverage(Crew& crew, const Dataset& data, const simd::ScreenView& seed
       improvements_(block_sums_.size()),
       found_(crew.team),
       sparse_candidates_(data.source) {
-  label_rows(crew, data.source, seeds, nullptr,
-             costs_.data());
+  label_rows(crew, data.source, seeds, nullptr, costs_.data());
   for_each_block(crew, data.source, block_rows_, 1,
                  [&](const Block& block) { sum_block(block.number); });
   sum_blocks();

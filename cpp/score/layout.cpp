@@ -101,10 +101,10 @@ void Layout::lay_out_fields(Packing packing) {
   }
   std::vector<size_t> order(fields.size());
   std::iota(order.begin(), order.end(), 0);
-  const auto rank = [&](size_t i) { return std::tuple(weight(i), std::max(fields[i].cardinality, 2), i); };
-  std::sort(order.begin(), order.end(), [&](size_t a, size_t b) {
-    return rank(a) < rank(b);
-  });
+  const auto rank = [&](size_t i) {
+    return std::tuple(weight(i), std::max(fields[i].cardinality, 2), i);
+  };
+  std::sort(order.begin(), order.end(), [&](size_t a, size_t b) { return rank(a) < rank(b); });
   for (size_t first = 0, last = 0; first < order.size() && packing == Packing::compact;
        first = std::max(last, first + 1)) {
     for (last = first; last < order.size() && weight(order[last]) == weight(order[first]) &&

@@ -16,14 +16,16 @@ inline bool can_label_roughly(const Layout& layout, const simd::ScreenView& scre
 
 // Labels raw rows 0..count, with -1 for those that the error leaves in doubt. `units` has room for
 // the rows and one more vector.
-inline void label_roughly(const Layout& layout, const simd::ScreenView& screen, const simd::Rows& raw,
-                          int32_t* labels, float* units, float* scratch) {
+inline void label_roughly(const Layout& layout, const simd::ScreenView& screen,
+                          const simd::Rows& raw, int32_t* labels, float* units, float* scratch) {
   const int dims = layout.geometry.dims;
   simd::Assignment out{};
   out.labels = labels;
-  out.least_lead = static_cast<float>(2 * simd::rough_unit_error(dims) * std::sqrt(screen.frame.cost_unit));
+  out.least_lead =
+      static_cast<float>(2 * simd::rough_unit_error(dims) * std::sqrt(screen.frame.cost_unit));
   if (!layout.kernels.rough_units(raw, dims, units) ||
-      !layout.kernels.assign(screen, {units, dims, true, nullptr, every_row(), raw.count}, out, scratch)) {
+      !layout.kernels.assign(screen, {units, dims, true, nullptr, every_row(), raw.count}, out,
+                             scratch)) {
     std::fill_n(labels, raw.count, -1);
   }
 }

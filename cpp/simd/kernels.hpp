@@ -185,7 +185,7 @@ struct Assignment {
   int stride;
   int groups;
   int group_size;
-  Steps steps = {};  // if these are given, they replace `lower`
+  Steps steps = {};      // if these are given, they replace `lower`
   float least_lead = 0;  // if positive, a row gets -1 unless its centre surely wins by this radius
 };
 

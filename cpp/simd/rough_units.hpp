@@ -13,7 +13,9 @@ namespace {
 // From feature j, with zeros past the last.
 template <bool Whole, typename In>
 NEARMEAN_INLINE Floats singles_at(const In* row, int j, int dims) {
-  const auto read = [=](int at) NEARMEAN_LAMBDA { return Whole ? load(row + at) : load_first(row + at, dims - at); };
+  const auto read = [=](int at) NEARMEAN_LAMBDA {
+    return Whole ? load(row + at) : load_first(row + at, dims - at);
+  };
   if constexpr (sizeof(In) == 4)
     return read(j);
   else
@@ -39,7 +41,8 @@ bool rough_units_as(const Rows rows, int dims, float* out) {
         sums[lane] = multiply_add(values, values, sums[lane]);
       }
     }
-    const Floats squares = reduce_each(sums, [](Floats a, Floats b) NEARMEAN_LAMBDA { return a + b; });
+    const Floats squares =
+        reduce_each(sums, [](Floats a, Floats b) NEARMEAN_LAMBDA { return a + b; });
     if (lane_bits((squares > 0x1p-60F) & (squares < 0x1p100F)) != first_bits(kLanes)) return false;
     float inverses[kLanes];
     store(inverses, 1 / square_root(squares));

@@ -26,13 +26,18 @@ def kmeans_plusplus(
         The rows of X that they are.
     """
     count = check_count("n_clusters", n_clusters, most=2**24)
-    columns = require_data(read_columns(X))
+    columns = require_data(read_columns(X, sparse=True))
     weights = check_sample_weight(sample_weight, columns.n_rows)
     space, (table,) = plain_space("euclidean", columns)
     rows = quick_problem(
         space, table, weights, count, check_seed(random_state), check_threads(n_threads)
     ).seeds()
-    centers = np.column_stack([strip[rows] for strip in table.numbers])
+    if table.sparse:
+        from ._sparse import as_scipy
+
+        centers = as_scipy(table)[rows].toarray()
+    else:
+        centers = np.column_stack([strip[rows] for strip in table.numbers])
     return centers.astype(np.float32 if space.single else np.float64, copy=False), rows
 
 

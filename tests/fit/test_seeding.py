@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import sparse
 from sklearn.cluster import kmeans_plusplus as sklearn_plusplus
 
 from nearmean import KMeans, kmeans_plusplus
@@ -71,3 +72,11 @@ def test_numpy_generators_seed_a_fit(make):
     X, _ = blobs(200, 2, 1)
     first, again, other = (KMeans(9, random_state=make(seed)).fit(X).model_ for seed in (1, 1, 2))
     assert first == again != other
+
+
+def test_sparse_rows_get_the_seeds_of_dense_ones():
+    X = sparse.random_array((300, 40), density=0.2, format="coo", rng=0)
+    for found, expected in zip(
+        kmeans_plusplus(X, 7, 0), kmeans_plusplus(X.toarray(), 7, 0), strict=True
+    ):
+        np.testing.assert_array_equal(found, expected)
