@@ -14,7 +14,7 @@ struct Half {
   uint16_t bits;
 
   // Without branches, so that loops of it are vectorised.
-  [[nodiscard]] float value() const {
+  [[nodiscard]] float widened() const {
     const int32_t size = bits & 0x7FFF;
     const float tiny = static_cast<float>(size) * 0x1p-24F;
     int32_t wide = 0;
@@ -57,12 +57,13 @@ template <typename T>
 auto value_at(const std::byte* address) {
   if constexpr (std::is_same_v<T, bool>) {
     return std::min(static_cast<uint8_t>(*address), uint8_t{1});  // a bool would not be vectorised
-  } else if constexpr (std::is_same_v<T, Half>) {
-    return Half{value_at<uint16_t>(address)}.value();
   } else {
     T value;
     std::memcpy(&value, address, sizeof value);
-    return value;
+    if constexpr (std::is_same_v<T, Half>)
+      return value.widened();
+    else
+      return value;
   }
 }
 
