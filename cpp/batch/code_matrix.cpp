@@ -74,12 +74,13 @@ std::optional<std::pair<Space, CodeMatrix>> CodeMatrix::with_space(const Strip& 
   Space space = Space::numeric(matrix.columns, Metric::hamming);
   CodeMatrix coded;
   for (size_t j = 0; j < found.size(); ++j) {
+    if (found[j].back() != 0) return {};
     Feature& feature = space.features[j];
     feature.categorical = true;
     const std::vector<int> values = listed(found[j]);
     feature.vocabulary.reserve(values.size());
     for (const int value : values) feature.vocabulary.push_back({kind, 1.0 * value, 0, {}});
-    if (!coded.add(feature, found[j])) return {};
+    if (!coded.add(feature, {values.front(), values.back()}, &found[j])) return {};
   }
   return std::pair(std::move(space), std::move(coded));
 }

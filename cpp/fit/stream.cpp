@@ -52,7 +52,7 @@ class Stream {
       : crew_(crew),
         layout_(layout),
         state_(std::move(state)),
-        centers_(clusters, layout.geometry.dims, {}) {
+        centers_(layout.geometry, clusters, {}) {
     if (state_.means.size() != static_cast<size_t>(clusters) * centers_.dims ||
         static_cast<int>(state_.weights.size()) != clusters) {
       throw std::invalid_argument("n_clusters or the number of features has changed in mid-stream");

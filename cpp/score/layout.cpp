@@ -160,9 +160,7 @@ void Layout::prepare(double* row) const {
 }
 
 Centers Layout::pack(const CenterTable& table) const {
-  Centers centers(table.count, geometry.dims, table.numbers);
-  centers.width = geometry.words;
-  centers.words.resize(static_cast<size_t>(table.count) * static_cast<size_t>(geometry.words));
+  Centers centers(geometry, table.count, table.numbers);
   const int32_t* code = table.codes.data();
   for (int center = 0; center < table.count; ++center) {
     for (const Field& field : fields)

@@ -43,9 +43,13 @@ struct Centers {
         values(static_cast<size_t>(size) * static_cast<size_t>(dims)),
         words(static_cast<size_t>(size) * static_cast<size_t>(width)) {}
 
-  // Of numbers alone.
-  Centers(int size, int features, const std::vector<double>& numbers)
-      : count(size), dims(features), values(numbers.begin(), numbers.end()) {}
+  // With these values, which spares clearing them first.
+  Centers(const simd::Geometry& geometry, int size, const std::vector<double>& numbers)
+      : count(size),
+        dims(geometry.dims),
+        width(geometry.words),
+        values(numbers.begin(), numbers.end()),
+        words(static_cast<size_t>(size) * static_cast<size_t>(width)) {}
 
   double* values_of(int64_t center) { return values.data() + center * dims; }
   uint32_t* words_of(int64_t center) { return words.data() + center * width; }

@@ -88,6 +88,10 @@ def array_dictionaries(matrix: Array, threads: int = 0) -> list[Dictionary]:
     return dictionaries
 
 
+def vector_dictionary(values: Array) -> Dictionary:
+    return array_dictionaries(values[:, None])[0]
+
+
 def is_missing(value: object) -> bool:
     if isinstance(value, float | np.floating):
         return bool(value != value)
@@ -252,7 +256,7 @@ class ArrayColumns(Columns):
         return self.matrix[:, index]
 
     def _dictionary(self, index: int) -> Dictionary:
-        return array_dictionaries(self.matrix[:, index : index + 1])[0]
+        return vector_dictionary(self.matrix[:, index])
 
     def strips(self, indexes: Sequence[int]) -> list[Array]:
         if self.numeric and indexes == range(self.n_columns):

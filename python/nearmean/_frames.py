@@ -15,9 +15,9 @@ from ._columns import (
     Columns,
     Dictionary,
     Kind,
-    array_dictionaries,
     readable,
     unique_names,
+    vector_dictionary,
 )
 from ._libraries import ArrowFrame, Frame, PandasFrame, PolarsFrame
 from ._types import Array, TableLike
@@ -112,16 +112,12 @@ class FrameColumns(Columns):
         if text := self._source.text(index):
             return self._source.dictionary(text[1])
         vector = self._source.vector(index)
-        return (
-            super().dictionary(index)
-            if vector is None
-            else array_dictionaries(readable(vector)[:, None])[0]
-        )
+        return super().dictionary(index) if vector is None else vector_dictionary(readable(vector))
 
     def _dictionary(self, index: int) -> Dictionary:
         series = self.series(index)
         if self._is_plain(index) or series.dtype.is_float():
-            return ArrayColumns(self._numbers(index)[:, None], self.title)._dictionary(0)
+            return vector_dictionary(readable(self._numbers(index)))
         return self._source.dictionary(series.to_native())
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ._columns import Dictionary, Kind, array_dictionaries
+from ._columns import Dictionary, Kind, vector_dictionary
 from ._types import Array
 
 _FEW_ROWS = 2**11  # up to here, fetching a column from polars or Arrow costs more than copying it
@@ -56,15 +56,11 @@ class Frame:
         if values.dtype.name == "object" or (
             len(values) <= _FEW_TEXTS and values.dtype.name == "str"
         ):
-            return _of_objects(np.asarray(values, object))
+            return vector_dictionary(np.asarray(values, object))
         codes, uniques = values.factorize()
         if codes.min(initial=0) < 0:
             return Dictionary.numbered(codes, [None, *uniques.tolist()], base=-1)
         return Dictionary.numbered(codes, uniques.tolist())
-
-
-def _of_objects(values: Array) -> Dictionary:
-    return array_dictionaries(values[:, None])[0]
 
 
 class PandasFrame(Frame):
@@ -135,7 +131,7 @@ class PolarsFrame(Frame):
         import polars as pl
 
         if len(series) <= _FEW_ROWS and type(series.dtype).__name__ in _TEXT_KINDS:
-            return _of_objects(np.array(series.to_list(), object))
+            return vector_dictionary(np.array(series.to_list(), object))
         uniques = series.unique().drop_nulls()
         levels = uniques.to_list()
         if series.dtype == pl.String:
@@ -189,7 +185,7 @@ class ArrowFrame(Frame):
         import pyarrow as pa
 
         if len(series) <= _FEW_TEXTS and str(series.type) in _ARROW_TEXT:
-            return _of_objects(np.array(series.to_pylist(), object))
+            return vector_dictionary(np.array(series.to_pylist(), object))
         if pa.types.is_null(series.type):
             series = series.cast(pa.string())
         encoded = series.dictionary_encode().unify_dictionaries().combine_chunks()
