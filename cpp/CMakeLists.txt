@@ -12,6 +12,11 @@ function(add_kernels target)
     if(NOT MSVC)
       target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O2 -fno-tree-vectorize -falign-loops=32>)
     endif()
+    if(target STREQUAL NEARMEAN_SANITIZED_SIMD) # at -O1, sanitized kernels are too slow to test
+      target_compile_options(${name} PRIVATE -O2 -fno-tree-vectorize)
+    elseif(NEARMEAN_SANITIZED_SIMD)
+      target_compile_options(${name} PRIVATE -fno-sanitize=all)
+    endif()
     set(${kind}_objects ${${kind}_objects} $<TARGET_OBJECTS:${name}> PARENT_SCOPE)
   endforeach()
   target_compile_definitions(nearmean_${target}_scoring PRIVATE NEARMEAN_SCORING_ONLY)
@@ -97,6 +102,8 @@ if(SKBUILD)
     bindings/columns.cpp bindings/convert.cpp bindings/fit.cpp bindings/graph.cpp bindings/model.cpp
     bindings/module.cpp bindings/predict_one.cpp bindings/space.cpp bindings/validity.cpp)
   target_link_libraries(_core PRIVATE nearmean_core)
+  # Instrumenting pybind11 again for each file takes minutes.
+  set_target_properties(_core PROPERTIES UNITY_BUILD ${NEARMEAN_SANITIZE} UNITY_BUILD_BATCH_SIZE 0)
   target_compile_definitions(_core PRIVATE NEARMEAN_VERSION="${PROJECT_VERSION}"
     NEARMEAN_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
   install(TARGETS _core DESTINATION nearmean)
