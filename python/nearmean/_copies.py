@@ -13,9 +13,8 @@ _ROUNDING = 1e-9
 
 
 @np.errstate(all="ignore")
-def _centred(lines: Floats) -> Floats:
+def _centred(lines: Floats, gaps: Array) -> Floats:
     """In place, and within 1 of 0. Gaps become 0."""
-    gaps = np.isnan(lines)
     lines[gaps] = 0
     lines -= lines.sum(axis=1, keepdims=True) / (~gaps).sum(axis=1, keepdims=True)
     lines[gaps] = 0
@@ -27,7 +26,7 @@ def _correlations(columns: list[Floats]) -> Iterator[Floats]:
     """For each column, its absolute correlation with each earlier one, where both are present."""
     lines = np.array(columns)
     gaps = np.isnan(lines)
-    lines = _centred(lines)
+    lines = _centred(lines, gaps)
     present, squares = ((~gaps).astype(np.float64), lines**2) if gaps.any() else (None, lines)
     lengths = np.sqrt(np.einsum("ij,ij->i", lines, lines))
     step = max(32, _CELLS_AT_ONCE // len(lines))

@@ -79,15 +79,19 @@ class PandasFrame(Frame):
             strips[place.start] = values.T
         return [strips[start] for start in sorted(strips)]
 
-    def vector(self, index: int) -> Array | None:
+    def _column(self, index: int) -> Any:
+        """A NumPy vector, or one of pandas' own arrays."""
         manager = self.native._mgr
         values = manager.blocks[manager.blknos[index]].values
-        return values[manager.blklocs[index]] if _is_readable(values) else None
+        return values if values.ndim == 1 else values[manager.blklocs[index]]
+
+    def vector(self, index: int) -> Array | None:
+        values = self._column(index)
+        return values if _is_readable(values) else None
 
     def text(self, index: int) -> tuple[Kind, Any] | None:
-        manager = self.native._mgr
-        values = manager.blocks[manager.blknos[index]].values
-        kind = _TEXT_KINDS.get(values.dtype.name) if values.ndim == 1 else None
+        values = self._column(index)
+        kind = _TEXT_KINDS.get(values.dtype.name)
         return (kind, values) if kind else None
 
 
