@@ -169,7 +169,9 @@ def stream(case: Case, sparse: bool = False) -> Rivals:
 
     def run(make: Any, seed: int) -> object:
         estimator = make(case.k, random_state=seed)
-        return [estimator.partial_fit(batch) for batch in batches]
+        for batch in batches:
+            estimator.partial_fit(batch)
+        return estimator.cluster_centers_.shape  # nearmean makes them only when asked
 
     return each(namesakes("MiniBatchKMeans", sklearn.cluster), run)
 

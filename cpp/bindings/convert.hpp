@@ -92,14 +92,13 @@ py::array_t<T> array_of(const std::vector<T>& values) {
   return py::array_t<T>(static_cast<py::ssize_t>(values.size()), values.data());
 }
 
-// Without a copy.
-template <typename T>
-py::array_t<T> array_from(std::vector<T> values) {
-  auto owned = std::make_unique<std::vector<T>>(std::move(values));
-  const py::capsule owner(owned.get(),
-                          [](void* held) { delete static_cast<std::vector<T>*>(held); });
-  const std::vector<T>& kept = *owned.release();
-  return py::array_t<T>(static_cast<py::ssize_t>(kept.size()), kept.data(), owner);
+// Without a copy: the array keeps the values' owner.
+template <typename Owner, typename T>
+py::array_t<T> array_owning(Owner owner, const T* values, py::ssize_t size) {
+  auto owned = std::make_unique<Owner>(std::move(owner));
+  const py::capsule capsule(owned.get(), [](void* held) { delete static_cast<Owner*>(held); });
+  static_cast<void>(owned.release());
+  return py::array_t<T>(size, values, capsule);
 }
 
 void bind_columns(py::module_& module);

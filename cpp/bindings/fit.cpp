@@ -4,7 +4,6 @@
 #include "nearmean/isodata.hpp"
 #include "nearmean/kernel_fit.hpp"
 #include "nearmean/stream.hpp"
-#include "runtime/buffer.hpp"
 
 namespace nearmean::bindings {
 namespace {
@@ -88,27 +87,32 @@ py::tuple solve_kernel(const Problem& self, const std::string& kind, double gamm
   });
 }
 
-using State = std::tuple<Array<double>, Array<double>, double, uint64_t>;
+using State =
+    std::tuple<Array<double>, std::optional<Array<int32_t>>, Array<double>, double, uint64_t>;
 
-py::tuple with_state(const py::tuple& solution, StreamState state) {
-  return py::make_tuple(solution,
-                        py::make_tuple(array_from(std::move(state.means)), array_of(state.weights),
-                                       state.cheapest_merge, state.steps));
+// It borrows the means.
+StreamState state_in(const State& given) {
+  const auto& [means, features, weights, cheapest_merge, steps] = given;
+  StreamState state{{std::shared_ptr<void>(), means.data()},           means.size(),   {},
+                    {weights.data(), weights.data() + weights.size()}, cheapest_merge, steps};
+  if (features) state.features.emplace(features->data(), features->data() + features->size());
+  return state;
+}
+
+// For a state that owns its means.
+py::tuple tuple_of(const StreamState& state) {
+  return py::make_tuple(array_owning(state.means, state.means.get(), state.size),
+                        state.features ? py::object(array_of(*state.features)) : py::none(),
+                        array_of(state.weights), state.cheapest_merge, state.steps);
 }
 
 py::tuple solve_batch(const Problem& self, const std::optional<State>& given) {
-  StreamState state;
-  if (given) {
-    const auto& [means, weights, cheapest_merge, steps] = *given;
-    state = {large_copy(means),
-             {weights.data(), weights.data() + weights.size()},
-             cheapest_merge,
-             steps};
-  }
-  const py::tuple solution = self.solve([&](int32_t* labels) {
-    return stream_batch(self.space, self.table, self.options, state, labels, self.execution);
+  StreamState state = given ? state_in(*given) : StreamState{};
+  py::array_t<int32_t> labels(self.table.rows);
+  const double inertia = without_gil([&, out = labels.mutable_data()] {
+    return stream_batch(self.space, self.table, self.options, state, out, self.execution);
   });
-  return with_state(solution, std::move(state));
+  return py::make_tuple(labels, inertia, tuple_of(state));
 }
 
 py::tuple solve_minibatch(const Problem& self, int64_t rows, int patience) {
@@ -117,7 +121,13 @@ py::tuple solve_minibatch(const Problem& self, int64_t rows, int patience) {
     return minibatch_fit(self.space, self.table, self.options, {rows, patience}, state, labels,
                          self.execution);
   });
-  return with_state(solution, std::move(state));
+  return py::make_tuple(solution, tuple_of(state));
+}
+
+BoundModel model_of_stream(const Space& space, const State& given) {
+  const StreamState state = state_in(given);
+  return BoundModel(without_gil([&] { return stream_model(space, state); }),
+                    state.features.has_value());
 }
 
 py::array_t<int64_t> seed_rows(const Problem& self) {
@@ -138,6 +148,7 @@ void bind_fit(py::module_& module) {
       .def("batch", solve_batch)
       .def("minibatch", solve_minibatch)
       .def("seeds", seed_rows);
+  module.def("stream_model", model_of_stream);
 }
 
 }  // namespace nearmean::bindings

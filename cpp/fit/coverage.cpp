@@ -7,22 +7,28 @@
 
 namespace nearmean {
 
-Coverage::Coverage(Crew& crew, const Dataset& data, const Centers& seeds)
-    : Coverage(crew, data, Screen(data.source, data.frame, seeds).view()) {}
+Buffer<double> costs_at(Crew& crew, const Source& rows, const simd::ScreenView& seeds) {
+  Buffer<double> costs(rows.rows());
+  label_rows(crew, rows, seeds, nullptr, costs.data());
+  return costs;
+}
 
-Coverage::Coverage(Crew& crew, const Dataset& data, const simd::ScreenView& seeds)
+Coverage::Coverage(Crew& crew, const Dataset& data, const Centers& seeds)
+    : Coverage(crew, data,
+               costs_at(crew, data.source, Screen(data.source, data.frame, seeds).view())) {}
+
+Coverage::Coverage(Crew& crew, const Dataset& data, Buffer<double> costs)
     : crew_(crew),
       data_(data),
       block_rows_(std::min(data.source.block_rows(1), 512)),
       blocks_(ceil_div(data.rows(), block_rows_)),
-      costs_(data.rows()),
+      costs_(std::move(costs)),
       run_sums_(ceil_div(data.rows(), kRun)),
       block_sums_(static_cast<size_t>(blocks_)),
       running_(block_sums_.size()),
       improvements_(block_sums_.size()),
       found_(crew.team),
       sparse_candidates_(data.source) {
-  label_rows(crew, data.source, seeds, nullptr, costs_.data());
   for_each_block(crew, data.source, block_rows_, 1,
                  [&](const Block& block) { sum_block(block.number); });
   sum_blocks();

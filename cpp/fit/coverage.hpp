@@ -8,10 +8,12 @@
 
 namespace nearmean {
 
+Buffer<double> costs_at(Crew& crew, const Source& rows, const simd::ScreenView& seeds);
+
 class Coverage {
  public:
   Coverage(Crew& crew, const Dataset& data, const Centers& seeds);
-  Coverage(Crew& crew, const Dataset& data, const simd::ScreenView& seeds);
+  Coverage(Crew& crew, const Dataset& data, Buffer<double> costs);
 
   [[nodiscard]] const double* costs() const { return costs_.data(); }
   [[nodiscard]] double total() const { return running_.back(); }

@@ -49,6 +49,21 @@ Source store(Crew& crew, const Source& source, const std::vector<int64_t>* liste
   return source.over(size, std::move(values), std::move(words));
 }
 
+// The largest scaled value in a few rows.
+double sparse_span(const Source& source) {
+  constexpr int kRows = 8;
+  Staging staging;
+  double span = 0;
+  for (int64_t row = 0; row < source.rows(); row += ceil_div(source.rows(), kRows)) {
+    const Entries entries(source.read(row, every_row(), 1, staging), 0);
+    for (int i = 0; i < entries.size; ++i) {
+      const double size = std::abs(entries.values[i] * source.layout().factor(entries.features[i]));
+      if (std::isfinite(size)) span = std::max(span, size);
+    }
+  }
+  return span;
+}
+
 }  // namespace
 
 Source cached(Crew& crew, const Source& source) {
@@ -75,13 +90,12 @@ double shared_work(const Source& source, int clusters) {
 }
 
 Frame frame_of(const Source& source, int clusters) {
+  if (source.sparse()) return {source.layout(), sparse_span(source)};
   // The error of a product shrinks with the centre's distance from the origin. Means of wide rows
   // lie close to their middle, which more rows find more nearly.
   constexpr int kMany = simd::kMedianPoints * simd::kMedianPoints;
   const bool wide = source.layout().geometry.dims >= 64 && source.rows() >= 8 * kMany;
-  // Sparse rows are not screened: they take only the unit of their bounds from the frame.
-  const int rows = source.sparse() ? 3 : wide ? kMany : simd::kMedianPoints;
-  return {source.layout(), source.read_spaced(rows), clusters};
+  return {source.layout(), source.read_spaced(wide ? kMany : simd::kMedianPoints), clusters};
 }
 
 double weighted_sum(Crew& crew, const Dataset& data, const double* values) {

@@ -10,6 +10,9 @@
 
 namespace nearmean {
 
+// How far the terms of a cost may exceed it, so that it keeps about twelve digits.
+constexpr double kMostCancelled = 0x1p14;
+
 struct Dataset {
   Source source;
   const Frame& frame;

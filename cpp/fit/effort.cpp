@@ -80,4 +80,11 @@ Effort brief_effort(const Dataset& data, const FitOptions& options) {
   return effort;
 }
 
+Effort brief_moves(const Dataset& data, const FitOptions& options) {
+  Effort effort = choose_effort(data, options);
+  effort.descent_iterations = 2;
+  effort.iterations = options.refine == Refine::none || options.clusters == 1 ? 0 : 4;
+  return effort;
+}
+
 }  // namespace nearmean

@@ -30,5 +30,7 @@ Effort choose_effort(const Dataset& data, const FitOptions& options);
 
 // For a start that later batches will move anyway.
 Effort brief_effort(const Dataset& data, const FitOptions& options);
+// The same by moves of sparse rows: two rounds, and then swaps until one mends no real fault.
+Effort brief_moves(const Dataset& data, const FitOptions& options);
 
 }  // namespace nearmean

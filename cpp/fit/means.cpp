@@ -5,8 +5,7 @@
 namespace nearmean {
 namespace {
 
-constexpr double kMostChurn = 0x1p14;  // so that sums keep about 12 digits
-constexpr int kMostResums = 24;        // each gains 16 digits
+constexpr int kMostResums = 24;  // each gains 16 digits
 constexpr int64_t kSlabBytes = int64_t{4} << 20;
 constexpr int64_t kMostSlabs = 256;
 
@@ -125,14 +124,14 @@ bool Means::measure(int cluster) {
     return true;
   }
   const double weight = moment(cluster, simd::kWeight);
-  if (!(moment(cluster, simd::kWeightChurn) <= kMostChurn * weight)) return false;
+  if (!(moment(cluster, simd::kWeightChurn) <= kMostCancelled * weight)) return false;
   const double inverse = 1 / weight;
   const double off_center =
       sum_of_squares(dims_, [&](int j) { return sum[j] * inverse * layout_.factor(j); });
   scatter_[cluster] = std::max(0.0, moment(cluster, simd::kSquares) - weight * off_center);
   const bool anchored = !partition_.data.source.sparse();
   return moment(cluster, simd::kSquaresChurn) <=
-         kMostChurn * (anchored ? scatter_[cluster] : moment(cluster, simd::kSquares));
+         kMostCancelled * (anchored ? scatter_[cluster] : moment(cluster, simd::kSquares));
 }
 
 void Means::write_mean(int cluster, double* out) const {
@@ -204,7 +203,7 @@ bool Means::precise(double total_cost) const {
   double churn = 0;
   for (int cluster = 0; cluster < clusters_; ++cluster)
     churn += moment(cluster, simd::kSquaresChurn);
-  return !partition_.data.source.sparse() || churn <= kMostChurn * total_cost;
+  return !partition_.data.source.sparse() || churn <= kMostCancelled * total_cost;
 }
 
 double Means::joint_weight() const {

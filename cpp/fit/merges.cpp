@@ -18,11 +18,7 @@ class MergeFinder {
  public:
   MergeFinder(Crew& crew, const Layout& layout, const Centers& centers,
               const std::vector<double>& weights)
-      : crew_(crew),
-        layout_(layout),
-        centers_(centers),
-        weights_(weights),
-        merges_{std::vector<double>(weights.size(), HUGE_VAL), std::vector<int>(weights.size())} {}
+      : crew_(crew), layout_(layout), centers_(centers), weights_(weights), merges_(weights) {}
 
   // Light partners come first, since they lose least. Their losses then limit how far off a heavier
   // one can be, and a screen rules out the rest.
@@ -56,20 +52,6 @@ class MergeFinder {
     return some;
   }
 
-  [[nodiscard]] double loss_of(int center, int other, double cost) const {
-    const double weight = weights_[center];
-    return weight == 0 ? 0 : cost * weight * (weights_[other] / (weight + weights_[other]));
-  }
-
-  void offer(int center, int other, double cost) {
-    const double loss = loss_of(center, other, cost);
-    if (other == center || (weights_[other] == 0 && weights_[center] > 0) ||
-        loss >= merges_.losses[center] * (1 - 1e-10))
-      return;
-    merges_.losses[center] = loss;
-    merges_.partners[center] = other;
-  }
-
   void try_all(const Centers& partners, const int* numbers) {
     const double work = 1.0 * centers_.count * partners.count * (4 + 0.1 * layout_.width());
     crew_.team.run(centers_.count, work, [&](int64_t task, int worker) {
@@ -77,7 +59,7 @@ class MergeFinder {
       double* costs = crew_.workspaces[worker].staging.values.reserve(partners.count);
       layout_.kernels.row_costs(layout_.geometry, centers_.as_rows(), center, partners.view(),
                                 costs);
-      for (int i = 0; i < partners.count; ++i) offer(center, numbers[i], costs[i]);
+      for (int i = 0; i < partners.count; ++i) merges_.offer(center, numbers[i], costs[i]);
     });
   }
 
@@ -97,13 +79,13 @@ class MergeFinder {
       double limits[kBlock];
       for (int i = 0; i < rows.count; ++i) {
         const double loss = merges_.losses[first + i];
-        limits[i] = loss > 0 ? loss / loss_of(first + i, numbers[0], 1) : 0;
+        limits[i] = loss > 0 ? loss / merges_.loss_of(first + i, numbers[0], 1) : 0;
       }
       simd::Improvement* found = buffers[worker].reserve(int64_t{kBlock} * partners.count);
       float* scratch = crew_.workspaces[worker].scratch.reserve(simd::assign_scratch(view));
       const int size = layout_.kernels.improvements(view, rows, {limits}, found, scratch);
       for (int i = 0; i < size; ++i)
-        offer(first + found[i].row, numbers[found[i].center], found[i].cost);
+        merges_.offer(first + found[i].row, numbers[found[i].center], found[i].cost);
     });
   }
 

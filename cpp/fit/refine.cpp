@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "fit/hartigan.hpp"
+#include "fit/sparse_moves.hpp"
 #include "fit/sparse_search.hpp"
 #include "fit/swaps.hpp"
 #include "fit/trials.hpp"
@@ -46,18 +47,9 @@ int move_single_rows(Crew& crew, Lloyd& lloyd, int rounds, double least_gain) {
   return round;
 }
 
-// Sums lose their digits if the rows are far from the origin, or if one far outweighs another.
 bool goes_by_sums(Lloyd& lloyd, const Effort& effort) {
-  constexpr double kMostWeightRatio = 0x1p30;
-  if (!effort.by_sums || !lloyd.means()->precise(lloyd.cost())) return false;
-  const Dataset& data = lloyd.partition().data;
-  double lightest = HUGE_VAL;
-  double heaviest = 0;
-  for (int64_t row = 0; row < data.rows(); ++row) {
-    if (data.weight(row) > 0) lightest = std::min(lightest, data.weight(row));
-    heaviest = std::max(heaviest, data.weight(row));
-  }
-  return heaviest <= kMostWeightRatio * lightest;
+  return effort.by_sums && lloyd.means()->precise(lloyd.cost()) &&
+         has_even_weights(lloyd.partition().data);
 }
 
 // The best results so far, no two with their centres in much the same places.

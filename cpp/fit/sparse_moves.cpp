@@ -116,6 +116,12 @@ double SparseMoves::cost() const {
   return std::accumulate(each.begin(), each.end(), 0.0);
 }
 
+bool SparseMoves::precise() const {
+  double lengths = 0;
+  for (const Cluster& cluster : clusters_) lengths += cluster.lengths;
+  return lengths < kMostCancelled * cost();
+}
+
 double SparseMoves::merit(double squares, double weight) const {
   return layout_.cosine() ? std::sqrt(std::max(squares, 0.0)) : squares / weight;
 }
@@ -204,6 +210,17 @@ SparseMoves::Choice SparseMoves::best_move(const Block& block, const simd::Rows&
   }
   constexpr double kRounding = 1e-11;
   return {best, leaving + joining - kRounding * (clusters_[own].merit + clusters_[best].merit)};
+}
+
+bool has_even_weights(const Dataset& data) {
+  constexpr double kMostWeightRatio = 0x1p30;
+  double lightest = HUGE_VAL;
+  double heaviest = 0;
+  for (int64_t row = 0; row < data.rows(); ++row) {
+    if (data.weight(row) > 0) lightest = std::min(lightest, data.weight(row));
+    heaviest = std::max(heaviest, data.weight(row));
+  }
+  return heaviest <= kMostWeightRatio * lightest;
 }
 
 std::vector<Transfer> transfers_between(const int32_t* from, const std::vector<int32_t>& to) {

@@ -32,6 +32,8 @@ class SparseMoves {
   [[nodiscard]] const std::vector<Choice>& rivals() const { return rivals_; }
   [[nodiscard]] std::vector<double> costs() const;
   [[nodiscard]] double cost() const;
+  // False if the rows are so far from the origin that costs have lost their digits.
+  [[nodiscard]] bool precise() const;
 
  private:
   struct Cluster {
@@ -67,6 +69,9 @@ class SparseMoves {
   int64_t changes_ = 0;  // to any cluster so far, which serves as a clock
   std::vector<int64_t> seen_at_;
 };
+
+// Sums lose their digits if one row far outweighs another.
+bool has_even_weights(const Dataset& data);
 
 // What would turn the first labels into the second.
 std::vector<Transfer> transfers_between(const int32_t* from, const std::vector<int32_t>& to);

@@ -85,13 +85,11 @@ int move_sparse_rows(Crew& crew, Lloyd& lloyd, int rounds, double least_gain) {
   return made;
 }
 
-void search_by_sums(Crew& crew, Lloyd& lloyd, const Effort& effort, Random& random) {
-  const Dataset& data = lloyd.partition().data;
-  const double cost = lloyd.cost();
-  SparseMoves moves(crew, lloyd.partition());
+void search_by_moves(SparseMoves& moves, const Dataset& data, double cost, const Effort& effort,
+                     Random& random) {
+  const auto clusters = static_cast<int>(moves.costs().size());
   const double least_saved = effort.least_gain * cost;
-  Trials trials(effort, lloyd.centers().count,
-                settle(moves, effort.trial_iterations(), least_saved));
+  Trials trials(effort, clusters, settle(moves, effort.trial_iterations(), least_saved));
   const auto relabel = [&](const std::vector<int32_t>& labels) {
     moves.force(transfers_between(moves.labels().data(), labels));
   };
@@ -99,10 +97,16 @@ void search_by_sums(Crew& crew, Lloyd& lloyd, const Effort& effort, Random& rand
   while (trials.go_on()) {
     relabel(best.swapped(trials.swaps(), trials.noise(), random));
     Descent trial = settle(moves, effort.trial_iterations(), least_saved, trials.best());
-    trial.iterations += 12 / lloyd.centers().count;  // large clusters have many rows to move
+    trial.iterations += 12 / clusters;  // large clusters have many rows to move
     if (trials.record(trial, random)) best = Standing(moves, data);
   }
   if (moves.labels() != best.labels()) relabel(best.labels());
+}
+
+void search_by_sums(Crew& crew, Lloyd& lloyd, const Effort& effort, Random& random) {
+  const double cost = lloyd.cost();
+  SparseMoves moves(crew, lloyd.partition());
+  search_by_moves(moves, lloyd.partition().data, cost, effort, random);
   settle(moves, effort.hartigan_rounds, effort.polish_gain * cost);
   hand_over(moves, lloyd);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fit/effort.hpp"
-#include "fit/lloyd.hpp"
+#include "fit/sparse_moves.hpp"
 
 namespace nearmean {
 
@@ -11,6 +11,10 @@ int move_sparse_rows(Crew& crew, Lloyd& lloyd, int rounds, double least_gain);
 
 // Tries swaps, and settles each by moves. A swap hands one cluster's rows to their rivals, and
 // starts it afresh from one row of a costly cluster.
+void search_by_moves(SparseMoves& moves, const Dataset& data, double cost, const Effort& effort,
+                     Random& random);
+
+// The same from a run's labels, after which its centres are placed.
 void search_by_sums(Crew& crew, Lloyd& lloyd, const Effort& effort, Random& random);
 
 }  // namespace nearmean

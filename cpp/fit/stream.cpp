@@ -1,15 +1,14 @@
 #include "nearmean/stream.hpp"
 
 #include <numeric>
+#include <utility>
 
+#include "fit/assigned.hpp"
 #include "fit/coverage.hpp"
-#include "fit/merges.hpp"
-#include "fit/narrow_rows.hpp"
-#include "fit/refine.hpp"
-#include "fit/row_costs.hpp"
 #include "fit/run.hpp"
 #include "fit/seeding.hpp"
-#include "score/model_state.hpp"
+#include "fit/sparse_means.hpp"
+#include "fit/stream_start.hpp"
 
 namespace nearmean {
 namespace {
@@ -20,65 +19,29 @@ void require_means(const Layout& layout) {
   }
 }
 
-// A batch's rows at their nearest centres, and their sums.
-struct Assigned {
-  Assigned(Crew& crew, const Dataset& batch, const Centers& centers)
-      : partition(batch, centers.count),
-        means(crew, partition),
-        frame(batch.source.sparse() ? batch.frame : batch.frame.suited_to(centers)),
-        screen(batch.source, frame, centers) {
-    partition.begin_step();
-    label_rows(crew, batch.source, screen.view(), partition.labels.data(), nullptr);
-    partition.end_step(crew);
-    means.absorb(centers);
-  }
-
-  [[nodiscard]] std::vector<double> costs(const Centers& centers) const {
-    std::vector<double> each(static_cast<size_t>(centers.count));
-    for (int cluster = 0; cluster < centers.count; ++cluster)
-      each[cluster] = means.cost(cluster, centers.values_of(cluster));
-    return each;
-  }
-
-  Partition partition;
-  Means means;
-  const Frame frame;
-  const Screen screen;
-};
-
 class Stream {
  public:
-  Stream(Crew& crew, const Layout& layout, StreamState state, int clusters)
+  // Its batches must be dense, or sparse, as these rows are.
+  Stream(Crew& crew, const Source& rows, StreamState state)
       : crew_(crew),
-        layout_(layout),
         state_(std::move(state)),
-        centers_(layout.geometry, clusters, {}) {
-    if (state_.means.size() != static_cast<size_t>(clusters) * centers_.dims ||
-        static_cast<int>(state_.weights.size()) != clusters) {
-      throw std::invalid_argument("n_clusters or the number of features has changed in mid-stream");
-    }
-    place_centers();
-  }
+        means_((rows.sparse() ? sparse_means : dense_means)(crew, rows.layout(), state_)) {}
 
   // Returns the batch's cost before the centres move.
   double take(const Dataset& batch, uint64_t seed, bool may_reseat) {
     Random random(seed + 0x632BE59BD9B4E019ULL * ++state_.steps);
-    std::optional<Assigned> assigned(std::in_place, crew_, batch, centers_);
-    const std::vector<double> costs = assigned->costs(centers_);
+    const auto [weights, costs] = means_->assign(batch);
     const double cost = std::accumulate(costs.begin(), costs.end(), 0.0);
     if (!std::isfinite(cost)) batch.source.reject();
     // A new centre takes rows from only a few others, which soon rules out every swap.
     const double most_saved = std::min(cost, 4 * *std::max_element(costs.begin(), costs.end()));
-    if (may_reseat && most_saved > state_.cheapest_merge && reseat(batch, *assigned, random)) {
-      assigned.emplace(crew_, batch, centers_);
+    if (may_reseat && most_saved > state_.cheapest_merge) {
+      if (const std::vector<Seat> seats = find_seats(batch, weights, random); !seats.empty()) {
+        means_->reseat(seats);
+        means_->assign(batch);
+      }
     }
-    std::vector<double> mean(static_cast<size_t>(centers_.dims));
-    for (int cluster = 0; cluster < centers_.count; ++cluster) {
-      if (assigned->partition.sizes()[cluster] == 0) continue;
-      assigned->means.write_mean(cluster, mean.data());
-      blend(cluster, mean.data(), assigned->means.weight(cluster));
-    }
-    place_centers();
+    means_->absorb();
     return cost;
   }
 
@@ -86,150 +49,92 @@ class Stream {
     for (double& weight : state_.weights) weight *= 1 - share;
   }
 
-  [[nodiscard]] const Centers& centers() const { return centers_; }
-  [[nodiscard]] StreamState& state() { return state_; }
+  [[nodiscard]] RunningMeans& means() { return *means_; }
+  [[nodiscard]] const StreamState& state() const { return state_; }
 
  private:
-  void blend(int cluster, const double* point, double weight) {
-    double* const mean = &state_.means[static_cast<size_t>(cluster) * centers_.dims];
-    const bool first = state_.weights[cluster] == 0;
-    state_.weights[cluster] += weight;
-    const double share = weight / state_.weights[cluster];
-    for (int j = 0; j < centers_.dims; ++j)
-      mean[j] = first ? point[j] : mean[j] + share * (point[j] - mean[j]);
-  }
-
-  void place_centers() {
-    centers_.values.assign(state_.means.begin(), state_.means.end());
-    layout_.round(centers_);
-    for (int cluster = 0; cluster < centers_.count && layout_.cosine(); ++cluster) {
-      if (!normalize(centers_.values_of(cluster), centers_.dims))
-        centers_.values_of(cluster)[0] = 1;
-    }
-  }
-
   // Each centre stands for the rows that it has taken. Where a row of this batch would save more
   // as a centre than merging two centres would lose, it takes the place of one. This revives dead
   // centres, and frees centres for clusters that arrive late.
-  bool reseat(const Dataset& batch, const Assigned& assigned, Random& random) {
+  std::vector<Seat> find_seats(const Dataset& batch, std::vector<double> weights, Random& random) {
     constexpr int kCandidates = 4;
-    std::vector<double> weights = state_.weights;
-    for (int cluster = 0; cluster < centers_.count; ++cluster)
-      weights[cluster] += assigned.means.weight(cluster);
-    Coverage coverage(crew_, batch, assigned.screen.view());
+    const auto count = static_cast<int>(weights.size());
+    for (int cluster = 0; cluster < count; ++cluster) weights[cluster] += state_.weights[cluster];
+    Coverage coverage(crew_, batch, means_->row_costs());
     std::optional<Merges> merges;
     std::vector<char> taken(weights.size());
-    bool changed = false;
-    while (coverage.total() > 0 && centers_.count > 1) {
+    std::vector<Seat> seats;
+    while (coverage.total() > 0 && count > 1) {
       std::vector<int64_t> candidates(kCandidates);
       for (int64_t& candidate : candidates) candidate = coverage.draw(random);
       const double before = coverage.total();
       const std::vector<int64_t> added = coverage.add_best(candidates, 1);
       const double saved = before - coverage.total();
       if (added.empty() || saved <= state_.cheapest_merge) break;
-      if (!merges) merges = find_merges(crew_, layout_, centers_, weights);
+      if (!merges) merges = means_->merges(weights);
       int leaver = -1;
-      for (int cluster = 0; cluster < centers_.count; ++cluster) {
+      for (int cluster = 0; cluster < count; ++cluster) {
         if (taken[cluster] != 0 || (weights[cluster] > 0 && taken[merges->partners[cluster]] != 0))
           continue;
-        if (leaver < 0 || merges->losses[cluster] < merges->losses[leaver]) leaver = cluster;
+        // Two partners lose the same, and rounding must not choose between them.
+        if (leaver < 0 || merges->losses[cluster] < merges->losses[leaver] * (1 - 1e-10))
+          leaver = cluster;
       }
       if (leaver < 0) break;
       if (saved <= merges->losses[leaver]) {
-        state_.cheapest_merge = changed ? 0 : merges->losses[leaver];
+        state_.cheapest_merge = seats.empty() ? merges->losses[leaver] : 0;
         break;
       }
-      double* const mean = &state_.means[static_cast<size_t>(leaver) * centers_.dims];
-      if (state_.weights[leaver] > 0) blend(merges->partners[leaver], mean, state_.weights[leaver]);
-      if (weights[leaver] > 0) taken[merges->partners[leaver]] = 1;
-      std::copy_n(batch.source.read_centers(added).values.data(), centers_.dims, mean);
-      state_.weights[leaver] = 0;
-      state_.cheapest_merge = 0;
+      const int partner = merges->partners[leaver];
+      const double handed = std::exchange(state_.weights[leaver], 0);
+      state_.weights[partner] += handed;
+      seats.push_back(
+          {leaver, partner, handed > 0 ? handed / state_.weights[partner] : 0, added[0]});
+      if (weights[leaver] > 0) taken[partner] = 1;
       taken[leaver] = 1;
-      changed = true;
+      state_.cheapest_merge = 0;
     }
-    if (changed) place_centers();
-    return changed;
+    return seats;
   }
 
   Crew& crew_;
-  const Layout& layout_;
   StreamState state_;
-  Centers centers_;
+  const std::unique_ptr<RunningMeans> means_;
 };
-
-// Given centres, or a full fit to these rows. If they are too few, the spare centres repeat one.
-StreamState first_state(Job& job, const Dataset& data, const FitOptions& options) {
-  Centers centers;
-  if (options.centers && options.refine == Refine::none) {
-    centers = given_start(job, data, options);
-  } else {
-    FitOptions small = options;
-    small.clusters = static_cast<int>(std::min<int64_t>(options.clusters, data.rows()));
-    small.max_iterations = 4;
-    small.progress = nullptr;
-    if (small.clusters < options.clusters) small.centers.reset();
-    const Run run = best_start(job, data, small);
-    small.max_iterations = 20;
-    // With many centres, one that is misplaced matters little, and a search costs the most.
-    const bool searched = options.refine == Refine::thorough ||
-                          (options.refine == Refine::automatic && small.clusters <= 128);
-    if (searched && small.clusters > 1)
-      search(job.crew, *run.lloyd, brief_effort(data, small), job.random);
-    centers = run.lloyd->centers();
-  }
-  std::vector<double> means = large_copy(centers.values);
-  for (int spare = centers.count; spare < options.clusters; ++spare) {
-    means.insert(means.end(), centers.values_of(0), centers.values_of(1));
-  }
-  return {std::move(means), std::vector<double>(static_cast<size_t>(options.clusters))};
-}
-
-// A first batch of wide sparse rows leaves most columns empty, and is fitted without them.
-std::optional<StreamState> narrow_first_state(const Space& space, const Table& batch,
-                                              const FitOptions& options,
-                                              const Execution& execution) {
-  if (batch.rows < options.clusters) return {};
-  const std::optional<NarrowRows> narrow = NarrowRows::of(space, batch, options);
-  if (!narrow) return {};
-  const Table table = narrow->table();
-  const FitOptions narrowed = narrow->narrowed(options);
-  try {
-    Job job(narrow->space(), table, narrowed, execution);
-    StreamState state = first_state(job, job.data, narrowed);
-    state.means = narrow->widened({options.clusters, std::move(state.means), {}}).numbers;
-    return state;
-  } catch (const std::invalid_argument&) {  // it may name a column by its narrow number
-    return {};
-  }
-}
 
 }  // namespace
 
-FitResult stream_batch(const Space& space, const Table& batch, const FitOptions& options,
-                       StreamState& state, int32_t* labels, const Execution& execution) {
+double stream_batch(const Space& space, const Table& batch, const FitOptions& options,
+                    StreamState& state, int32_t* labels, const Execution& execution) {
   FitOptions relaxed = options;
   relaxed.clusters =
       static_cast<int>(std::clamp<int64_t>(batch.rows, 1, std::max(options.clusters, 1)));
   relaxed.centers.reset();
   Job job(space, batch, relaxed, execution, options.clusters);
   require_means(job.layout);
-  std::optional<StreamState> start =
-      state.weights.empty()
-          ? narrow_first_state(space, batch, options, execution)
-          : StreamState{large_copy(state.means), state.weights, state.cheapest_merge, state.steps};
-  Stream stream(job.crew, job.layout,
-                start ? std::move(*start) : first_state(job, job.data, options), options.clusters);
-  stream.take(job.data, options.seed, true);
+  const bool started = !state.weights.empty();
+  if (started) check_state(state, job.layout, options.clusters);
+  const std::optional<StreamState> stepped =
+      started ? std::nullopt : first_sparse_step(job, batch, options, execution);
+  Stream stream(job.crew, job.source,
+                started   ? state
+                : stepped ? *stepped
+                          : first_state(job, job.data, options));
+  if (!stepped) stream.take(job.data, options.seed, true);
 
-  const Model model(copy_of(space), job.layout.unpack(stream.centers()));
   const Buffer<double> costs(batch.rows);
-  label_rows(job.crew, job.source, model.state().compact.view_for(job.source), labels,
-             costs.data());
+  stream.means().label(job.data, labels, costs.data());
   const double inertia = job.layout.cost_scale() * weighted_sum(job.crew, job.data, costs.data());
-  FitResult result{model, inertia, {{0, batch.rows, inertia}}, options.clusters};
-  state = std::move(stream.state());
-  return result;
+  state = stream.state();
+  return inertia;
+}
+
+Model stream_model(const Space& space, const StreamState& state) {
+  const Layout layout(space);
+  require_means(layout);
+  check_state(state, layout, static_cast<int>(state.weights.size()));
+  CenterTable centers = layout.unpack(centers_of(layout, state));
+  return {copy_of(space), std::move(centers)};
 }
 
 FitResult minibatch_fit(const Space& space, const Table& table, const FitOptions& options,
@@ -242,8 +147,7 @@ FitResult minibatch_fit(const Space& space, const Table& table, const FitOptions
   const std::unique_ptr<Sample> start =
       table.rows > 2 * start_rows ? draw_sample(job.crew, job.data, start_rows, job.random)
                                   : nullptr;
-  Stream stream(job.crew, job.layout, first_state(job, start ? start->data() : job.data, options),
-                options.clusters);
+  Stream stream(job.crew, job.source, first_state(job, start ? start->data() : job.data, options));
 
   // By default a batch is large enough to repay rewriting every centre.
   const double rewrite =
@@ -282,13 +186,13 @@ FitResult minibatch_fit(const Space& space, const Table& table, const FitOptions
     if (patience > 0 && idle >= patience && fed) break;
   }
 
-  Run run{std::make_unique<Lloyd>(job.crew, job.data, stream.centers()), std::move(history)};
+  Run run{std::make_unique<Lloyd>(job.crew, job.data, centers_of(job.layout, stream.state())),
+          std::move(history)};
   run.lloyd->step();  // labelling every row has already summed them
   run.lloyd->occupy_empty_clusters();
   run.history.back().cost = run.lloyd->cost();
-  StreamState& next = stream.state();
-  next.means.assign(run.lloyd->centers().values.begin(), run.lloyd->centers().values.end());
-  next.cheapest_merge = 0;
+  StreamState next = state_at(run.lloyd->centers());
+  next.steps = stream.state().steps;
   for (int cluster = 0; cluster < options.clusters; ++cluster)
     next.weights[cluster] = run.lloyd->means()->weight(cluster);
   FitResult result = std::move(run).result(labels);

@@ -21,8 +21,10 @@ float to_single(double value) {
 double choose_unit(const Layout& layout, double span) {
   // The cap keeps float64's own underflow within the screen's allowance for underflow.
   int exponent = span == 0 ? 0 : std::clamp(kSpanExponent - std::ilogb(span), -400, 400);
+  const int distinct = layout.geometry.factors == nullptr ? 1 : layout.geometry.dims;
   double largest = DBL_MIN;
-  for (int j = 0; j < layout.geometry.dims; ++j) largest = std::max(largest, layout.factor(j));
+  for (int j = 0; j < std::min(distinct, layout.geometry.dims); ++j)
+    largest = std::max(largest, layout.factor(j));
   // Some fine detail is a fair price for gains that float32 can hold.
   const int fitting = kGainExponent - 1 - std::ilogb(largest);
   if (fitting > exponent - kSpareExponent) exponent = std::min(exponent, fitting);
@@ -75,6 +77,11 @@ Frame::Frame(const Layout& layout, const Centers& points, int screened)
                    (gain_[j] == 0 || (gain_[j] >= 2 / most_gain && gain_[j] < most_gain));
   }
 }
+
+Frame::Frame(const Layout& layout, double span)
+    : layout_(layout),
+      form_(simd::Form::squares),
+      cost_unit_(std::pow(choose_unit(layout, span), 2)) {}
 
 // With u = 2^-24, a row y and a centre at distance D: rounding both into the frame moves D by at
 // most 5u|y| + uD. A sum of m terms is off by mu times the sum of their magnitudes, which for the

@@ -18,6 +18,8 @@ class Frame {
   // Centred on `points`, which should be typical of the rows. A poor frame is slow, never wrong.
   // `screened` is how many centres each row will meet; 0 if results need all of float32's digits.
   Frame(const Layout& layout, const Centers& points, int screened);
+  // For sparse rows, which are not screened: only a unit for bounds, from their typical size.
+  Frame(const Layout& layout, double span);
 
   // The same frame, with integers in place of float products if the target has them.
   [[nodiscard]] Frame in_integers() const;

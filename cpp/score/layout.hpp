@@ -113,9 +113,10 @@ class Layout {
   [[nodiscard]] double distance(double cost) const {
     return space.metric == Metric::euclidean ? std::sqrt(cost) : cost * cost_scale();
   }
+  [[nodiscard]] bool rounds_centers() const { return space.single && !cosine(); }
   // Rounds centres to the precision that the model keeps.
   void round(Centers& centers) const {
-    if (!space.single || cosine()) return;
+    if (!rounds_centers()) return;
     for (double& value : centers.values) value = static_cast<float>(value);
   }
   [[nodiscard]] double factor(int dim) const {
@@ -152,16 +153,21 @@ inline Space copy_of(const Space& space) {
 // Given the `columns` of a sparse vector, the result is that of the dense one, bit for bit.
 bool normalize(double* vector, int size, const int32_t* columns = nullptr);
 
-// The sum of term(j)^2, in four chains to hide the latency of adding.
+// The sum of term(j), in four chains to hide the latency of adding.
 template <typename Term>
-double sum_of_squares(int count, Term term) {
+double sum_of(int count, Term term) {
   double sums[4] = {};
   int j = 0;
   for (; j + 4 <= count; j += 4) {
-    for (int lane = 0; lane < 4; ++lane) sums[lane] += term(j + lane) * term(j + lane);
+    for (int lane = 0; lane < 4; ++lane) sums[lane] += term(j + lane);
   }
-  for (; j < count; ++j) sums[j % 4] += term(j) * term(j);
+  for (; j < count; ++j) sums[j % 4] += term(j);
   return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+template <typename Term>
+double sum_of_squares(int count, Term term) {
+  return sum_of(count, [&](int j) { return term(j) * term(j); });
 }
 
 // The same bits, from only the terms at these rising places.

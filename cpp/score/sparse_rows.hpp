@@ -8,6 +8,18 @@
 
 namespace nearmean {
 
+// The stored entries of one sparse row.
+struct Entries {
+  Entries(const simd::Rows& rows, int row)
+      : features(rows.columns + rows.spans[row].first),
+        values(static_cast<const double*>(rows.values) + rows.spans[row].first),
+        size(rows.spans[row].size) {}
+
+  const int32_t* features;
+  const double* values;
+  int size;
+};
+
 // Throws std::invalid_argument unless every index is in range. Returns whether each row's columns
 // rise, without repeats.
 bool check_sparse(const SparseRows& sparse, int64_t rows);

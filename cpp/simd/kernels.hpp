@@ -343,7 +343,7 @@ struct Kernels {
                      double* sums);
   // Writes a sparse row's cost at every centre, and some padding.
   void (*sparse_costs)(const ScreenView&, const Rows&, int row, double* costs);
-  // Writes its products with the columns of table[feature][stride].
+  // Writes its products with the columns of table[feature][stride], in whole vectors.
   void (*sparse_products)(const Geometry&, const Rows&, int row, const double* table,
                           int64_t stride, double* out);
   // Writes the panel and bias of the targets from `first`. The scratch holds kMaxLanes rows of

@@ -75,7 +75,8 @@ class SparseEntries {
   NEARMEAN_INLINE double multiply_some(const double* table, int64_t stride, int64_t left,
                                        double* out) const {
     if constexpr (Vectors > 1) {
-      if (left < Vectors * kWidth) return multiply_some<Vectors - 1>(table, stride, left, out);
+      if (left <= (Vectors - 1) * kWidth)
+        return multiply_some<Vectors - 1>(table, stride, left, out);
     }
     Doubles sums[2][Vectors] = {};
     const double norm = for_each_entry([&](int j, double value, int chain) NEARMEAN_LAMBDA {

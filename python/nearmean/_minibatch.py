@@ -1,15 +1,17 @@
 """MiniBatchKMeans."""
 
-from typing import Any, Literal, Self
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 
 from . import _core
 from ._checks import check_choice, check_count, check_sample_weight, check_seed, check_threads
-from ._estimator import Data
+from ._encode import encode
+from ._estimator import Data, record_features
 from ._lloyd import LloydClusterer
-from ._scaling import Scaler
 from ._space import FittedSpace, rescaled
+from ._stream import Stream
 from ._types import (
     Array,
     FeatureGroups,
@@ -21,6 +23,8 @@ from ._types import (
     TableLike,
     VectorLike,
 )
+
+_MADE_ON_USE = {"model_": "model", "cluster_centers_": "centers"}
 
 
 class MiniBatchKMeans(LloydClusterer):
@@ -49,6 +53,8 @@ class MiniBatchKMeans(LloydClusterer):
     ----------
     labels_, inertia_
         Of all rows after ``fit``, and of the latest batch after ``partial_fit``.
+    model_, cluster_centers_
+        After ``partial_fit``, made on first use: dense centres can cost far more than a sparse batch.
     n_steps_ : int
         Batches taken.
     """
@@ -59,9 +65,7 @@ class MiniBatchKMeans(LloydClusterer):
     batch_size: int | str
     max_no_improvement: int | None
     n_steps_: int
-    _state: "_core.StreamState"  # noqa: UP037 (only the stub has it)
-    _seed: int
-    _scaler: Scaler | None
+    _stream: Stream
 
     def __init__(
         self,
@@ -88,20 +92,20 @@ class MiniBatchKMeans(LloydClusterer):
     def _metric(self) -> str:
         return str(check_choice("metric", self.metric, ("euclidean", "cosine")))
 
-    def _run(
-        self, data: Data, solver: Any, centers: _core.Table | None, seed: int | None = None
-    ) -> None:
-        seed = check_seed(self.random_state) if seed is None else seed  # drawn once for a stream
-        solution, state = self._solve(
+    def _run[Result](
+        self,
+        data: Data,
+        solver: Callable[[_core.Problem], Result],
+        centers: _core.Table | None,
+        seed: int,
+    ) -> Result:
+        return self._solve(
             data,
             solver,
             n_clusters=self._n_clusters(),
             starts=self._starts(),
             centers=centers,
             seed=seed,
-        )
-        self._adopt(
-            data, solution, _state=state, _seed=seed, _scaler=data.scaler, n_steps_=state[3]
         )
 
     def _fit_data(self, data: Data, warm_start: Array | None = None) -> None:
@@ -112,9 +116,43 @@ class MiniBatchKMeans(LloydClusterer):
             if self.max_no_improvement is None
             else check_count("max_no_improvement", self.max_no_improvement)
         )
-        self._run(
-            data, lambda problem: problem.minibatch(size, patience), self._given_centers(data.space)
+        centers, seed = self._given_centers(data.space), check_seed(self.random_state)
+        solution, state = self._run(
+            data, lambda problem: problem.minibatch(size, patience), centers, seed
         )
+        self._adopt(
+            data, solution, _stream=Stream(data.space, state, data.scaler, seed), n_steps_=state[-1]
+        )
+
+    def _take(self, data: Data, earlier: Stream | None) -> None:
+        centers = None if earlier else self._given_centers(data.space)
+        seed = earlier.seed if earlier else check_seed(self.random_state)
+        labels, inertia, state = self._run(
+            data, lambda problem: problem.batch(earlier.state if earlier else None), centers, seed
+        )
+        self.__dict__.update(
+            _stream=Stream(data.space, state, data.scaler, seed),
+            labels_=labels,
+            inertia_=inertia,
+            n_steps_=state[-1],
+            n_iter_=1,
+            cost_history_=np.array([inertia]),
+            moved_history_=np.array([len(labels)]),
+        )
+        for name in _MADE_ON_USE:
+            self.__dict__.pop(name, None)
+        if data.columns is not None:
+            record_features(self, data.columns)
+
+    if not TYPE_CHECKING:  # they would take any name for an attribute
+
+        def __getattr__(self, name: str) -> object:
+            if name in _MADE_ON_USE and self.__sklearn_is_fitted__():
+                return getattr(self._stream, _MADE_ON_USE[name])
+            return object.__getattribute__(self, name)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_stream" in vars(self)
 
     def partial_fit(self, X: TableLike, y: object = None, sample_weight: VectorLike = None) -> Self:
         """Take one batch. One that is refused, or has no rows of positive weight, changes nothing."""
@@ -125,9 +163,9 @@ class MiniBatchKMeans(LloydClusterer):
             )
         started = self.__sklearn_is_fitted__()
         if started:
-            if options.metric != self.model_._space.metric:
+            if options.metric != self._stream.space.metric:
                 raise ValueError("metric has changed in mid-stream; use fit to start again")
-            table = self._encode(X)
+            table = encode(self._stream.space, X, owner=type(self).__name__, sparse=True)
             n_rows = table.n_rows
         else:
             X = self._columns(np.empty((0, 1)) if isinstance(X, list | tuple) and not X else X)
@@ -136,18 +174,12 @@ class MiniBatchKMeans(LloydClusterer):
         if n_rows == 0 or (weights is not None and not weights.any()):
             return self
         if not started:
-            data = self._read(X, weights)
-            self._run(data, lambda problem: problem.batch(None), self._given_centers(data.space))
+            self._take(self._read(X, weights), None)
             return self
         fitted = rescaled(
-            FittedSpace(self.model_._space, table, scaler=self._scaler),
+            FittedSpace(self._stream.space, table, scaler=self._stream.scaler),
             weights,
             check_threads(self.n_threads),
         )
-        self._run(
-            Data(None, weights, *fitted),
-            lambda problem: problem.batch(self._state),
-            None,
-            self._seed,
-        )
+        self._take(Data(None, weights, *fitted), self._stream)
         return self

@@ -1,3 +1,4 @@
+import copy
 import pickle
 
 import numpy as np
@@ -135,3 +136,113 @@ def test_a_stream_of_hashed_words(metric):
     X.data[0] = np.inf
     with pytest.raises(ValueError, match=f"row 0, column {X.indices[0]}"):
         MiniBatchKMeans(4, metric=metric).partial_fit(X[:200])
+
+
+def texts(n, d, seed, dtype=np.float64):
+    """Rows of a few words each, with common words and four topics."""
+    rng = np.random.default_rng(seed)
+    words = (d ** rng.random((n, 12))).astype(int) - 1
+    words[:, 6:] = (words[:, 6:] + rng.integers(4, size=(n, 1)) * d // 4) % d
+    X = sparse.csr_array(
+        (rng.random(words.size) + 0.5, words.ravel(), 12 * np.arange(n + 1)), (n, d)
+    )
+    X.sum_duplicates()
+    return X.astype(dtype)
+
+
+SPARSE_OPTIONS = [
+    {},
+    {"metric": "cosine"},
+    {"feature_weights": np.arange(300) % 5},
+    {"feature_weights": np.arange(300) % 5 + 1, "metric": "cosine"},
+    {"feature_weights": np.full(300, 1e-200)},
+]
+
+
+@pytest.mark.parametrize("options", SPARSE_OPTIONS)
+@pytest.mark.parametrize(("k", "size"), [(3, 50), (21, 40), (9, 1)])
+def test_a_sparse_stream_moves_and_reseats_as_a_dense_one(options, k, size):
+    X, weights = texts(6 * size + 30, 300, k), np.random.default_rng(0).integers(4, size=size) + 0.5
+    init = np.random.default_rng(1).random((k, 300)) / 3
+    dense, thin, mixed = (
+        MiniBatchKMeans(k, init=init, random_state=0, **options) for _ in range(3)
+    )
+    for step, first in enumerate(range(0, X.shape[0] - size, size)):
+        batch = X[first : first + size]
+        dense.partial_fit(batch.toarray(), sample_weight=weights)
+        thin.partial_fit(batch, sample_weight=weights)
+        mixed.partial_fit(batch.toarray() if step % 3 == 1 else batch, sample_weight=weights)
+    assert_allclose(thin.cluster_centers_, dense.cluster_centers_, atol=1e-12)
+    assert_allclose(mixed.cluster_centers_, dense.cluster_centers_, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "options", [*SPARSE_OPTIONS, {"scale": "standard"}, {"refine": "thorough"}]
+)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("kind", ["words", "ties", "copies", "far", "tiny"])
+def test_a_sparse_batch_has_the_labels_and_cost_of_the_model(options, dtype, kind):
+    X = texts(240, 300, 0)
+    if kind == "ties":
+        X = sparse.csr_array(
+            np.eye(300)[np.random.default_rng(0).integers(1, 40, size=240) * 5 - 1]
+        )
+    elif kind == "copies":
+        X = X[np.arange(240) % 6]
+    elif kind == "far":
+        X = sparse.csr_array(X.toarray() + 1e6 * (np.arange(300) == 1))
+    elif kind == "tiny":
+        X = X * 1e-43  # where float32 keeps few digits
+    X, estimator = X.astype(dtype), MiniBatchKMeans(7, random_state=0, **options)
+    for first in range(0, 240, 40):
+        batch = X[first : first + 40]
+        estimator.partial_fit(batch)
+        assert_array_equal(estimator.labels_, estimator.predict(batch.toarray()))
+        assert estimator.inertia_ == pytest.approx(-estimator.score(batch.toarray()), 1e-11, 1e-300)
+
+
+@pytest.mark.parametrize("unit", [1, 1e-42])
+def test_sparse_labels_follow_the_centres_as_float32_rounds_them(unit):
+    """Rows of no weight lie all over the gap between two centres, less than a rounding apart."""
+    rng = np.random.default_rng(0)
+    rows = rng.random((6, 20)) + np.repeat([0, 1], 3)[:, None] * (np.arange(20) % 2 * 2 - 1)
+    rows = (rows * unit).astype(np.float32)
+    estimator = MiniBatchKMeans(2, init=rows[[0, 3]]).partial_fit(sparse.csr_array(rows))
+    a, b = estimator.cluster_centers_.astype(float)
+    step = 1e-9 if unit == 1 else 1e-5
+    probes = (a + b) / 2 + step * (np.arange(-100, 100)[:, None] + 0.5) * (b - a)
+    estimator.partial_fit(
+        sparse.csr_array(np.vstack([rows, probes])), sample_weight=np.arange(206) < 6
+    )
+    assert estimator.labels_[6:].tolist() == [0] * 100 + [1] * 100
+
+
+def test_a_sparse_stream_is_a_value():
+    """Copies, pickles, refused batches, looks at the model and threads all leave its course alone."""
+    X = texts(6000, 5000, 0)
+    original = stream(MiniBatchKMeans(30, random_state=0, n_threads=1), X[:2000], 1000)
+    twins = [copy.copy(original), pickle.loads(pickle.dumps(original.set_params(n_threads=2)))]
+    early = original.model_
+    assert original.model_ is early
+    for bad in (np.nan, 1e300):
+        with pytest.raises(ValueError, match="at row"):
+            original.partial_fit(X[:50] * bad)
+    assert original.model_ == early
+    last = stream(original, X[2000:], 2000).model_
+    assert last != early
+    assert all(stream(twin, X[2000:], 2000).model_ == last for twin in twins)
+
+
+def test_partial_fit_goes_on_from_fit():
+    X = column([0, 2, 100, 102])
+    estimator = MiniBatchKMeans(2, init=X[1:3]).fit(X).partial_fit(sparse.csr_array([[4.0]]))
+    assert_allclose(estimator.cluster_centers_.ravel(), [2, 101])
+    assert_allclose(estimator.fit(X).cluster_centers_.ravel(), [1, 101])
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_a_batch_that_a_float32_centre_cannot_hold_is_refused(form):
+    estimator = MiniBatchKMeans(1).partial_fit(form(np.ones((2, 2), np.float32)))
+    with pytest.raises(ValueError, match="row 0, column 1"):
+        estimator.partial_fit(form([[1, 1e100]]))
+    assert estimator.cluster_centers_.tolist() == [[1, 1]]

@@ -6,18 +6,25 @@
 
 namespace nearmean {
 
-// All that a stream remembers.
+// All that a stream remembers. Copies share the means, which never change.
 struct StreamState {
-  std::vector<double> means;    // [centre][feature]; for cosine, not yet of unit length
-  std::vector<double> weights;  // by centre: of the rows that it has taken
-  double cheapest_merge = 0;    // as last measured
+  // [centre][feature] after dense rows, and in a form of their own after sparse ones. For cosine,
+  // they are not yet of unit length.
+  std::shared_ptr<const double> means;
+  int64_t size = 0;                              // of the means
+  std::optional<std::vector<int32_t>> features;  // after sparse rows: those that have been used
+  std::vector<double> weights;                   // by centre: of the rows that it has taken
+  double cheapest_merge = 0;                     // as last measured
   uint64_t steps = 0;
 };
 
-// Takes one batch. An empty state is started from the batch, however small that is.
-// If this throws, the state is as it was.
-FitResult stream_batch(const Space& space, const Table& batch, const FitOptions& options,
-                       StreamState& state, int32_t* labels, const Execution& execution = {});
+// Takes one batch, writes its labels at the moved centres, and returns its cost there. An empty
+// state is started from the batch, however small that is. If this throws, the state is as it was.
+double stream_batch(const Space& space, const Table& batch, const FitOptions& options,
+                    StreamState& state, int32_t* labels, const Execution& execution = {});
+
+// The model that gave those labels. For sparse rows, making it can take far longer than a batch.
+Model stream_model(const Space& space, const StreamState& state);
 
 struct BatchOptions {
   int64_t rows = 0;   // 0: 1024 or more, by the size of the centres

@@ -1,0 +1,58 @@
+// The means of a stream of sparse rows, for only the features that the rows have used.
+//
+// The table has a line for each such feature, with a value for each centre. A first line of zeros
+// stands for all other features. So a batch takes time for its entries and for the words seen so
+// far, however wide the rows are.
+#pragma once
+
+#include <vector>
+
+#include "batch/pass.hpp"
+#include "nearmean/stream.hpp"
+
+namespace nearmean {
+
+class MeanTable {
+ public:
+  // Keeps references. A state that came from dense rows is rearranged.
+  MeanTable(Crew& crew, const Layout& layout, StreamState& state);
+
+  // Values in a state's table. Kernels read whole vectors, and so a little past the last line.
+  static int64_t size_of(const StreamState& state);
+  // Its means, centre by centre.
+  static Centers spread(const Layout& layout, const StreamState& state);
+
+  [[nodiscard]] int64_t lines() const { return lines_; }
+  [[nodiscard]] int32_t line_of(int32_t feature) const { return line_of_[feature]; }
+  [[nodiscard]] double factor_in(int64_t line) const { return layout_.factor(features_[line - 1]); }
+  [[nodiscard]] const double* line(int64_t number) const {
+    return state_.means.get() + number * count_;
+  }
+  // By centre, scaled, and rounded as the model would be.
+  [[nodiscard]] std::vector<double> squared_lengths() const;
+
+  // To change the means: name the rows that will be added, renew the table, and then add them.
+  void expect(Entries row);
+  // Moves to new memory, with each centre's values times its share.
+  void renew(const std::vector<double>& shares);
+  void add(Entries row, int center, double share);
+  [[nodiscard]] double* line_to_change(int64_t number) { return renewed_ + number * count_; }
+
+ private:
+  void list(int32_t feature);
+  // Calls task(part, first line, last line), in parts that the threads do not decide.
+  template <typename Task>
+  void for_each_part(Task task) const;
+  [[nodiscard]] int64_t lines_in_part() const { return ceil_div(1 << 15, count_); }
+
+  Crew& crew_;
+  const Layout& layout_;
+  StreamState& state_;
+  const int count_;
+  std::vector<int32_t> features_;  // also those that are expected
+  std::vector<int32_t> line_of_;
+  int64_t lines_ = 0;
+  double* renewed_ = nullptr;
+};
+
+}  // namespace nearmean

@@ -1,0 +1,127 @@
+#include "fit/running_means.hpp"
+
+#include <cmath>
+#include <stdexcept>
+
+#include "fit/assigned.hpp"
+#include "fit/coverage.hpp"
+#include "fit/mean_table.hpp"
+#include "score/model_state.hpp"
+
+namespace nearmean {
+namespace {
+
+void hold(StreamState& state, const std::shared_ptr<Centers>& means) {
+  state.means = {means, means->values.data()};
+  state.size = static_cast<int64_t>(means->values.size());
+  state.features.reset();
+}
+
+Centers means_of(const Layout& layout, const StreamState& state) {
+  if (state.features) return MeanTable::spread(layout, state);
+  Centers means(layout.geometry, static_cast<int>(state.weights.size()), {});
+  means.values.assign(state.means.get(), state.means.get() + state.size);
+  return means;
+}
+
+class DenseMeans final : public RunningMeans {
+ public:
+  DenseMeans(Crew& crew, const Layout& layout, StreamState& state)
+      : RunningMeans(crew, layout, state),
+        means_(std::make_shared<Centers>(means_of(layout, state))) {
+    hold(state, means_);
+  }
+
+  BatchTotals assign(const Dataset& batch) override {
+    assigned_.reset();
+    centers_ = centers_of(layout_, state_);
+    assigned_ = std::make_unique<Assigned>(crew_, batch, centers_);
+    BatchTotals totals;
+    for (int center = 0; center < count(); ++center) {
+      totals.weights.push_back(assigned_->means.weight(center));
+      totals.costs.push_back(assigned_->means.cost(center, centers_.values_of(center)));
+    }
+    return totals;
+  }
+
+  Buffer<double> row_costs() override { return costs_at(crew_, rows(), assigned_->screen.view()); }
+
+  Merges merges(const std::vector<double>& weights) override {
+    return find_merges(crew_, layout_, centers_, weights);
+  }
+
+  void reseat(const std::vector<Seat>& seats) override {
+    for (const Seat& seat : seats) {
+      if (seat.share > 0) blend(seat.partner, means_->values_of(seat.leaver), seat.share);
+      blend(seat.leaver, rows().read_centers({seat.row}).values.data(), 1);
+    }
+  }
+
+  void absorb() override {
+    std::vector<double> mean(static_cast<size_t>(means_->dims));
+    for (int center = 0; center < count(); ++center) {
+      if (assigned_->partition.sizes()[center] == 0) continue;
+      const double weight = assigned_->means.weight(center);
+      state_.weights[center] += weight;
+      assigned_->means.write_mean(center, mean.data());
+      blend(center, mean.data(), weight / state_.weights[center]);
+    }
+    assigned_.reset();
+  }
+
+ private:
+  [[nodiscard]] const Source& rows() const { return assigned_->partition.data.source; }
+
+  void blend(int center, const double* point, double share) {
+    double* const mean = means_->values_of(center);
+    for (int j = 0; j < means_->dims; ++j) mean[j] = blended(mean[j], point[j], share);
+  }
+
+  const std::shared_ptr<Centers> means_;
+  Centers centers_;
+  std::unique_ptr<Assigned> assigned_;
+};
+
+}  // namespace
+
+std::unique_ptr<RunningMeans> dense_means(Crew& crew, const Layout& layout, StreamState& state) {
+  return std::make_unique<DenseMeans>(crew, layout, state);
+}
+
+void RunningMeans::label(const Dataset& batch, int32_t* labels, double* costs) {
+  const Scorer scorer(layout_.space, layout_.unpack(centers_of(layout_, state_)),
+                      Layout::Packing::compact);
+  for (const double value : scorer.centers.values) {
+    if (!std::isfinite(value)) batch.source.reject();
+  }
+  label_rows(crew_, batch.source, scorer.view_for(batch.source), labels, costs);
+}
+
+StreamState state_at(Centers means) {
+  StreamState state;
+  state.weights.resize(static_cast<size_t>(means.count));
+  hold(state, std::make_shared<Centers>(std::move(means)));
+  return state;
+}
+
+void check_state(const StreamState& state, const Layout& layout, int clusters) {
+  const int64_t dims = layout.geometry.dims;
+  bool sound = static_cast<int>(state.weights.size()) == clusters &&
+               state.size == (state.features ? MeanTable::size_of(state) : clusters * dims);
+  if (state.features) {
+    for (const int32_t feature : *state.features) sound = sound && 0 <= feature && feature < dims;
+  }
+  if (sound) return;
+  throw std::invalid_argument("n_clusters or the number of features has changed in mid-stream");
+}
+
+Centers centers_of(const Layout& layout, const StreamState& state) {
+  Centers centers = means_of(layout, state);
+  layout.round(centers);
+  for (int center = 0; center < centers.count && layout.cosine(); ++center) {
+    if (!normalize(centers.values_of(center), centers.dims)) centers.values_of(center)[0] = 1;
+  }
+  return centers;
+}
+
+}  // namespace nearmean

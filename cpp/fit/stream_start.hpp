@@ -1,0 +1,17 @@
+// Where a stream's centres start.
+#pragma once
+
+#include "fit/job.hpp"
+#include "nearmean/stream.hpp"
+
+namespace nearmean {
+
+// Given centres, or a short fit to these rows. If they are too few, the spare centres repeat one.
+StreamState first_state(Job& job, const Dataset& data, const FitOptions& options);
+
+// A state that has already taken a first batch of sparse rows, by a fit that makes no dense
+// centres. Empty if that does not suit the rows or the options.
+std::optional<StreamState> first_sparse_step(Job& job, const Table& batch,
+                                             const FitOptions& options, const Execution& execution);
+
+}  // namespace nearmean
