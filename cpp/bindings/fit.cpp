@@ -106,11 +106,12 @@ py::tuple tuple_of(const StreamState& state) {
                         array_of(state.weights), state.cheapest_merge, state.steps);
 }
 
-py::tuple solve_batch(const Problem& self, const std::optional<State>& given) {
+py::tuple solve_batch(const Problem& self, const StreamSpace& space,
+                      const std::optional<State>& given) {
   StreamState state = given ? state_in(*given) : StreamState{};
   py::array_t<int32_t> labels(self.table.rows);
   const double inertia = without_gil([&, out = labels.mutable_data()] {
-    return stream_batch(self.space, self.table, self.options, state, out, self.execution);
+    return stream_batch(space, self.table, self.options, state, out, self.execution);
   });
   return py::make_tuple(labels, inertia, tuple_of(state));
 }
@@ -124,7 +125,7 @@ py::tuple solve_minibatch(const Problem& self, int64_t rows, int patience) {
   return py::make_tuple(solution, tuple_of(state));
 }
 
-BoundModel model_of_stream(const Space& space, const State& given) {
+BoundModel model_of_stream(const StreamSpace& space, const State& given) {
   const StreamState state = state_in(given);
   return BoundModel(without_gil([&] { return stream_model(space, state); }),
                     state.features.has_value());
@@ -148,7 +149,9 @@ void bind_fit(py::module_& module) {
       .def("batch", solve_batch)
       .def("minibatch", solve_minibatch)
       .def("seeds", seed_rows);
-  module.def("stream_model", model_of_stream);
+  py::class_<StreamSpace>(module, "StreamSpace")
+      .def(py::init<const Space&>(), py::keep_alive<1, 2>())
+      .def("model", model_of_stream);
 }
 
 }  // namespace nearmean::bindings

@@ -50,14 +50,19 @@ struct Job {
   // Each row meets `rivals` others in a pass: by default, the centres.
   Job(const Space& space, const Table& table, const FitOptions& options, const Execution& execution,
       int rivals = 0)
-      : layout((check(table, options), space)),
+      : Job(std::make_shared<const Layout>(space), table, options, execution, rivals) {}
+  Job(std::shared_ptr<const Layout> given, const Table& table, const FitOptions& options,
+      const Execution& execution, int rivals)
+      : kept_layout((check(table, options), std::move(given))),
+        layout(*kept_layout),
         crew(execution, shared_work(Source(layout, table), std::max(rivals, options.clusters))),
         source(cached(crew, Source(layout, table))),
         frame(frame_of(source, std::max(rivals, options.clusters))),
         data{source, frame, options.weights},
         random(options.seed) {}
 
-  const Layout layout;
+  const std::shared_ptr<const Layout> kept_layout;
+  const Layout& layout;
   Crew crew;
   const Source source;
   const Frame frame;

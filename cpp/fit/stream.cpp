@@ -104,14 +104,17 @@ class Stream {
 
 }  // namespace
 
-double stream_batch(const Space& space, const Table& batch, const FitOptions& options,
+StreamSpace::StreamSpace(const Space& space) : layout_(std::make_shared<const Layout>(space)) {
+  require_means(*layout_);
+}
+
+double stream_batch(const StreamSpace& space, const Table& batch, const FitOptions& options,
                     StreamState& state, int32_t* labels, const Execution& execution) {
   FitOptions relaxed = options;
   relaxed.clusters =
       static_cast<int>(std::clamp<int64_t>(batch.rows, 1, std::max(options.clusters, 1)));
   relaxed.centers.reset();
-  Job job(space, batch, relaxed, execution, options.clusters);
-  require_means(job.layout);
+  Job job(space.layout(), batch, relaxed, execution, options.clusters);
   const bool started = !state.weights.empty();
   if (started) check_state(state, job.layout, options.clusters);
   const std::optional<StreamState> stepped =
@@ -129,12 +132,11 @@ double stream_batch(const Space& space, const Table& batch, const FitOptions& op
   return inertia;
 }
 
-Model stream_model(const Space& space, const StreamState& state) {
-  const Layout layout(space);
-  require_means(layout);
+Model stream_model(const StreamSpace& space, const StreamState& state) {
+  const Layout& layout = *space.layout();
   check_state(state, layout, static_cast<int>(state.weights.size()));
   CenterTable centers = layout.unpack(centers_of(layout, state));
-  return {copy_of(space), std::move(centers)};
+  return {copy_of(layout.space), std::move(centers)};
 }
 
 FitResult minibatch_fit(const Space& space, const Table& table, const FitOptions& options,

@@ -120,18 +120,20 @@ class MiniBatchKMeans(LloydClusterer):
         solution, state = self._run(
             data, lambda problem: problem.minibatch(size, patience), centers, seed
         )
-        self._adopt(
-            data, solution, _stream=Stream(data.space, state, data.scaler, seed), n_steps_=state[-1]
-        )
+        stream = Stream(data.space, _core.StreamSpace(data.space), state, data.scaler, seed)
+        self._adopt(data, solution, _stream=stream, n_steps_=state[-1])
 
     def _take(self, data: Data, earlier: Stream | None) -> None:
         centers = None if earlier else self._given_centers(data.space)
         seed = earlier.seed if earlier else check_seed(self.random_state)
+        kept = earlier.arranged if earlier and earlier.space is data.space else None
+        arranged = kept or _core.StreamSpace(data.space)
+        before = earlier.state if earlier else None
         labels, inertia, state = self._run(
-            data, lambda problem: problem.batch(earlier.state if earlier else None), centers, seed
+            data, lambda problem: problem.batch(arranged, before), centers, seed
         )
         self.__dict__.update(
-            _stream=Stream(data.space, state, data.scaler, seed),
+            _stream=Stream(data.space, arranged, state, data.scaler, seed),
             labels_=labels,
             inertia_=inertia,
             n_steps_=state[-1],

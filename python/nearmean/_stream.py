@@ -15,13 +15,14 @@ class Stream:
     """Each batch makes a new one, so other threads may score by the last meanwhile."""
 
     space: _core.Space
+    arranged: _core.StreamSpace
     state: "_core.StreamState"  # noqa: UP037 (only the stub has it)
     scaler: Scaler | None
     seed: int
 
     @cached_property
     def model(self) -> Model:
-        return Model(_core.stream_model(self.space, self.state))
+        return Model(self.arranged.model(self.state))
 
     @cached_property
     def centers(self) -> Array:
@@ -32,4 +33,5 @@ class Stream:
 
     def __setstate__(self, parts: tuple[Any, ...]) -> None:
         model, state, scaler, seed = parts
-        vars(self).update(model=model, space=model._space, state=state, scaler=scaler, seed=seed)
+        stream = Stream(model._space, _core.StreamSpace(model._space), state, scaler, seed)
+        vars(self).update(vars(stream), model=model)

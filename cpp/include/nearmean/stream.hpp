@@ -6,6 +6,18 @@
 
 namespace nearmean {
 
+class Layout;
+
+// A space, checked and arranged once for many batches. It keeps a reference.
+class StreamSpace {
+ public:
+  explicit StreamSpace(const Space& space);
+  [[nodiscard]] const std::shared_ptr<const Layout>& layout() const { return layout_; }
+
+ private:
+  std::shared_ptr<const Layout> layout_;
+};
+
 // All that a stream remembers. Copies share the means, which never change.
 struct StreamState {
   // [centre][feature] after dense rows, and in a form of their own after sparse ones. For cosine,
@@ -20,11 +32,11 @@ struct StreamState {
 
 // Takes one batch, writes its labels at the moved centres, and returns its cost there. An empty
 // state is started from the batch, however small that is. If this throws, the state is as it was.
-double stream_batch(const Space& space, const Table& batch, const FitOptions& options,
+double stream_batch(const StreamSpace& space, const Table& batch, const FitOptions& options,
                     StreamState& state, int32_t* labels, const Execution& execution = {});
 
 // The model that gave those labels. For sparse rows, making it can take far longer than a batch.
-Model stream_model(const Space& space, const StreamState& state);
+Model stream_model(const StreamSpace& space, const StreamState& state);
 
 struct BatchOptions {
   int64_t rows = 0;   // 0: 1024 or more, by the size of the centres
