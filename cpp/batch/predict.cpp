@@ -2,7 +2,6 @@
 #include "batch/sketch.hpp"
 #include "nearmean/batch.hpp"
 #include "score/model_state.hpp"
-#include "score/rough_labels.hpp"
 
 namespace nearmean {
 namespace {
@@ -11,20 +10,17 @@ double labelling_work(const Source& source, int centers) {
   return source.row_work(centers) + (source.plain_columns() == nullptr ? source.reading_work() : 0);
 }
 
-// Labels most rows of a cosine block, and lists the others.
-int list_doubtful(const Block& block, const simd::ScreenView& screen, int32_t* labels,
-                  float* scratch, int32_t* doubtful) {
-  Workspace& workspace = block.workspace;
-  label_roughly(
-      block.source.layout(), screen,
-      block.source.raw_directions(block.first, every_row(), block.count, workspace.staging), labels,
-      workspace.lines.reserve(int64_t{block.count} * screen.geometry.dims + simd::kMaxLanes),
-      scratch);
-  int count = 0;
-  for (int row = 0; row < block.count; ++row) {
-    if (labels[row] < 0) doubtful[count++] = row;
-  }
-  return count;
+void label_directions(Crew& crew, const Source& source, const simd::ScreenView& screen,
+                      int32_t* labels) {
+  const int k = screen.centers.count;
+  for_each_block(crew, source, source.block_rows(k), source.row_work(k), [&](const Block& block) {
+    if (!source.layout().kernels.assign_directions(
+            screen, source.raw_directions(block.first, every_row(), block.count),
+            block.promise(every_row(), block.count), labels + block.first,
+            block.workspace.scratch.reserve(simd::assign_scratch(screen)))) {
+      source.reject();
+    }
+  });
 }
 
 }  // namespace
@@ -33,32 +29,28 @@ void label_rows(Crew& crew, const Source& source, simd::ScreenView screen, int32
                 double* costs) {
   const std::unique_ptr<Sketch> sketch = Sketch::if_it_pays(crew, source, screen, SketchUse::once);
   if (sketch) screen.sketch = sketch->refresh(crew, screen);
+  if (costs == nullptr && !sketch && screen.directions != nullptr && source.has_raw_directions() &&
+      source.rows() >= simd::kMaxLanes / 2) {
+    return label_directions(crew, source, *screen.directions, labels);
+  }
   const Layout& layout = source.layout();
   const int k = screen.centers.count;
   // Costs and sketches need every row in one piece.
   const void* const* columns = costs == nullptr && !sketch ? source.plain_columns() : nullptr;
-  const bool rough_first =
-      costs == nullptr && source.has_raw_directions() && can_label_roughly(layout, screen);
-  for_each_block(
-      crew, source, source.scoring_rows(k), labelling_work(source, k), [&](const Block& block) {
-        int32_t unwanted[kMostBlockRows];
-        simd::Assignment out{};
-        out.labels = labels == nullptr ? unwanted : labels + block.first;
-        float* scratch = block.workspace.scratch.reserve(simd::assign_scratch(screen));
-        const bool roughly = rough_first && block.count >= simd::kMaxLanes;
-        int32_t doubtful[kMostBlockRows];
-        const int32_t* const index = roughly ? doubtful : every_row();
-        const int count =
-            roughly ? list_doubtful(block, screen, out.labels, scratch, doubtful) : block.count;
-        if (count == 0) return;
-        simd::Rows rows =
-            columns == nullptr ? block.read(index, count) : block.promise(index, count);
-        rows.by_column = columns;
-        rows.first_in_column = block.first;
-        if (!layout.kernels.assign(screen, rows, out, scratch)) source.reject();
-        if (costs == nullptr) return;
-        layout.kernels.own_costs(screen, rows, out.labels, costs + block.first);
-      });
+  for_each_block(crew, source, source.scoring_rows(k), labelling_work(source, k),
+                 [&](const Block& block) {
+                   int32_t unwanted[kMostBlockRows];
+                   simd::Assignment out{};
+                   out.labels = labels == nullptr ? unwanted : labels + block.first;
+                   float* scratch = block.workspace.scratch.reserve(simd::assign_scratch(screen));
+                   simd::Rows rows =
+                       columns == nullptr ? block.read() : block.promise(every_row(), block.count);
+                   rows.by_column = columns;
+                   rows.first_in_column = block.first;
+                   if (!layout.kernels.assign(screen, rows, out, scratch)) source.reject();
+                   if (costs == nullptr) return;
+                   layout.kernels.own_costs(screen, rows, out.labels, costs + block.first);
+                 });
 }
 
 void score_by_kernel(Crew& crew, const Source& source, const Model& model, int32_t* labels,

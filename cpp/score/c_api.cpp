@@ -3,7 +3,6 @@
 
 #include "nearmean/model_file.hpp"
 #include "nearmean/nearmean.h"
-#include "score/rough_labels.hpp"
 #include "score/row_scorer.hpp"
 #include "score/source.hpp"
 
@@ -81,12 +80,22 @@ void screen_block(const nearmean_model& handle, const T* rows, int count, int32_
   const Layout& layout = handle.model.state().compact.layout;
   const simd::ScreenView& screen = handle.model.state().compact.dense_view();
   const int dims = layout.geometry.dims;
-  float* const room = scratch + handle.screen_floats;
+  auto* const prepared = reinterpret_cast<double*>(scratch + handle.screen_floats);
   simd::Rows block{rows, dims, std::is_same_v<T, float>, nullptr, every_row(), count};
-  if (can_label_roughly(layout, screen))
-    return label_roughly(layout, screen, block, labels, room, scratch);
+  if (screen.directions != nullptr) {
+    const auto stage = [&](const int32_t* index, int size) {
+      layout.write_units({rows, dims, block.single, nullptr, index, size}, prepared);
+    };
+    simd::Rows units{prepared, dims, false, nullptr, every_row(), count};
+    units.stager = {[](const void* call, const int32_t* index, int size) {
+                      (*static_cast<decltype(&stage)>(call))(index, size);
+                    },
+                    &stage};
+    if (!layout.kernels.assign_directions(*screen.directions, block, units, labels, scratch))
+      std::fill_n(labels, count, -1);
+    return;
+  }
   if (layout.prepares_rows()) {
-    auto* const prepared = reinterpret_cast<double*>(room);
     std::copy_n(rows, int64_t{count} * dims, prepared);
     block = {prepared, dims, false, nullptr, every_row(), count};
     for (int64_t row = 0; row < count; ++row) layout.fill_gaps(prepared + row * dims);

@@ -48,7 +48,9 @@ CenterTable checked(const Space& space, CenterTable centers) {
 Scorer::Dense::Dense(const Layout& layout, const Centers& centers)
     : frame(Frame(layout, centers, centers.count).suited_to(centers)),
       screen(layout, frame, centers, order_for_boxes(layout, centers)),
-      view(screen.view()) {
+      view(screen.view()),
+      directions(layout, view) {
+  view.directions = directions.view();
   if (!view.reordered) return;
   boxes = boxes_of(layout, view);
   view.boxes = boxes.data();

@@ -28,7 +28,7 @@ Screen::Screen(const Layout& layout, const Frame& frame, const Centers& centers,
       tie_break_(frame.lossless() && !grouped_ ? tie_break(layout, centers.count) : 0),
       center_at_(std::move(order)),
       position_of_(static_cast<size_t>(centers.count)),
-      bias_(static_cast<size_t>(centers.count + simd::kRunVectors * simd::kMaxLanes), HUGE_VALF),
+      bias_(static_cast<size_t>(centers.count + simd::kBiasPadding), HUGE_VALF),
       in_frame_(static_cast<size_t>(centers.count)) {
   if (!grouped_) {
     center_at_.resize(position_of_.size());

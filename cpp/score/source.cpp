@@ -155,9 +155,13 @@ void Source::stage(int64_t first, const int32_t* index, int count, Staging& stag
   // Rows this close share the lines of their columns, so those between them come almost free.
   const bool by_columns = !columns_.empty() && dims > 2;
   if (by_columns && span >= simd::kMaxLanes && span <= (single_columns_ ? 16 : 8) * count) {
-    if (single_columns_ && !single_)
-      return layout_->write_units(raw_directions(first, index, count, staging),
-                                  staging.values.data());
+    if (single_columns_ && !single_) {  // float32 directions
+      float* const raw =
+          staging.raw.reserve(int64_t{index[count - 1] + 1} * dims + simd::kMaxLanes);
+      layout_->kernels.interleave(columns_.data(), dims, true, first + index[0], span,
+                                  raw + int64_t{index[0]} * dims);
+      return layout_->write_units({raw, dims, true, nullptr, index, count}, staging.values.data());
+    }
     layout_->kernels.interleave(columns_.data(), dims, single_, first + index[0], span, row(0));
   } else if (by_columns) {
     const auto gather = single_columns_ ? gather_row<float, T> : gather_row<double, T>;
@@ -171,8 +175,7 @@ void Source::stage(int64_t first, const int32_t* index, int count, Staging& stag
     layout_->write_units({out, dims, false, nullptr, index, count}, staging.values.data());
 }
 
-simd::Rows Source::raw_directions(int64_t first, const int32_t* index, int count,
-                                  Staging& staging) const {
+simd::Rows Source::raw_directions(int64_t first, const int32_t* index, int count) const {
   if (directions_ != nullptr) {
     return {address_of(*directions_, first, 0),
             directions_->row_stride / size_of(directions_->type),
@@ -181,13 +184,10 @@ simd::Rows Source::raw_directions(int64_t first, const int32_t* index, int count
             index,
             count};
   }
-  const int dims = layout_->geometry.dims;
-  const int64_t row_bytes = dims * int64_t{single_columns_ ? 4 : 8};
-  const int end = index[count - 1] + 1;
-  std::byte* const rows = staging.raw.reserve(end * row_bytes + kCacheLine);
-  layout_->kernels.interleave(columns_.data(), dims, single_columns_, first + index[0],
-                              end - index[0], rows + index[0] * row_bytes);
-  return {rows, dims, single_columns_, nullptr, index, count};
+  simd::Rows rows{nullptr, layout_->geometry.dims, single_columns_, nullptr, index, count};
+  rows.by_column = columns_.data();
+  rows.first_in_column = first;
+  return rows;
 }
 
 simd::Rows Source::read(int64_t first, const int32_t* index, int count, Staging& staging) const {
@@ -202,7 +202,7 @@ simd::Rows Source::read(int64_t first, const int32_t* index, int count, Staging&
             ? count
             : static_cast<int>(std::unique_copy(index, index + count, distinct) - distinct);
     if (directions_ != nullptr)
-      layout_->write_units(raw_directions(first, once, size, staging), staging.values.data());
+      layout_->write_units(raw_directions(first, once, size), staging.values.data());
     else if (single_)
       stage<float>(first, once, size, staging);
     else

@@ -21,7 +21,7 @@ const int32_t* every_row();
 // One worker's room for converted rows.
 struct Staging {
   Buffer<double> values;
-  Buffer<std::byte> raw;  // on their way to unit length
+  Buffer<float> raw;  // on their way to unit length
   Buffer<uint32_t> words;
   SparseStaging sparse;
 };
@@ -55,8 +55,8 @@ class Source {
     return directions_ != nullptr ||
            (layout_->cosine() && layout_->fills.empty() && !columns_.empty());
   }
-  // Those rows. If they lie in columns, they must span kMaxLanes or more, and go to `staging.raw`.
-  simd::Rows raw_directions(int64_t first, const int32_t* index, int count, Staging& staging) const;
+  // Those rows, where they lie.
+  simd::Rows raw_directions(int64_t first, const int32_t* index, int count) const;
   [[nodiscard]] int64_t input_bytes() const;
   // Bytes of one row's numbers as the kernels read them.
   [[nodiscard]] int64_t number_bytes() const {

@@ -37,7 +37,7 @@ NEARMEAN_OUTLINE bool assign_alone(const ScreenView& screen, const Rows& rows, i
   stage_values(screen.geometry, rows, row);
   const int label = label_one(screen, rows, row);
   if (label < 0) return false;
-  out.labels[row] = out.least_lead > 0 ? -1 : label;
+  out.labels[row] = label;
   if (keeps_bounds(out)) {
     out.upper[row] = kInfinity;
     for (int group = 0; group < out.groups; ++group) out.lower[group * out.stride + row] = 0;
@@ -130,7 +130,7 @@ struct SweptRows {
     const uint32_t outside = ~lane_bits(norms < kLargestNorm) & present;
     Ranking top = find_top_two<F>(costs, entries);
     if (by_tiles()) top = open_best_tiles(screen, lanes, top);
-    if (!keeps_bounds(out) && !screen.reordered && outside == 0 && out.least_lead == 0 &&
+    if (!keeps_bounds(out) && !screen.reordered && outside == 0 &&
         (screen.lossless ||
          (lane_bits(interval.apart(top.best, top.second)) & present) == present)) {
       scatter(out.labels, top.position);
@@ -161,7 +161,6 @@ struct SweptRows {
     Ints labels = positions;
     for (int lane = 0; screen.reordered && lane < count; ++lane)
       labels[lane] = screen.center_at[positions[lane]];
-    if (out.least_lead > 0) labels = lower - upper > out.least_lead ? labels : splat(-1);
     scatter(out.labels, labels);
     return true;
   }
@@ -185,18 +184,19 @@ template <Form F>
 NEARMEAN_INLINE bool finish_half(const ScreenView& screen, const Rows& rows, const Panel& panel,
                                  int half, float* costs, int entries, const Assignment& out) {
   const int offset = half * kLanes;
-  const SweptRows<F> lanes{screen,
-                           rows,
-                           panel.index + offset,
-                           lesser(kLanes, panel.count - offset),
-                           costs + offset,
-                           entries,
-                           {screen.frame, panel.norms[half]}};
-  return lanes.finish(panel.values + offset, panel.norms[half], out);
+  Floats norms = panel.norms[half];
+  // A row whose squares vanish is scored exactly, as is one that is too long.
+  if (is_product(F) && screen.frame.reach > 0)
+    norms = norms > 0x1p-60F ? square_root(norms) * screen.frame.reach : splat(kInfinity);
+  const SweptRows<F> lanes{
+      screen,         rows,    panel.index + offset, lesser(kLanes, panel.count - offset),
+      costs + offset, entries, {screen.frame, norms}};
+  return lanes.finish(panel.values + offset, norms, out);
 }
 
+// It screens `rows`, and settles near ties by the same rows in their `exact` form.
 template <Form F>
-NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows,
+NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows, const Rows& exact,
                                       const Assignment& out, float* scratch) {
   Panel panel{scratch};
   float* const costs = scratch + padded_width(screen.geometry) * kPanel;
@@ -229,7 +229,7 @@ NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows
     }
     for (int half = 0; half < 2 && half * kLanes < panel.count; ++half) {
       fetch_ahead(first, 2 + half);
-      if (!finish_half<F>(screen, rows, panel, half, costs, entries, out)) return false;
+      if (!finish_half<F>(screen, exact, panel, half, costs, entries, out)) return false;
     }
   }
   return true;
@@ -241,13 +241,22 @@ bool assign(const ScreenView& screen, const Rows& rows, const Assignment& out, f
       int64_t{screen.centers.count} * screen.geometry.dims > 4096 ? kLanes / 2 : 3;
   if (can_screen(screen, rows) && (rows.count >= fewest_rows || keeps_bounds(out))) {
     return with_form(screen.frame.form, [&](auto tag) {
-      return assign_screened<decltype(tag)::kForm>(screen, rows, out, scratch);
+      return assign_screened<decltype(tag)::kForm>(screen, rows, rows, out, scratch);
     });
   }
   for (int i = 0; i < rows.count; ++i) {
     if (!assign_alone(screen, rows, rows.index[i], out)) return false;
   }
   return true;
+}
+
+bool assign_directions(const ScreenView& screen, const Rows& raw, const Rows& units,
+                       int32_t* labels, float* scratch) {
+  Assignment out{};
+  out.labels = labels;
+  return with_form(screen.frame.form, [&](auto tag) {
+    return assign_screened<decltype(tag)::kForm>(screen, raw, units, out, scratch);
+  });
 }
 
 }  // namespace

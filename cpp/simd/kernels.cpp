@@ -5,7 +5,6 @@
 #include "simd/columns.hpp"
 #include "simd/exact.hpp"
 #include "simd/framing.hpp"
-#include "simd/rough_units.hpp"
 #include "simd/similarity.hpp"
 #include "simd/unit.hpp"
 #ifndef NEARMEAN_SCORING_ONLY
@@ -63,7 +62,7 @@ constexpr Kernels make_table() {
   table.find_middles = find_middles;
   table.frame_center = frame_center;
   table.unit_rows = unit_rows;
-  table.rough_units = rough_units;
+  table.assign_directions = assign_directions;
   table.label_one = label_one;
   table.sum_similarities = sum_similarities;
 #ifdef NEARMEAN_SCORING_ONLY  // the C library leaves out three quarters of the code this way

@@ -12,6 +12,7 @@ constexpr int kMostBlockRows = 1024;      // that one call takes
 constexpr int kTileItems = 6;             // centres that meet a panel of rows in registers
 constexpr int kSearchBatch = 64;          // rows that meet a group of centres in one go
 constexpr int kRunVectors = 3;            // panels of centres are padded to whole runs
+constexpr int kBiasPadding = kRunVectors * kMaxLanes;
 constexpr float kLargestNorm = 0x1p110F;  // the screen overflows past this
 
 // Consecutive 32-bit words of category codes, whose fields share a width and a weight.
@@ -71,9 +72,6 @@ struct Scaling {
 };
 constexpr double kMostSquares = 0x1p900;  // a squared length past this, or its inverse, is rescaled
 
-// How far `rough_units` can be from the true direction.
-static constexpr double rough_unit_error(int dims) { return (dims / 8.0 + 16) * 0x1p-24; }
-
 struct CenterView {
   const double* values;
   const uint32_t* words;
@@ -107,8 +105,9 @@ struct FrameView {
   // A screened cost is within `slack` * the row's norm, and `margin` * itself, of the true one.
   float slack;
   float margin;
-  float floor;  // and this much more,
-  float cross;  // and this times the row's length
+  float floor;      // and this much more,
+  float cross;      // and this times the row's length
+  float reach = 0;  // for directions: a row's length times this stands for its norm
 };
 
 constexpr int kMedianPoints = 15;
@@ -144,6 +143,7 @@ struct ScreenView {
   SparseCenters sparse;  // instead of lines, tiles and panels, for sparse rows
   const SketchView* sketch = nullptr;
   const float* boxes = nullptr;  // [run of centres][feature]: the least value and the greatest
+  const ScreenView* directions = nullptr;  // for cosine rows of any length
 };
 
 // Short stand-ins for wide vectors of the integer form, and in that form themselves.
@@ -185,8 +185,7 @@ struct Assignment {
   int stride;
   int groups;
   int group_size;
-  Steps steps = {};      // if these are given, they replace `lower`
-  float least_lead = 0;  // if positive, a row gets -1 unless its centre surely wins by this radius
+  Steps steps = {};  // if these are given, they replace `lower`
 };
 
 // How far the centres have moved since the bounds were set, as the rows of one cluster see it.
@@ -316,9 +315,10 @@ struct Kernels {
   // length, which are only scaled.
   int (*unit_rows)(const Scaling&, const Rows&, double* out, int32_t* odd);
 
-  // Writes rows 0..count at about unit length, and may spill one vector. Returns false, with no
-  // result, if float32 cannot square one.
-  bool (*rough_units)(const Rows&, int dims, float* out);
+  // As `assign` without bounds, by a screen of directions that reads the `raw` rows. The values of
+  // the others, of unit length, are staged only for near ties.
+  bool (*assign_directions)(const ScreenView&, const Rows& raw, const Rows&, int32_t* labels,
+                            float* scratch);
 
   // Writes rows in the frame, `packed_width` apart: slots, words, and last the norm.
   void (*pack)(const ScreenView&, const Rows&, float* packed, float* scratch);
