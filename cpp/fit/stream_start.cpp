@@ -3,7 +3,6 @@
 #include "fit/assigned.hpp"
 #include "fit/narrow_rows.hpp"
 #include "fit/refine.hpp"
-#include "fit/run.hpp"
 #include "fit/seeding.hpp"
 #include "fit/sparse_candidates.hpp"
 #include "fit/sparse_means.hpp"
@@ -13,22 +12,6 @@ namespace nearmean {
 namespace {
 
 using Labels = std::vector<int32_t>;
-
-Run short_fit(Job& job, const Dataset& data, const FitOptions& options) {
-  FitOptions small = options;
-  small.clusters = static_cast<int>(std::min<int64_t>(options.clusters, data.rows()));
-  small.max_iterations = 4;
-  small.progress = nullptr;
-  if (small.clusters < options.clusters) small.centers.reset();
-  Run run = best_start(job, data, small);
-  small.max_iterations = 20;
-  // With many centres, one that is misplaced matters little, and a search costs the most.
-  const bool searched = options.refine == Refine::thorough ||
-                        (options.refine == Refine::automatic && small.clusters <= 128);
-  if (searched && small.clusters > 1)
-    search(job.crew, *run.lloyd, brief_effort(data, small), job.random);
-  return run;
-}
 
 // The best of the starts, each after a few rounds of single-row moves. Empty if one leaves a
 // cluster empty, or the sums lose their digits.
@@ -75,6 +58,22 @@ Labels narrow_first_labels(const NarrowRows& narrow, const FitOptions& options,
 }
 
 }  // namespace
+
+Run short_fit(Job& job, const Dataset& data, const FitOptions& options) {
+  FitOptions small = options;
+  small.clusters = static_cast<int>(std::min<int64_t>(options.clusters, data.rows()));
+  small.max_iterations = 4;
+  small.progress = nullptr;
+  if (small.clusters < options.clusters) small.centers.reset();
+  Run run = best_start(job, data, small);
+  small.max_iterations = 20;
+  // With many centres, one that is misplaced matters little, and a search costs the most.
+  const bool searched = options.refine == Refine::thorough ||
+                        (options.refine == Refine::automatic && small.clusters <= 128);
+  if (searched && small.clusters > 1)
+    search(job.crew, *run.lloyd, brief_effort(data, small), job.random);
+  return run;
+}
 
 StreamState first_state(Job& job, const Dataset& data, const FitOptions& options) {
   Centers means = options.centers && options.refine == Refine::none

@@ -1,10 +1,13 @@
 // Where a stream's centres start.
 #pragma once
 
-#include "fit/job.hpp"
+#include "fit/run.hpp"
 #include "nearmean/stream.hpp"
 
 namespace nearmean {
+
+// A few iterations and a brief search, with no more centres than rows.
+Run short_fit(Job& job, const Dataset& data, const FitOptions& options);
 
 // Given centres, or a short fit to these rows. If they are too few, the spare centres repeat one.
 StreamState first_state(Job& job, const Dataset& data, const FitOptions& options);

@@ -28,9 +28,10 @@ DirectionScreen::DirectionScreen(const Layout& layout, const simd::ScreenView& s
   const int count = screen.centers.count;
   const float longest = std::sqrt(*std::max_element(screen.bias, screen.bias + count));
   const auto unit = static_cast<float>(std::sqrt(screen.frame.cost_unit));
-  // A screened cost is at most twice the product of the lengths, and this share of that is in doubt.
-  const float error =
-      1.25F * static_cast<float>(dims + 12) * 0x1p-24F + (integers ? 2.01F * integer_error(dims) : 0);
+  // A screened cost is at most twice the product of the lengths, and this share of that is in
+  // doubt.
+  const float error = 1.25F * static_cast<float>(dims + 12) * 0x1p-24F +
+                      (integers ? 2.01F * integer_error(dims) : 0);
   // Rows are not centred, so within a narrow cone too many would be near ties.
   if (300 * error * unit > longest || !has_unit_centers(screen.centers, dims)) return;
 

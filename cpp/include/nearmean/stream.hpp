@@ -39,7 +39,7 @@ double stream_batch(const StreamSpace& space, const Table& batch, const FitOptio
 Model stream_model(const StreamSpace& space, const StreamState& state);
 
 struct BatchOptions {
-  int64_t rows = 0;   // 0: 1024 or more, by the size of the centres
+  int64_t rows = 0;   // 0: 1024 or more, by the size of the centres; or all, if they are few
   int patience = 10;  // batches without a lower smoothed cost that end the fit; 0: no limit
 };
 
