@@ -141,8 +141,8 @@ Course in_batches(Job& job, const FitOptions& options, BatchOptions batches) {
   Stream stream(job.crew, job.source, first_state(job, start ? start->data() : job.data, options));
 
   // By default a batch is large enough to repay rewriting every centre.
-  const double rewrite =
-      20.0 * options.clusters * job.layout.width() / job.source.row_work(options.clusters);
+  const double rewrite = (job.source.sparse() ? 0.5 : 20.0) * options.clusters *
+                         job.layout.width() / job.source.row_work(options.clusters);
   const int64_t size = std::min(
       job.data.rows(), batches.rows > 0
                            ? batches.rows
