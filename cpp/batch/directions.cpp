@@ -32,6 +32,10 @@ struct WorkModel {
                                                      ? clusters / 4.4 * (count + 68)
                                                      : clusters * (count + 16) + count * dims);
   }
+  // A fit keeps the sketches of its seeds, and all its later passes pay for their length.
+  [[nodiscard]] double later(int count) const {
+    return use == SketchUse::seeds ? 1.25 * clusters * count : 0;
+  }
 };
 
 // Short centres lie near many rows, so the directions must suit them as well as the long ones.
@@ -90,12 +94,14 @@ class Finder {
     const Matrix centers = framed(screen_.centers, kMostCenters);
     const Matrix directions = principal(made_unit(centers, framed(rows.view(), rows.count)), most);
     const std::vector<double> left = shares_left(centers, directions);
-    double least = work.to_beat();
+    double least = HUGE_VAL;
     int best = 0;
     for (int count = kStep; count <= most; count += kStep) {
       const double needed = work.sketched(count, left[count / kStep - 1]);
-      if (needed < least) best = count;
-      least = std::min(least, needed);
+      const double in_all = needed + work.later(count);
+      if (needed >= work.to_beat() || in_all >= least) continue;
+      best = count;
+      least = in_all;
     }
     return {best, {directions.row(0), directions.row(best)}};
   }
