@@ -3,6 +3,7 @@
 #include <optional>
 #include <stdexcept>
 
+#include "score/source.hpp"
 #include "score/strip.hpp"
 
 namespace nearmean {
@@ -86,6 +87,7 @@ struct Packer {
   const int32_t* index;
   const int32_t* end;
   uint32_t* out;
+  bool consecutive;
 
   // Words are little-endian.
   [[nodiscard]] uint8_t* bytes_of(const Field& field) const {
@@ -135,14 +137,20 @@ struct Packer {
     const CodeColumn column = table.codes[f];
     const uint32_t largest = largest_code(layout.fields[f]);
     const std::byte* const start = address_of(column.raw, first, 0);
-    for (const int32_t *each = index, *last = end; each != last; ++each) {
-      const int64_t row = *each;
+    const auto code_in = [=](int64_t row) __attribute__((always_inline)) {
       // NOLINTNEXTLINE(bugprone-signed-char-misuse): pandas marks a gap with -1
       const auto raw = static_cast<int64_t>(value_at<T>(start + row * column.raw.row_stride));
       const uint64_t slot = static_cast<uint64_t>(raw) - static_cast<uint64_t>(column.base);
       if (slot >= static_cast<uint64_t>(column.lookup_size)) refuse(f);
-      write(row, std::min(static_cast<uint32_t>(column.lookup[slot]), largest));
+      return std::min(static_cast<uint32_t>(column.lookup[slot]), largest);
+    };
+    if (consecutive) {
+#pragma GCC unroll 4
+      for (int64_t row = index[0], last = end[-1]; row <= last; ++row) write(row, code_in(row));
+      return;
     }
+    for (const int32_t *each = index, *last = end; each != last; ++each)
+      write(*each, code_in(*each));
   }
 
   void pack_column(size_t f) const {
@@ -170,8 +178,13 @@ void pack_words(const Layout& layout, const Table& table, int64_t first, const i
   if (count >= kOctet) stretches = find_stretches(layout, table);
   constexpr int kRowsAtOnce = 128;  // so that row-major input stays in the cache between columns
   for (int start = 0; start < count; start += kRowsAtOnce) {
-    const Packer packer{
-        layout, table, first, index + start, index + std::min(count, start + kRowsAtOnce), out};
+    const Packer packer{layout,
+                        table,
+                        first,
+                        index + start,
+                        index + std::min(count, start + kRowsAtOnce),
+                        out,
+                        index == every_row()};
     packer.clear();
     const auto pack = [&](const Stretch& stretch) { return packer.pack_stretch(stretch); };
     if (!std::all_of(stretches.begin(), stretches.end(), pack)) {
