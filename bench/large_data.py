@@ -1,5 +1,6 @@
 """Sparse, mini-batch and Dask fits beside their peers."""
 
+from functools import partial
 from statistics import mean
 
 import dask.array as da
@@ -72,25 +73,27 @@ def minibatch(report: Report) -> None:
             },
         )
 
-    X = mixture(200_000, 32, 100)
 
-    def stream(make: type, seed: int) -> np.ndarray:
-        estimator = make(64, random_state=seed)
-        for batch in np.split(X, 200):
-            estimator.partial_fit(batch)
-        return estimator.cluster_centers_
+def streams(report: Report) -> None:
+    makers = {"nearmean": nearmean.MiniBatchKMeans, "peer": sklearn.cluster.MiniBatchKMeans}
+    for title, X, k in [
+        ("200 batches of 1,000 x 32", mixture(200_000, 32, 100), 64),
+        ("30 sparse batches of 1,000 x 262,144", documents(30_000, 2**18), 20),
+    ]:
+        batches = [X[first : first + 1000] for first in range(0, X.shape[0], 1000)]
 
-    timed = race(
-        {name: lambda seed, make=make: stream(make, seed) for name, make in makers.items()}
-    )
-    add(
-        report,
-        "`partial_fit`: 200 batches of 1,000 x 32, k=64",
-        {
-            name: Timed(each.seconds, [cost_of(X, c) for c in each.results])
+        def stream(make: type, seed: int, k: int = k, batches: list = batches) -> tuple:
+            estimator = make(k, random_state=seed)
+            for batch in batches:
+                estimator.partial_fit(batch)
+            return estimator, estimator.cluster_centers_  # nearmean makes them only when asked
+
+        timed = race({name: partial(stream, make) for name, make in makers.items()})
+        costs = {
+            name: Timed(each.seconds, [-estimator.score(X) for estimator, _ in each.results])
             for name, each in timed.items()
-        },
-    )
+        }
+        add(report, f"`partial_fit`: {title}, k={k}", costs)
 
 
 def distributed(report: Report) -> None:
@@ -131,6 +134,6 @@ if __name__ == "__main__":
         ["work", "nearmean", "scikit-learn, or dask-ml", "speed-up", "cost, against the peer"],
         ["scikit-learn", "dask-ml"],
     )
-    for part in (sparse, minibatch, distributed):
+    for part in (sparse, minibatch, streams, distributed):
         part(table)
     table.publish()

@@ -104,8 +104,10 @@ if(SKBUILD)
     bindings/columns.cpp bindings/convert.cpp bindings/fit.cpp bindings/graph.cpp bindings/model.cpp
     bindings/module.cpp bindings/predict_one.cpp bindings/space.cpp bindings/validity.cpp)
   target_link_libraries(_core PRIVATE nearmean_core)
-  # Instrumenting pybind11 again for each file takes minutes.
-  set_target_properties(_core PROPERTIES UNITY_BUILD ${NEARMEAN_SANITIZE} UNITY_BUILD_BATCH_SIZE 0)
+  # Compiling pybind11 again for each file takes minutes. The quickest call keeps its own unit, in
+  # which the compiler inlines freely.
+  set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  set_source_files_properties(bindings/predict_one.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   target_compile_definitions(_core PRIVATE NEARMEAN_VERSION="${PROJECT_VERSION}"
     NEARMEAN_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
   install(TARGETS _core DESTINATION nearmean)

@@ -34,10 +34,12 @@ void split(const Layout& layout, const Centers& centers, int32_t* first, int32_t
 }  // namespace
 
 std::vector<int32_t> order_for_boxes(const Layout& layout, const Centers& centers) {
-  if (centers.dims > simd::kMostDirectDims || centers.width > 0 ||
-      centers.count < layout.kernels.lanes * (14 + 11 * centers.dims)) {
-    return {};
-  }
+  constexpr int kMostDims = 8;
+  const int dims = centers.dims;
+  if (dims > kMostDims || centers.width > 0) return {};
+  // Wider rows are near more boxes, and without them would have the quicker products.
+  const int fewest_vectors = dims <= simd::kMostDirectDims ? 14 + 11 * dims : 9 * dims * dims / 2;
+  if (centers.count < layout.kernels.lanes * fewest_vectors) return {};
   std::vector<int32_t> order(static_cast<size_t>(centers.count));
   std::iota(order.begin(), order.end(), 0);
   split(layout, centers, order.data(), order.data() + order.size());

@@ -132,6 +132,12 @@ Frame Frame::in_integers() const {
   return rounded;
 }
 
+Frame Frame::direct() const {
+  Frame plain = *this;
+  if (form_ != simd::Form::absolute) plain.form_ = simd::Form::squares;
+  return plain;
+}
+
 Frame Frame::suited_to(const Centers& centers) const {
   Frame suited = *this;
   if ((form_ != simd::Form::dot && form_ != simd::Form::integer) || centers.count < 2 || !screens())

@@ -43,11 +43,16 @@ CenterTable checked(const Space& space, CenterTable centers) {
   return centers;
 }
 
+Frame frame_for(const Layout& layout, const Centers& centers, bool boxed) {
+  const Frame frame(layout, centers, centers.count);
+  return boxed ? frame.direct() : frame.suited_to(centers);
+}
+
 }  // namespace
 
-Scorer::Dense::Dense(const Layout& layout, const Centers& centers)
-    : frame(Frame(layout, centers, centers.count).suited_to(centers)),
-      screen(layout, frame, centers, order_for_boxes(layout, centers)),
+Scorer::Dense::Dense(const Layout& layout, const Centers& centers, std::vector<int32_t> order)
+    : frame(frame_for(layout, centers, !order.empty())),
+      screen(layout, frame, centers, std::move(order)),
       view(screen.view()),
       directions(layout, view) {
   view.directions = directions.view();
@@ -57,7 +62,9 @@ Scorer::Dense::Dense(const Layout& layout, const Centers& centers)
 }
 
 const simd::ScreenView& Scorer::make_dense_view() const {
-  std::call_once(dense_made_, [&] { dense_view_ = &dense_.emplace(layout, centers).view; });
+  std::call_once(dense_made_, [&] {
+    dense_view_ = &dense_.emplace(layout, centers, order_for_boxes(layout, centers)).view;
+  });
   return *dense_view_;
 }
 

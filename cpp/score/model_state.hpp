@@ -34,7 +34,7 @@ class Scorer {
 
  private:
   struct Dense {
-    Dense(const Layout& layout, const Centers& centers);
+    Dense(const Layout& layout, const Centers& centers, std::vector<int32_t> order);
 
     const Frame frame;
     const Screen screen;

@@ -1,4 +1,4 @@
-// Labels among many centres of up to four features. Runs of centres are the leaves of a k-d tree,
+// Labels among many centres of up to eight features. Runs of centres are the leaves of a k-d tree,
 // and a row meets only those whose boxes are near.
 #pragma once
 

@@ -1,7 +1,7 @@
 """MiniBatchKMeans."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
@@ -153,6 +153,15 @@ class MiniBatchKMeans(LloydClusterer):
             if name in _MADE_ON_USE and self.__sklearn_is_fitted__():
                 return getattr(self._stream, _MADE_ON_USE[name])
             return object.__getattribute__(self, name)
+
+    def __setstate__(self, own: dict[str, Any]) -> None:
+        if "_state" in own:  # pickled by 0.1.0
+            space, (means, *rest) = own["model_"]._space, own.pop("_state")
+            scaler, seed = own.pop("_scaler"), own.pop("_seed")
+            own["_stream"] = Stream(
+                space, _core.StreamSpace(space), (means, None, *rest), scaler, seed
+            )
+        super().__setstate__(own)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_stream" in vars(self)

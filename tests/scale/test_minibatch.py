@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.cluster import MiniBatchKMeans as SklearnMiniBatch
 from sklearn.preprocessing import normalize
 
-from nearmean import MiniBatchKMeans
+from nearmean import MiniBatchKMeans, Model
 from support import blobs, column, groups, separated, squared_distances
 
 
@@ -27,6 +27,16 @@ def test_fit_costs_no_more_than_scikit_learns():
     costs = squared_distances(X, fits[0].cluster_centers_)
     assert_array_equal(fits[0].labels_, costs.argmin(axis=1))
     assert fits[0].inertia_ == pytest.approx(costs.min(axis=1).sum())
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_a_small_table_is_fitted_in_whole_passes(form):
+    X = blobs(1500, 6, 30, spread=2)[0]
+    fit = MiniBatchKMeans(12, tol=0, refine="none", random_state=0).fit(form(X))
+    means = [X[fit.labels_ == cluster].mean(axis=0) for cluster in range(12)]
+    assert_allclose(fit.cluster_centers_, means)
+    assert fit.n_steps_ == fit.n_iter_ > 2
+    assert fit.set_params(max_iter=2).fit(form(X)).n_iter_ == 2
 
 
 def test_a_centre_is_the_running_mean_of_its_rows():
@@ -83,6 +93,17 @@ def test_a_pickle_resumes_to_the_same_result(seed):
     original = stream(MiniBatchKMeans(12, scale="minmax", random_state=seed), X[:700], 50)
     resumed = pickle.loads(pickle.dumps(original))
     assert stream(resumed, X[700:], 50).model_ == stream(original, X[700:], 50).model_
+
+
+def test_a_pickle_of_the_first_release_resumes():
+    estimator = MiniBatchKMeans.__new__(MiniBatchKMeans)
+    estimator.__setstate__(
+        vars(MiniBatchKMeans(2))
+        | {"model_": Model.from_centers(column([2, 101])), "_seed": 0, "_scaler": None}
+        | {"_state": (np.array([2.0, 101.0]), np.array([2.0, 1.0]), 0.0, 1)}
+    )
+    estimator.partial_fit(column([8, 105]), sample_weight=[2, 3])
+    assert (estimator.cluster_centers_.ravel().tolist(), estimator.n_steps_) == ([5, 104], 2)
 
 
 def test_scaling_and_fills_follow_all_rows_so_far():

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from scipy.spatial.distance import cdist
 from sklearn.preprocessing import normalize
 
-from nearmean import Model
+from nearmean import Model, _core
 from support import squared_distances
 
 LAYOUTS = {
@@ -57,9 +57,9 @@ def test_rows_far_shorter_or_longer_than_the_centres(d, length):
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("spread", [1, 1e-3, 1e-7])
-@pytest.mark.parametrize(("d", "k"), [(2, 3), (7, 2), (8, 300), (33, 30), (300, 3)])
+@pytest.mark.parametrize(("d", "k"), [(2, 3), (7, 2), (8, 300), (33, 30), (300, 3), (61, 7)])
 def test_cosine_labels_are_those_of_exact_directions(d, k, spread, dtype):
-    """A batch first tries directions in float32, which cannot tell the closest ones apart."""
+    """A batch is screened in float32 at whatever length its rows have, unless the cone is narrow."""
     rng = np.random.default_rng(d)
     model = Model.from_centers(normalize(1 + spread * rng.standard_normal((k, d))), "cosine")
     X = on_bisectors(rng, model.centers, 2053, 0.3 * spread / d)
@@ -71,6 +71,16 @@ def test_cosine_labels_are_those_of_exact_directions(d, k, spread, dtype):
     X[1999] = 0
     with pytest.raises(ValueError, match="row 1999"):
         model.predict(X)
+
+
+def test_cosine_centres_of_other_lengths_follow_the_rule():
+    """The C++ constructor takes them as they are, and then the largest product need not win."""
+    rng = np.random.default_rng(0)
+    centers = normalize(rng.standard_normal((5, 20))) * rng.uniform(0.5, 1.5, (5, 1))
+    space = _core.Space("cosine", 20, False, None, {})
+    X = rng.standard_normal((200, 20))
+    labels = Model(_core.model_from_numbers(space, centers)).predict(X)
+    assert_array_equal(labels, squared_distances(normalize(X), centers).argmin(axis=1))
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf])

@@ -15,7 +15,7 @@ POINTS = {
     "far origin": lambda rng, shape: 1e6 + rng.random(shape),
     "one point": lambda rng, shape: np.ones(shape),
 }
-IN_BOXES = [(1, 700), (2, 3300), (3, 757), (4, 1001)]
+IN_BOXES = [(1, 700), (2, 3300), (3, 757), (4, 1001), (5, 1801)]
 IN_TILES = [(2, 169), (4, 200), (5, 213), (9, 274), (17, 401), (48, 900)]
 
 
