@@ -156,10 +156,10 @@ class MiniBatchKMeans(LloydClusterer):
 
     def __setstate__(self, own: dict[str, Any]) -> None:
         if "_state" in own:  # pickled by 0.1.0
-            space, (means, *rest) = own["model_"]._space, own.pop("_state")
-            scaler, seed = own.pop("_scaler"), own.pop("_seed")
+            space, (means, weights, merge, steps) = own["model_"]._space, own.pop("_state")
+            state = means, None, weights, merge, steps
             own["_stream"] = Stream(
-                space, _core.StreamSpace(space), (means, None, *rest), scaler, seed
+                space, _core.StreamSpace(space), state, own.pop("_scaler"), own.pop("_seed")
             )
         super().__setstate__(own)
 
