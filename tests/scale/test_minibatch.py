@@ -226,7 +226,7 @@ def test_a_sparse_batch_has_the_labels_and_cost_of_the_model(options, dtype, kin
 def test_sparse_labels_follow_the_centres_as_float32_rounds_them(unit):
     """Rows of no weight lie all over the gap between two centres, less than a rounding apart."""
     rng = np.random.default_rng(0)
-    rows = rng.random((6, 20)) + np.repeat([0, 1], 3)[:, None] * (np.arange(20) % 2 * 2 - 1)
+    rows = 3 + rng.random((6, 20)) + np.repeat([0, 1], 3)[:, None] * (np.arange(20) % 2 * 2 - 1)
     rows = (rows * unit).astype(np.float32)
     estimator = MiniBatchKMeans(2, init=rows[[0, 3]]).partial_fit(sparse.csr_array(rows))
     a, b = estimator.cluster_centers_.astype(float)
@@ -236,6 +236,17 @@ def test_sparse_labels_follow_the_centres_as_float32_rounds_them(unit):
         sparse.csr_array(np.vstack([rows, probes])), sample_weight=np.arange(206) < 6
     )
     assert estimator.labels_[6:].tolist() == [0] * 100 + [1] * 100
+
+
+def test_rows_at_right_angles_to_every_centre_go_where_the_model_puts_them():
+    """Their costs differ only in rounding."""
+    X = texts(200, 300, 0)
+    X.resize((200, 400))
+    strangers = sparse.hstack([sparse.csr_array((50, 300)), texts(50, 100, 1)], "csr")
+    batch, weights = sparse.vstack([X, strangers]), np.arange(250) < 200
+    estimator = MiniBatchKMeans(9, metric="cosine", random_state=0)
+    labels = estimator.partial_fit(batch, sample_weight=weights).labels_
+    assert_array_equal(labels, estimator.predict(batch.toarray()))
 
 
 def test_a_sparse_stream_is_a_value():
