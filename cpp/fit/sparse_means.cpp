@@ -103,7 +103,6 @@ std::unique_ptr<RunningMeans> sparse_means(Crew& crew, const Layout& layout, Str
 StreamState state_of_labels(Crew& crew, const Dataset& rows, const int32_t* labels, int clusters) {
   StreamState state;
   state.weights.resize(static_cast<size_t>(clusters));
-  state.steps = 1;
   MeanTable table(crew, rows.layout(), state);
   add_rows(crew, rows, labels, table, state.weights);
   return state;

@@ -93,7 +93,9 @@ std::optional<StreamState> first_sparse_step(Job& job, const Table& batch,
   const Labels labels =
       narrow ? narrow_first_labels(*narrow, options, execution) : first_labels(job, options);
   if (labels.empty()) return {};
-  return state_of_labels(job.crew, job.data, labels.data(), options.clusters);
+  StreamState state = state_of_labels(job.crew, job.data, labels.data(), options.clusters);
+  state.steps = 1;
+  return state;
 }
 
 }  // namespace nearmean
