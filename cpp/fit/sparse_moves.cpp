@@ -27,10 +27,10 @@ SparseMoves::SparseMoves(Crew& crew, const Partition& partition)
     const Block block = block_of(crew, data_.source, partition.block_rows, number, 0);
     const simd::Rows rows = block.read();
     for (int row = 0; row < block.count; ++row) {
-      const auto* values = static_cast<const double*>(rows.values) + rows.spans[row].first;
-      const int32_t* features = rows.columns + rows.spans[row].first;
-      norms_[block.first + row] = sum_of_squares(
-          rows.spans[row].size, [&](int i) { return values[i] * layout_.factor(features[i]); });
+      const Entries entries(rows, row);
+      norms_[block.first + row] = sum_of_squares(entries.size, [&](int i) {
+        return entries.values[i] * layout_.factor(entries.features[i]);
+      });
       add(block, rows, row, labels_[block.first + row], 1);
     }
   }
@@ -133,13 +133,10 @@ double SparseMoves::squares_with(int cluster, double weight, double product, dou
 void SparseMoves::add(const Block& block, const simd::Rows& rows, int row, int cluster, int sign) {
   const double weight = sign * data_.weight(block.first + row);
   if (weight == 0) return;
-  const auto* values = static_cast<const double*>(rows.values);
-  const simd::Span span = rows.spans[row];
+  const auto [features, values, size] = Entries(rows, row);
   double* const sums = sums_.data() + cluster;
-  for (int64_t entry = span.first; entry < span.first + span.size; ++entry) {
-    const int32_t feature = rows.columns[entry];
-    sums[feature * stride_] += weight * (values[entry] * layout_.factor(feature));
-  }
+  for (int i = 0; i < size; ++i)
+    sums[features[i] * stride_] += weight * (values[i] * layout_.factor(features[i]));
   clusters_[cluster].changed_at = ++changes_;
   clusters_[cluster].size += sign;
   clusters_[cluster].weight += weight;
