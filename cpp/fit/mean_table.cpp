@@ -1,5 +1,7 @@
 #include "fit/mean_table.hpp"
 
+#include <iterator>
+
 namespace nearmean {
 namespace {
 
@@ -83,6 +85,26 @@ std::vector<double> MeanTable::squared_lengths() const {
     for (int center = 0; center < count_; ++center) parts[0][center] += parts[part][center];
   }
   return std::move(parts[0]);
+}
+
+std::vector<MeanTable::Center> MeanTable::centers() const {
+  std::vector<int32_t> rising;
+  std::copy_if(line_of_.begin(), line_of_.end(), std::back_inserter(rising),
+               [](int32_t number) { return number != 0; });
+  std::vector<Center> centers(static_cast<size_t>(count_));
+  crew_.team.run(count_, 4.0 * static_cast<double>(lines_ * count_), [&](int64_t center, int) {
+    Center found;
+    for (const int32_t number : rising) {
+      const double value = line(number)[center];
+      if (value == 0) continue;
+      found.features.push_back(features_[number - 1]);
+      found.values.push_back(layout_.rounds_centers() ? static_cast<float>(value) : value);
+    }
+    if (layout_.cosine())
+      normalize(found.values.data(), static_cast<int>(found.values.size()), found.features.data());
+    centers[center] = std::move(found);
+  });
+  return centers;
 }
 
 void MeanTable::list(int32_t feature) {

@@ -31,6 +31,13 @@ class MeanTable {
   // By centre, scaled, and rounded as the model would be.
   [[nodiscard]] std::vector<double> squared_lengths() const;
 
+  struct Center {
+    std::vector<int32_t> features;  // rising
+    std::vector<double> values;
+  };
+  // What is not zero in the model's centres, bit for bit. For cosine, no mean may be zero.
+  [[nodiscard]] std::vector<Center> centers() const;
+
   // To change the means: name the rows that will be added, renew the table, and then add them.
   void expect(Entries row);
   // Moves to new memory, with each centre's values times its share.

@@ -13,7 +13,8 @@ class SparseCandidates {
   // Keeps a reference.
   explicit SparseCandidates(const Source& source) : source_(source) {}
 
-  // As the view of a SparseScreen of these rows. It lasts until the next call.
+  // As the view of a SparseScreen of these rows, but with no dense centres for `own_costs`. It
+  // lasts until the next call.
   simd::ScreenView screen(const std::vector<int64_t>& rows);
 
  private:
@@ -22,10 +23,10 @@ class SparseCandidates {
   const Source& source_;
   Staging staging_;
   int64_t stride_ = 0;
-  std::vector<double> values_;     // [candidate][feature]
   AlignedVector<double> columns_;  // [feature][candidate]
   std::vector<double> norms_;
   std::vector<std::vector<int32_t>> lists_;
+  std::vector<std::vector<double>> values_;
   std::vector<simd::Nonzeros> nonzeros_;
 };
 

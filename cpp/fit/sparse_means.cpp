@@ -7,8 +7,6 @@
 namespace nearmean {
 namespace {
 
-using Verdict = TableScorer::Verdict;
-
 // Calls visit(row, entries) in order, for the rows of positive weight.
 template <typename Visit>
 void for_each_row(Crew& crew, const Dataset& data, Visit visit) {
@@ -57,7 +55,7 @@ class SparseMeans final : public RunningMeans {
   Buffer<double> row_costs() override { return std::exchange(costs_, {}); }
 
   Merges merges(const std::vector<double>& weights) override {
-    if (verdict_ != Verdict::imprecise) return scorer_->merges(weights);
+    if (scorer_) return scorer_->merges(weights);
     return find_merges(crew_, layout_, centers_of(layout_, state_), weights);
   }
 
@@ -81,15 +79,15 @@ class SparseMeans final : public RunningMeans {
 
   void label(const Dataset& batch, int32_t* labels, double* costs) override {
     scorer_ = std::make_unique<TableScorer>(crew_, layout_, table_);
-    verdict_ = scorer_->score(batch, labels, costs);
-    if (verdict_ != Verdict::settled) RunningMeans::label(batch, labels, costs);
+    if (scorer_->score(batch, labels, costs)) return;
+    scorer_.reset();
+    RunningMeans::label(batch, labels, costs);
   }
 
  private:
   MeanTable table_;
   const Dataset* batch_ = nullptr;
-  std::unique_ptr<TableScorer> scorer_;
-  Verdict verdict_ = Verdict::imprecise;
+  std::unique_ptr<TableScorer> scorer_;  // null if it could not score the last rows
   Buffer<int32_t> labels_;
   Buffer<double> costs_;
 };

@@ -1,6 +1,5 @@
 #include "fit/table_scorer.hpp"
 
-#include <atomic>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -56,50 +55,85 @@ double TableScorer::aim(Probe& probe, Entries row) const {
   return sum_of(row.size, [&](int i) { return probe.values[i] * row.values[i]; });
 }
 
-TableScorer::Nearest TableScorer::nearest(const Probe& probe, double length, double margin,
-                                          double slack) const {
+// It covers the sums here, and those of the exact rule.
+TableScorer::Doubt TableScorer::doubt_of_sums() const {
+  return {(4.0 * layout_.geometry.dims + 32) * 0x1p-52, 0x1p-1000};
+}
+
+// Rounding moves a value by 2^-24 of it, or by 2^-150, and a row has at most 2^24 entries.
+TableScorer::Doubt TableScorer::whole_doubt(double length) const {
+  const Doubt sums = doubt_of_sums();
+  if (!layout_.rounds_centers()) return sums;
+  return {sums.margin + 0x1p-23, sums.slack + 0x1p-137 * largest_factor_ * std::sqrt(length)};
+}
+
+TableScorer::Nearest TableScorer::nearest(const Probe& probe, double length, Doubt doubt) const {
   int best = 0;
-  double least = HUGE_VAL;  // of the lower bounds, without the row's own length
+  double least = HUGE_VAL;
   double second = HUGE_VAL;
   for (int center = 0; center < count_; ++center) {
-    const double low = norms_[center] * (1 - margin) - 2 * gains_[center] * probe.products[center];
+    const double low = floor_at(probe, center, doubt);
     second = std::min(second, std::max(low, least));
     best = low < least ? center : best;
     least = std::min(least, low);
   }
-  return {best, least + 2 * margin * (norms_[best] + length) + 4 * slack < second};
+  const double limit = least + 2 * doubt.margin * (norms_[best] + length) + 4 * doubt.slack;
+  return {best, limit, limit < second};
 }
 
-// Leaves the nearest centre's product as that with the model's own values.
-TableScorer::Nearest TableScorer::settle(Probe& probe, double length) const {
-  // It covers the sums here, and those of the exact rule.
-  const double margin = (4.0 * layout_.geometry.dims + 32) * 0x1p-52;
-  constexpr double kUnderflow = 0x1p-1000;
-  if (!layout_.rounds_centers()) return nearest(probe, length, margin, kUnderflow);
+// If it is sure, that centre's product is left as that with the model's own values.
+TableScorer::Nearest TableScorer::nearest_as_rounded(Probe& probe, double length) const {
+  const Nearest rough = nearest(probe, length, whole_doubt(length));
+  if (!layout_.rounds_centers()) return rough;
   const auto round = [&](int center) {
     const double* const column = table_.line(0) + center;
     probe.products[center] = sum_of(static_cast<int>(probe.lines.size()), [&](int i) {
       return probe.values[i] * static_cast<float>(column[int64_t{probe.lines[i]} * count_]);
     });
   };
-  // Rounding moves a value by 2^-24 of it, or by 2^-150, and a row has at most 2^24 entries.
-  const Nearest rough = nearest(probe, length, margin + 0x1p-23,
-                                kUnderflow + 0x1p-137 * largest_factor_ * std::sqrt(length));
   if (rough.sure) {
     round(rough.center);
     return rough;
   }
   for (int center = 0; center < count_; ++center) round(center);
-  return nearest(probe, length, margin, kUnderflow);
+  return nearest(probe, length, doubt_of_sums());
 }
 
-TableScorer::Verdict TableScorer::score(const Dataset& batch, int32_t* labels, double* costs) {
-  if (!moderate_) return Verdict::imprecise;
+void TableScorer::settle_ties(const Source& source, int32_t* labels, double* costs) {
+  const std::vector<MeanTable::Center> centers = table_.centers();
+  const double work = static_cast<double>(table_.lines()) + source.row_work(count_);
+  for_each_block(crew_, source, simd::kMaxPanel, work, [&](const Block& block) {
+    Probe& probe = probes_[block.worker];
+    for (int32_t i = 0; i < block.count; ++i) {
+      const int64_t row = block.first + i;
+      if (labels[row] >= 0) continue;
+      crew_.team.check_in(block.worker);
+      const simd::Rows rows = block.read(&i, 1);
+      const double length = aim(probe, Entries(rows, i));
+      const Doubt doubt = whole_doubt(length);
+      const double limit = nearest(probe, length, doubt).limit;
+      costs[row] = HUGE_VAL;
+      for (int center = 0; center < count_; ++center) {
+        if (floor_at(probe, center, doubt) > limit) continue;
+        const auto& [features, values] = centers[center];
+        // A list with no memory would stand for all features.
+        const double cost =
+            layout_.kernels.sparse_cost(layout_.geometry, rows, i,
+                                        {features.empty() ? every_row() : features.data(),
+                                         values.data(), static_cast<int>(values.size())});
+        if (cost < costs[row]) labels[row] = center;
+        costs[row] = std::min(costs[row], cost);
+      }
+    }
+  });
+}
+
+bool TableScorer::score(const Dataset& batch, int32_t* labels, double* costs) {
+  if (!moderate_) return false;
   const Source& source = batch.source;
   const int block_rows = source.block_rows(count_);
   // By block: what its cost leaves, once it has paid for the digits that cancel.
   std::vector<double> spare(static_cast<size_t>(ceil_div(batch.rows(), block_rows)));
-  std::atomic<bool> tied = false;
   for_each_block(crew_, source, block_rows, source.row_work(count_), [&](const Block& block) {
     Probe& probe = probes_[block.worker];
     const simd::Rows rows = block.read();
@@ -107,18 +141,18 @@ TableScorer::Verdict TableScorer::score(const Dataset& batch, int32_t* labels, d
     for (int i = 0; i < block.count; ++i) {
       const double length = aim(probe, Entries(rows, i));
       if (!(length < kMostLength)) left = -HUGE_VAL;
-      const auto [center, sure] = settle(probe, length);
-      if (!sure) tied = true;
+      const auto [center, limit, sure] = nearest_as_rounded(probe, length);
       const int64_t row = block.first + i;
       const double lengths = length + norms_[center];
-      labels[row] = center;
+      labels[row] = sure ? center : -1;
       costs[row] = std::max(0.0, lengths - 2 * gains_[center] * probe.products[center]);
       left += batch.weight(row) * (costs[row] - lengths / kMostCancelled);
     }
     spare[block.number] = left;
   });
-  if (!(std::accumulate(spare.begin(), spare.end(), 0.0) > 0)) return Verdict::imprecise;
-  return tied ? Verdict::tied : Verdict::settled;
+  if (!(std::accumulate(spare.begin(), spare.end(), 0.0) > 0)) return false;
+  if (std::count(labels, labels + batch.rows(), -1) > 0) settle_ties(source, labels, costs);
+  return true;
 }
 
 Merges TableScorer::merges(const std::vector<double>& weights) {

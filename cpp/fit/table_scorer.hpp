@@ -1,4 +1,4 @@
-// Scores sparse rows by their products with a table of means, from which no centre is ever made.
+// Scores sparse rows by their products with a table of means, with no dense centres.
 #pragma once
 
 #include "fit/dataset.hpp"
@@ -12,15 +12,12 @@ class TableScorer {
   // Keeps references, and lasts until the table changes.
   TableScorer(Crew& crew, const Layout& layout, const MeanTable& table);
 
-  // Worst first. Only the centres themselves can make up for the first two.
-  enum class Verdict : uint8_t {
-    imprecise,  // rows lie too near their centres, beside their lengths, or values are extreme
-    tied,       // some row's nearest centre is in doubt
-    settled     // the labels are the model's, and the total cost is good to about eleven digits
-  };
-  Verdict score(const Dataset& batch, int32_t* labels, double* costs);
+  // Writes the model's labels, and costs whose total is good to about eleven digits. Returns false
+  // if only dense centres can: rows lie too near theirs, beside their lengths, or values are
+  // extreme.
+  bool score(const Dataset& batch, int32_t* labels, double* costs);
 
-  // For a table that is not imprecise.
+  // Only after that has succeeded.
   Merges merges(const std::vector<double>& weights);
 
  private:
@@ -31,18 +28,31 @@ class TableScorer {
     std::vector<double> scaled;  // for values that the row itself does not have
     std::vector<double> products;
   };
+  // A product may be off by `margin` of the two squared lengths, and by `slack`.
+  struct Doubt {
+    double margin;
+    double slack;
+  };
   struct Nearest {
     int center;
+    double limit;  // a centre whose floor is above this is farther
     bool sure;
   };
 
   void multiply(Probe& probe) const;
   // Returns the row's squared length.
   double aim(Probe& probe, Entries row) const;
-  // Each product may be off by `margin` of the two squared lengths, and by `slack`.
-  [[nodiscard]] Nearest nearest(const Probe& probe, double length, double margin,
-                                double slack) const;
-  Nearest settle(Probe& probe, double length) const;
+  [[nodiscard]] Doubt doubt_of_sums() const;
+  // With that of rounding the centres too.
+  [[nodiscard]] Doubt whole_doubt(double length) const;
+  // A lower bound on a cost, less the row's own squared length.
+  [[nodiscard]] double floor_at(const Probe& probe, int center, Doubt doubt) const {
+    return norms_[center] * (1 - doubt.margin) - 2 * gains_[center] * probe.products[center];
+  }
+  [[nodiscard]] Nearest nearest(const Probe& probe, double length, Doubt doubt) const;
+  Nearest nearest_as_rounded(Probe& probe, double length) const;
+  // Scores exactly the rows whose label is -1.
+  void settle_ties(const Source& source, int32_t* labels, double* costs);
 
   Crew& crew_;
   const Layout& layout_;

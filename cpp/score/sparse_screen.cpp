@@ -23,6 +23,7 @@ SparseScreen::SparseScreen(const Layout& layout, const Centers& centers, Use use
       columns_(use == Use::all ? stride_ * centers.dims : 0),
       norms_(static_cast<size_t>(stride_)),
       lists_(static_cast<size_t>(centers.count)),
+      listed_values_(lists_.size()),
       nonzeros_(lists_.size()) {
   for (int64_t slot = 0; slot < stride_; ++slot)
     lines_.push_back(centers.values_of(std::min<int64_t>(slot, centers.count - 1)));
@@ -47,11 +48,17 @@ void SparseScreen::update(int center) {
       size += values[j] != 0 ? 1 : 0;
     }
   }
-  nonzeros_[center] = {size > most ? nullptr : listed, size};
   const auto scaled = [&](int j) { return values[j] * layout_.factor(j); };
-  norms_[center] = size > most
-                       ? sum_of_squares(dims, scaled)
-                       : sum_of_squares(size, listed, [&](int i) { return scaled(listed[i]); });
+  if (size > most) {
+    nonzeros_[center] = {nullptr, values, dims};
+    norms_[center] = sum_of_squares(dims, scaled);
+    return;
+  }
+  std::vector<double>& few = listed_values_[center];
+  few.resize(static_cast<size_t>(size));
+  for (int i = 0; i < size; ++i) few[i] = values[listed[i]];
+  nonzeros_[center] = {listed, few.data(), size};
+  norms_[center] = sum_of_squares(size, listed, [&](int i) { return scaled(listed[i]); });
 }
 
 void SparseScreen::refresh(int64_t part) {

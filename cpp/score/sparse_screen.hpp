@@ -33,6 +33,7 @@ class SparseScreen {
   Buffer<double> columns_;
   std::vector<double> norms_;
   std::vector<std::vector<int32_t>> lists_;
+  std::vector<std::vector<double>> listed_values_;
   std::vector<simd::Nonzeros> nonzeros_;
 };
 

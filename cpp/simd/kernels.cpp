@@ -81,6 +81,7 @@ constexpr Kernels make_table() {
   table.improvements = either<improvements, improvements_sparse>;
   table.accumulate = either<accumulate, accumulate_sparse>;
   table.sparse_costs = sparse_costs;
+  table.sparse_cost = sparse_cost;
   table.sparse_products = sparse_products;
   table.pack_targets = pack_targets;
   table.distances = distances;

@@ -112,8 +112,10 @@ struct FrameView {
 
 constexpr int kMedianPoints = 15;
 
+// A centre's values at rising columns, which include all that are not zero.
 struct Nonzeros {
-  const int32_t* columns;  // null: take all
+  const int32_t* columns;  // null: all
+  const double* values;
   int size;
 };
 
@@ -343,6 +345,8 @@ struct Kernels {
                      double* sums);
   // Writes a sparse row's cost at every centre, and some padding.
   void (*sparse_costs)(const ScreenView&, const Rows&, int row, double* costs);
+  // A sparse row's exact cost at one centre.
+  double (*sparse_cost)(const Geometry&, const Rows&, int row, const Nonzeros& center);
   // Writes its products with the columns of table[feature][stride], in whole vectors.
   void (*sparse_products)(const Geometry&, const Rows&, int row, const double* table,
                           int64_t stride, double* out);

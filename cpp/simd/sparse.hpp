@@ -34,6 +34,28 @@ class SparseEntries {
                               NEARMEAN_LAMBDA { sums[j] += *value++ * weight; });
   }
 
+  // The dense rule, bit for bit: the features that are zero on both sides add nothing to its sums.
+  [[nodiscard]] NEARMEAN_OUTLINE double exact_at(const Nonzeros center, int dims) const {
+    const int body = dims / 8 * 8;
+    double sums[8] = {};
+    double tail[8] = {};
+    for (int own = 0, other = 0;;) {
+      const int next_own = own < size_ ? columns_[own] : dims;
+      const int next_other = center.columns == nullptr ? other
+                             : other < center.size     ? center.columns[other]
+                                                       : dims;
+      const int j = lesser(next_own, next_other);
+      if (j == dims) break;
+      const double gap =
+          (j == next_own ? values_[own++] : 0) - (j == next_other ? center.values[other++] : 0);
+      (j < body ? sums : tail)[j % 8] += (gap * factor_of(j)) * (gap * factor_of(j));
+    }
+    double total =
+        ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]));
+    for (const double term : tail) total += term;
+    return total;
+  }
+
  protected:
   static constexpr int kWidth = kLanesOf<double>;
 
@@ -89,6 +111,10 @@ class SparseEntries {
     return norm;
   }
 };
+
+double sparse_cost(const Geometry& geometry, const Rows& rows, int row, const Nonzeros& center) {
+  return SparseEntries(geometry, rows, row).exact_at(center, geometry.dims);
+}
 
 void sparse_products(const Geometry& geometry, const Rows& rows, int row, const double* table,
                      int64_t stride, double* out) {
@@ -161,36 +187,11 @@ class SparseRow : SparseEntries {
     return cost(center, centers_.norms[center] + norm_ - 2 * (products[0] + products[1]));
   }
 
-  // The dense rule, bit for bit: the features that are zero on both sides add nothing to its sums.
-  [[nodiscard]] NEARMEAN_OUTLINE double exact(int center) const {
-    const int dims = screen_.geometry.dims;
-    const double* values = screen_.centers.values + int64_t{center} * dims;
-    const Nonzeros listed = centers_.nonzeros[center];
-    const int body = dims / 8 * 8;
-    double sums[8] = {};
-    double tail[8] = {};
-    for (int own = 0, other = 0;;) {
-      const int next_own = own < size_ ? columns_[own] : dims;
-      const int next_other = listed.columns == nullptr ? other
-                             : other < listed.size     ? listed.columns[other]
-                                                       : dims;
-      const int j = lesser(next_own, next_other);
-      if (j == dims) break;
-      const double term = square((j == next_own ? values_[own++] : 0) - values[j], j);
-      other += static_cast<int>(j == next_other);
-      (j < body ? sums : tail)[j % 8] += term;
-    }
-    double total =
-        ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]));
-    for (const double term : tail) total += term;
-    return total;
+  [[nodiscard]] double exact(int center) const {
+    return exact_at(centers_.nonzeros[center], screen_.geometry.dims);
   }
 
  private:
-  [[nodiscard]] double square(double difference, int j) const {
-    return (difference * factor_of(j)) * (difference * factor_of(j));
-  }
-
   const ScreenView& screen_;
   const SparseCenters& centers_;
   double norm_ = 0;
