@@ -158,8 +158,8 @@ def on_dask(case: Case, fit: bool) -> Rivals:
     return fits if fit else each(estimators, lambda estimator, _: estimator.predict(X).compute())
 
 
-def mini_batch(case: Case) -> Rivals:
-    X, makers = case.X, namesakes("MiniBatchKMeans", sklearn.cluster)
+def mini_batch(case: Case, sparse: bool = False) -> Rivals:
+    X, makers = case.sparse if sparse else case.X, namesakes("MiniBatchKMeans", sklearn.cluster)
     return each(makers, lambda make, seed: make(case.k, random_state=seed).fit(X))
 
 
@@ -357,4 +357,5 @@ CALLS = [
     Call("binary `predict`", binary_scoring, 1),
     Call("Hamming distances", mismatches, 0.1),
     Call("sparse `partial_fit`", partial(stream, sparse=True), 0.03, 30_000),
+    Call("sparse mini-batch fit", partial(mini_batch, sparse=True), 0.03, 30_000),
 ]

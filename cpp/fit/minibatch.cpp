@@ -44,7 +44,7 @@ Course in_batches(Job& job, const FitOptions& options, BatchOptions batches) {
       starts_on_a_sample(job, options)
           ? draw_sample(job.crew, job.data, start_rows(options), job.random)
           : nullptr;
-  Stream stream(job.crew, job.source, first_state(job, start ? start->data() : job.data, options));
+  Stream stream(job.crew, job.source, table_start(job, start ? start->data() : job.data, options));
 
   // By default a batch is large enough to repay rewriting every centre.
   const double rewrite = (job.source.sparse() ? 0.5 : 20.0) * options.clusters *
@@ -98,7 +98,8 @@ FitResult minibatch_fit(const Space& space, const Table& table, const FitOptions
   require_means(job.layout);
   if (batches.rows < 0) throw std::invalid_argument("batch_size must be positive");
   const bool few_rows = batches.rows == 0 && batches.patience > 0 && is_seeded(options) &&
-                        !starts_on_a_sample(job, options);
+                        !starts_on_a_sample(job, options) &&
+                        !has_bulky_centers(job.source, options.clusters);
   auto [run, steps] = few_rows ? in_whole_passes(job, options) : in_batches(job, options, batches);
   run.lloyd->occupy_empty_clusters();
   run.history.back().cost = run.lloyd->cost();

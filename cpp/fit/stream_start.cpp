@@ -15,8 +15,7 @@ using Labels = std::vector<int32_t>;
 
 // The best of the starts, each after a few rounds of single-row moves. Empty if one leaves a
 // cluster empty, or the sums lose their digits.
-Labels labels_by_moves(Job& job, const FitOptions& options) {
-  const Dataset& data = job.data;
+Labels labels_by_moves(Job& job, const Dataset& data, const FitOptions& options) {
   Labels best;
   double least = HUGE_VAL;
   if (!has_even_weights(data)) return {};
@@ -38,7 +37,7 @@ Labels labels_by_moves(Job& job, const FitOptions& options) {
 }
 
 Labels first_labels(Job& job, const FitOptions& options) {
-  if (options.refine != Refine::thorough) return labels_by_moves(job, options);
+  if (options.refine != Refine::thorough) return labels_by_moves(job, job.data, options);
   const Run run = short_fit(job, job.data, options);
   const Partition& partition = run.lloyd->partition();
   if (!partition.empty_clusters().empty()) return {};
@@ -83,6 +82,16 @@ StreamState first_state(Job& job, const Dataset& data, const FitOptions& options
   for (; means.count < options.clusters; ++means.count)
     std::copy_n(means.values_of(0), means.dims, means.values_of(means.count));
   return state_at(std::move(means));
+}
+
+StreamState table_start(Job& job, const Dataset& sample, const FitOptions& options) {
+  const bool by_moves = has_bulky_centers(sample.source, options.clusters) && !options.centers &&
+                        options.refine != Refine::thorough && sample.rows() >= options.clusters;
+  const Labels labels = by_moves ? labels_by_moves(job, sample, options) : Labels{};
+  if (labels.empty()) return first_state(job, sample, options);
+  StreamState state = state_of_labels(job.crew, sample, labels.data(), options.clusters);
+  std::fill(state.weights.begin(), state.weights.end(), 0);
+  return state;
 }
 
 std::optional<StreamState> first_sparse_step(Job& job, const Table& batch,

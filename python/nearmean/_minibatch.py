@@ -39,8 +39,8 @@ class MiniBatchKMeans(LloydClusterer):
     batch_size : int or "auto", default="auto"
         Rows in a step of ``fit``, which closes with one iteration on all rows. "auto" is 1,024,
         or up to 16,384 (with less patience to match) if the centres are costly to rewrite.
-        From k-means++, up to 4,096 rows (or 24 a cluster) are one batch: a step is then an
-        iteration, and the first that saves less than ``tol`` of the cost is the last.
+        From k-means++, up to 4,096 rows (or 24 a cluster) are one batch, unless they are sparse and
+        wide. A step is then an iteration, and the first to save less than ``tol`` is the last.
     max_iter : int, default=300
         Passes over the data in ``fit``.
     max_no_improvement : int or None, default=10

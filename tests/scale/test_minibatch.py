@@ -154,6 +154,7 @@ def test_a_stream_of_hashed_words(metric):
         assert groups(stream.partial_fit(batch).labels_) == groups(topics[first : first + 200])
         assert stream.inertia_ == pytest.approx(-stream.score(batch))
     assert groups(stream.predict(X)) == groups(topics)
+    assert groups(stream.fit(X).labels_) == groups(topics)
     X.data[0] = np.inf
     with pytest.raises(ValueError, match=f"row 0, column {X.indices[0]}"):
         MiniBatchKMeans(4, metric=metric).partial_fit(X[:200])
