@@ -116,11 +116,9 @@ void TableScorer::settle_ties(const Source& source, int32_t* labels, double* cos
       for (int center = 0; center < count_; ++center) {
         if (floor_at(probe, center, doubt) > limit) continue;
         const auto& [features, values] = centers[center];
-        // A list with no memory would stand for all features.
-        const double cost =
-            layout_.kernels.sparse_cost(layout_.geometry, rows, i,
-                                        {features.empty() ? every_row() : features.data(),
-                                         values.data(), static_cast<int>(values.size())});
+        const double cost = layout_.kernels.sparse_cost(
+            layout_.geometry, rows, i,
+            {features.data(), values.data(), static_cast<int>(values.size())});
         if (cost < costs[row]) labels[row] = center;
         costs[row] = std::min(costs[row], cost);
       }

@@ -40,8 +40,8 @@ void SparseScreen::update(int center) {
   const int most = dims / 8;
   list.resize(static_cast<size_t>(most) + kRun + 2);
   int32_t* const listed = list.data();
-  int size = 1;  // feature 0 is always there, as null means "all"
-  for (int first = 1; first < dims && size <= most; first += kRun) {
+  int size = 0;
+  for (int first = 0; first < dims && size <= most; first += kRun) {
     if (first + kRun <= dims && all_clear<kRun>(values + first)) continue;
     for (int j = first; j < std::min(first + kRun, dims); ++j) {
       listed[size] = j;

@@ -114,7 +114,7 @@ constexpr int kMedianPoints = 15;
 
 // A centre's values at rising columns, which include all that are not zero.
 struct Nonzeros {
-  const int32_t* columns;  // null: all
+  const int32_t* columns;  // not read if every feature has a value
   const double* values;
   int size;
 };

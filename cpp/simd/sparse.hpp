@@ -41,9 +41,9 @@ class SparseEntries {
     double tail[8] = {};
     for (int own = 0, other = 0;;) {
       const int next_own = own < size_ ? columns_[own] : dims;
-      const int next_other = center.columns == nullptr ? other
-                             : other < center.size     ? center.columns[other]
-                                                       : dims;
+      const int next_other = center.size == dims   ? other
+                             : other < center.size ? center.columns[other]
+                                                   : dims;
       const int j = lesser(next_own, next_other);
       if (j == dims) break;
       const double gap =
