@@ -40,7 +40,7 @@ class TableScorer {
   };
 
   void multiply(Probe& probe) const;
-  // Returns the row's squared length.
+  // Fills the probe from a row, and returns that row's squared length.
   double aim(Probe& probe, Entries row) const;
   [[nodiscard]] Doubt doubt_of_sums() const;
   // With that of rounding the centres too.
