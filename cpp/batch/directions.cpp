@@ -21,10 +21,12 @@ struct WorkModel {
   double clusters;
   double dims;
   SketchUse use;
+  bool in_bytes = false;  // the sweep that sketches would replace
 
   // Bounds leave about a sixth of the centres, or nearly a quarter if they come from sketches.
   [[nodiscard]] double to_beat() const {
-    return use == SketchUse::kept ? 0.9 * clusters / 6 * (dims + 68) : 0.75 * clusters * dims;
+    if (use == SketchUse::kept) return 0.9 * clusters / 6 * (dims + 68);
+    return (in_bytes ? 0.5 : 0.75) * clusters * dims;
   }
   // A share of the centres is left, and screened in full.
   [[nodiscard]] double sketched(int count, double left) const {
@@ -198,8 +200,10 @@ Directions find_directions(Crew& crew, const Source& source, const simd::ScreenV
                            SketchUse use) {
   const int dims = screen.geometry.dims;
   const int clusters = screen.centers.count;
-  const auto affordable =
-      static_cast<int>(std::min<int64_t>(source.rows() / kRowsPerDirection, simd::kMostSketchDims));
+  const bool in_bytes = screen.bytes.tiles != nullptr;
+  const auto affordable = static_cast<int>(
+      std::min<int64_t>(source.rows() / (in_bytes ? 2 * kRowsPerDirection : kRowsPerDirection),
+                        simd::kMostSketchDims));
   const int most = std::min({dims / 3, clusters / 4, affordable}) / kStep * kStep;
   if (most < 2 * kStep || source.sparse() || screen.geometry.words > 0 ||
       screen.frame.form != simd::Form::integer || !screen.usable) {
@@ -210,7 +214,7 @@ Directions find_directions(Crew& crew, const Source& source, const simd::ScreenV
   // Rows show where the centres are going to move.
   const int64_t rows =
       use == SketchUse::seeds ? std::min(kMostRows, source.rows() / kRowsPerSampled) : 0;
-  return finder.best(most, {1.0 * clusters, 1.0 * dims, use}, source.read_spaced(rows));
+  return finder.best(most, {1.0 * clusters, 1.0 * dims, use, in_bytes}, source.read_spaced(rows));
 }
 
 bool worth_keeping(Crew& crew, const Source& source, const simd::ScreenView& screen,

@@ -34,13 +34,30 @@ std::optional<Table> plain_matrix(py::handle object) {
   return Table{matrix.shape(0), {strip_of(matrix)}, {}};
 }
 
+bool holds_integers(const Table& matrix) {
+  const Dtype type = matrix.numbers[0].type;
+  return type != Dtype::f16 && type != Dtype::f32 && type != Dtype::f64;
+}
+
+// The same rows, as categories. They point into the codes.
+Table coded(const Table& matrix, const CodeMatrix& codes) {
+  return {matrix.rows, {}, codes.columns(matrix.numbers[0])};
+}
+
 // The short way for a plain matrix. None for anything else.
 py::object predict_matrix(const BoundModel& self, py::handle rows, int threads) {
   const Layout& layout = self.model.state().compact.layout;
   const std::optional<Table> table = plain_matrix(rows);
-  if (!table || !layout.fields.empty() || table->numbers[0].columns != layout.geometry.dims)
-    return py::none();
-  return labels_of(self.model, *table, nullptr, threads);
+  if (!table) return py::none();
+  if (layout.fields.empty() && table->numbers[0].columns == layout.geometry.dims)
+    return labels_of(self.model, *table, nullptr, threads);
+  if (layout.geometry.dims > 0 || !holds_integers(*table)) return py::none();
+  std::optional<CodeMatrix> codes;
+  without_gil_if_long(self.model, table->rows, [&] {
+    codes = CodeMatrix::of(layout.space, table->numbers[0], table->rows, execution_with(threads));
+  });
+  if (!codes) return py::none();
+  return labels_of(self.model, coded(*table, *codes), nullptr, threads);
 }
 
 std::pair<py::array, DistanceMatrix> new_matrix(int64_t rows, int64_t columns, bool single) {
@@ -67,22 +84,40 @@ py::array distances_between(const Space& space, const Table& rows, const Table& 
   return matrix.first;
 }
 
+// None unless both hold small integers. Rows that are their own targets are given once.
+py::object mismatches_between(const Table& rows, const Table& targets, int threads) {
+  if (!holds_integers(rows) || !holds_integers(targets)) return py::none();
+  const Execution execution = execution_with(threads);
+  const auto found = without_gil([&] {
+    return CodeMatrix::with_space(targets.numbers[0], targets.rows, CategoryKind::integer,
+                                  execution);
+  });
+  if (!found) return py::none();
+  const Space& space = found->first;
+  const Table known = coded(targets, found->second);
+  if (&rows == &targets) return distances_between(space, known, known, {}, threads);
+  const std::optional<CodeMatrix> codes =
+      without_gil([&] { return CodeMatrix::of(space, rows.numbers[0], rows.rows, execution); });
+  if (!codes) return py::none();
+  return distances_between(space, coded(rows, *codes), known, {}, threads);
+}
+
 // The short way for two plain matrices. None for anything else.
 py::object matrix_distances(py::handle x, py::handle y, std::string_view metric_name, bool squared,
                             int threads) {
   const auto metric = named<Metric>(metric_name, kMetricNames);
   const std::optional<Table> rows = plain_matrix(x);
   const std::optional<Table> targets = plain_matrix(y.is_none() ? x : y);
-  if (!rows || !targets || metric == Metric::hamming ||
-      rows->numbers[0].columns != targets->numbers[0].columns) {
+  if (!rows || !targets || rows->numbers[0].columns != targets->numbers[0].columns)
     return py::none();
-  }
+  const Table& others = y.is_none() ? *rows : *targets;
+  if (metric == Metric::hamming) return mismatches_between(*rows, others, threads);
   Space space = Space::numeric(rows->numbers[0].columns, metric);
   const auto is_single = [](const Table& table) {
     return table.numbers[0].type == Dtype::f32 || table.numbers[0].type == Dtype::f16;
   };
   space.single = is_single(*rows) && is_single(*targets);
-  return distances_between(space, *rows, y.is_none() ? *rows : *targets, {squared, 0}, threads);
+  return distances_between(space, *rows, others, {squared, 0}, threads);
 }
 
 // Centre by centre.

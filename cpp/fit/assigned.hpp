@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fit/means.hpp"
+#include "score/byte_screen.hpp"
 #include "score/screen.hpp"
 
 namespace nearmean {
@@ -19,8 +20,9 @@ struct Assigned {
       : partition(batch, centers.count),
         means(crew, partition),
         frame(batch.frame.suited_to(centers)),
-        screen(batch.source, frame, centers) {
-    assign_once(crew, partition, screen.view());
+        screen(batch.source, frame, centers),
+        bytes(batch.layout().kernels, screen.view()) {
+    assign_once(crew, partition, bytes.view());
     means.absorb(centers);
   }
 
@@ -28,6 +30,7 @@ struct Assigned {
   Means means;
   const Frame frame;
   const Screen screen;
+  const ByteScreen bytes;
 };
 
 }  // namespace nearmean

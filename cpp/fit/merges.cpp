@@ -18,26 +18,25 @@ class MergeFinder {
  public:
   MergeFinder(Crew& crew, const Layout& layout, const Centers& centers,
               const std::vector<double>& weights)
-      : crew_(crew), layout_(layout), centers_(centers), weights_(weights), merges_(weights) {}
+      : crew_(crew), layout_(layout), centers_(centers), merges_(weights) {}
 
   // Light partners come first, since they lose least. Their losses then limit how far off a heavier
   // one can be, and a screen rules out the rest.
   Merges run() && {
     const int count = centers_.count;
-    std::vector<int> order(weights_.size());
+    const std::vector<double>& weights = merges_.weights;
+    std::vector<int> order(weights.size());
     std::iota(order.begin(), order.end(), 0);
     if (count <= kMostUnscreened || centers_.dims == 0) {
       try_all(centers_, order.data());
       return std::move(merges_);
     }
-    const auto rank = [&](int center) {
-      return weights_[center] > 0 ? weights_[center] : HUGE_VAL;
-    };
+    const auto rank = [&](int center) { return weights[center] > 0 ? weights[center] : HUGE_VAL; };
     std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return rank(a) < rank(b); });
     try_all(gathered(order.data(), kFirstPartners), order.data());
     const Frame frame = Frame(layout_, centers_, count).suited_to(centers_);
     const int most = std::clamp(kMostValues / layout_.width(), kFirstPartners, kMostPartners);
-    for (int first = kFirstPartners; first < count && weights_[order[first]] > 0;) {
+    for (int first = kFirstPartners; first < count && weights[order[first]] > 0;) {
       const int size = std::min({2 * first, most, count - first});
       try_near(frame, gathered(&order[first], size), &order[first]);
       first += size;
@@ -92,7 +91,6 @@ class MergeFinder {
   Crew& crew_;
   const Layout& layout_;
   const Centers& centers_;
-  const std::vector<double>& weights_;
   Merges merges_;
 };
 

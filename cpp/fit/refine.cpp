@@ -97,7 +97,7 @@ class Finalists {
 
 std::vector<Centers> search(Crew& crew, Lloyd& lloyd, const Effort& effort, Random& random) {
   if (goes_by_sums(lloyd, effort)) {
-    search_by_sums(crew, lloyd, effort, random);
+    search_sparse_run(crew, lloyd, effort, random);
     return {lloyd.centers()};
   }
   // Single-row moves can rescue a trial that is a little behind.
@@ -166,7 +166,7 @@ void polish(Crew& crew, Lloyd& lloyd, const Effort& effort) {
 }
 
 void search_and_polish(Crew& crew, Lloyd& lloyd, const Effort& effort, Random& random) {
-  if (goes_by_sums(lloyd, effort)) return search_by_sums(crew, lloyd, effort, random);
+  if (goes_by_sums(lloyd, effort)) return search_sparse_run(crew, lloyd, effort, random);
   search(crew, lloyd, effort, random);
   polish(crew, lloyd, effort);
 }

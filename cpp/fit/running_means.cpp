@@ -44,7 +44,7 @@ class DenseMeans final : public RunningMeans {
     return totals;
   }
 
-  Buffer<double> row_costs() override { return costs_at(crew_, rows(), assigned_->screen.view()); }
+  Buffer<double> row_costs() override { return costs_at(crew_, rows(), assigned_->bytes.view()); }
 
   Merges merges(const std::vector<double>& weights) override {
     return find_merges(crew_, layout_, centers_, weights);

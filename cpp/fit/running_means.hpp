@@ -33,7 +33,7 @@ class RunningMeans {
 
   // Gives each row to its nearest centre. The next four calls are about this batch.
   virtual BatchTotals assign(const Dataset& batch) = 0;
-  virtual Buffer<double> row_costs() = 0;  // only once
+  virtual Buffer<double> row_costs() = 0;
   virtual Merges merges(const std::vector<double>& weights) = 0;
   // The rows must then be assigned again.
   virtual void reseat(const std::vector<Seat>& seats) = 0;

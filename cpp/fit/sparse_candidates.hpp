@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "score/source.hpp"
+#include "score/sparse_screen.hpp"
 
 namespace nearmean {
 
@@ -25,8 +26,7 @@ class SparseCandidates {
   int64_t stride_ = 0;
   AlignedVector<double> columns_;  // [feature][candidate]
   std::vector<double> norms_;
-  std::vector<std::vector<int32_t>> lists_;
-  std::vector<std::vector<double>> values_;
+  std::vector<ListedCenter> lists_;
   std::vector<simd::Nonzeros> nonzeros_;
 };
 

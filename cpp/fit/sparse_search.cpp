@@ -103,7 +103,7 @@ void search_by_moves(SparseMoves& moves, const Dataset& data, double cost, const
   if (moves.labels() != best.labels()) relabel(best.labels());
 }
 
-void search_by_sums(Crew& crew, Lloyd& lloyd, const Effort& effort, Random& random) {
+void search_sparse_run(Crew& crew, Lloyd& lloyd, const Effort& effort, Random& random) {
   const double cost = lloyd.cost();
   SparseMoves moves(crew, lloyd.partition());
   search_by_moves(moves, lloyd.partition().data, cost, effort, random);

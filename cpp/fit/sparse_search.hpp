@@ -15,6 +15,6 @@ void search_by_moves(SparseMoves& moves, const Dataset& data, double cost, const
                      Random& random);
 
 // The same from a run's labels, after which its centres are placed.
-void search_by_sums(Crew& crew, Lloyd& lloyd, const Effort& effort, Random& random);
+void search_sparse_run(Crew& crew, Lloyd& lloyd, const Effort& effort, Random& random);
 
 }  // namespace nearmean

@@ -100,7 +100,7 @@ TableScorer::Nearest TableScorer::nearest_as_rounded(Probe& probe, double length
 }
 
 void TableScorer::settle_ties(const Source& source, int32_t* labels, double* costs) {
-  const std::vector<MeanTable::Center> centers = table_.centers();
+  const std::vector<ListedCenter> centers = table_.centers();
   const double work = static_cast<double>(table_.lines()) + source.row_work(count_);
   for_each_block(crew_, source, simd::kMaxPanel, work, [&](const Block& block) {
     Probe& probe = probes_[block.worker];
@@ -115,10 +115,8 @@ void TableScorer::settle_ties(const Source& source, int32_t* labels, double* cos
       costs[row] = HUGE_VAL;
       for (int center = 0; center < count_; ++center) {
         if (floor_at(probe, center, doubt) > limit) continue;
-        const auto& [features, values] = centers[center];
-        const double cost = layout_.kernels.sparse_cost(
-            layout_.geometry, rows, i,
-            {features.data(), values.data(), static_cast<int>(values.size())});
+        const double cost =
+            layout_.kernels.sparse_cost(layout_.geometry, rows, i, centers[center].view());
         if (cost < costs[row]) labels[row] = center;
         costs[row] = std::min(costs[row], cost);
       }

@@ -1,5 +1,5 @@
-// Many centres of very few features, in runs that each fill a small box. A row then meets only the
-// runs whose boxes are near it.
+// Many centres of up to eight features, in runs that each fill a small box. A row then meets only
+// the runs whose boxes are near it.
 #pragma once
 
 #include <vector>

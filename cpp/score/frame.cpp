@@ -21,10 +21,10 @@ float to_single(double value) {
 double choose_unit(const Layout& layout, double span) {
   // The cap keeps float64's own underflow within the screen's allowance for underflow.
   int exponent = span == 0 ? 0 : std::clamp(kSpanExponent - std::ilogb(span), -400, 400);
-  const int distinct = layout.geometry.factors == nullptr ? 1 : layout.geometry.dims;
-  double largest = DBL_MIN;
-  for (int j = 0; j < std::min(distinct, layout.geometry.dims); ++j)
-    largest = std::max(largest, layout.factor(j));
+  const double largest =
+      layout.geometry.factors == nullptr
+          ? 1
+          : std::max(DBL_MIN, *std::max_element(layout.factors.begin(), layout.factors.end()));
   // Some fine detail is a fair price for gains that float32 can hold.
   const int fitting = kGainExponent - 1 - std::ilogb(largest);
   if (fitting > exponent - kSpareExponent) exponent = std::min(exponent, fitting);
@@ -130,6 +130,12 @@ Frame Frame::in_integers() const {
   Frame rounded = *this;
   if (form_ == simd::Form::dot && takes_integers(layout_)) rounded.form_ = simd::Form::integer;
   return rounded;
+}
+
+Frame Frame::in_products() const {
+  Frame multiplied = *this;
+  if (form_ == simd::Form::squares) multiplied.form_ = simd::Form::dot;
+  return multiplied;
 }
 
 Frame Frame::direct() const {

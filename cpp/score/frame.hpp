@@ -23,6 +23,8 @@ class Frame {
 
   // The same frame, with integers in place of float products if the target has them.
   [[nodiscard]] Frame in_integers() const;
+  // The same frame, with products in place of squared differences.
+  [[nodiscard]] Frame in_products() const;
   // The same frame, by direct differences.
   [[nodiscard]] Frame direct() const;
   // The same frame, with a slower and finer form if this one cannot tell the centres apart.

@@ -1,6 +1,7 @@
 #include "score/layout.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 #include <stdexcept>
@@ -16,7 +17,18 @@ double squared_length(const double* vector, int size, const int32_t* columns, do
   return columns == nullptr ? sum_of_squares(size, term) : sum_of_squares(size, columns, term);
 }
 
+constexpr std::array<int32_t, simd::kMostBlockRows> count_up() {
+  std::array<int32_t, simd::kMostBlockRows> numbers{};
+  for (int i = 0; i < simd::kMostBlockRows; ++i) numbers[i] = i;
+  return numbers;
+}
+
 }  // namespace
+
+const int32_t* every_row() {
+  static constexpr std::array<int32_t, simd::kMostBlockRows> kNumbers = count_up();
+  return kNumbers.data();
+}
 
 bool normalize(double* vector, int size, const int32_t* columns) {
   double scale = 1;
@@ -51,7 +63,7 @@ Layout::Packing Layout::packing_for(const Space& space, const Table& table) {
   for (const Feature& feature : space.features) {
     if (!feature.categorical || column == table.codes.end()) continue;
     const int32_t* end = column->lookup + column->lookup_size;
-    if (feature.vocabulary.size() <= 2 && std::find(column->lookup, end, kUnknownCode) != end)
+    if (feature.vocabulary.size() == 2 && std::find(column->lookup, end, kUnknownCode) != end)
       return Packing::roomy;
     ++column;
   }
@@ -154,9 +166,8 @@ void Layout::write_units(const simd::Rows& rows, double* out) const {
 }
 
 void Layout::prepare(double* row) const {
-  static constexpr int32_t kFirst = 0;
   fill_gaps(row);
-  if (cosine()) write_units({row, 0, false, nullptr, &kFirst, 1}, row);
+  if (cosine()) write_units({row, 0, false, nullptr, every_row(), 1}, row);
 }
 
 Centers Layout::pack(const CenterTable& table) const {

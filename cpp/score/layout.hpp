@@ -13,6 +13,9 @@
 
 namespace nearmean {
 
+// 0, 1, 2, ...: the index of a whole block.
+const int32_t* every_row();
+
 // Where a categorical feature's code lies. Its cardinality is the code of an unknown category.
 struct Field {
   int word;
@@ -76,8 +79,8 @@ struct Centers {
 
 class Layout {
  public:
-  // Only the compact packing puts two-valued features in single bits, which leave no room for an
-  // unknown category. Both give the same costs.
+  // Only the compact packing puts two-valued features in single bits, which leave no room for a
+  // third, unknown category. Both give the same costs.
   enum class Packing : uint8_t { compact, roomy };
 
   // The tightest packing that has room for every code of the table.

@@ -45,7 +45,9 @@ CenterTable checked(const Space& space, CenterTable centers) {
 
 Frame frame_for(const Layout& layout, const Centers& centers, bool boxed) {
   const Frame frame(layout, centers, centers.count);
-  return boxed ? frame.direct() : frame.suited_to(centers);
+  if (boxed) return frame.direct();
+  // Only products can screen directions as they lie.
+  return (layout.cosine() ? frame.in_products() : frame).suited_to(centers);
 }
 
 }  // namespace
@@ -53,7 +55,8 @@ Frame frame_for(const Layout& layout, const Centers& centers, bool boxed) {
 Scorer::Dense::Dense(const Layout& layout, const Centers& centers, std::vector<int32_t> order)
     : frame(frame_for(layout, centers, !order.empty())),
       screen(layout, frame, centers, std::move(order)),
-      view(screen.view()),
+      bytes(layout.kernels, screen.view()),
+      view(bytes.view()),
       directions(layout, view) {
   view.directions = directions.view();
   if (!view.reordered) return;

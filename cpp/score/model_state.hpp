@@ -7,6 +7,7 @@
 
 #include "nearmean/model.hpp"
 #include "nearmean/table.hpp"
+#include "score/byte_screen.hpp"
 #include "score/direction_screen.hpp"
 #include "score/kernel_scorer.hpp"
 #include "score/screen.hpp"
@@ -38,6 +39,7 @@ class Scorer {
 
     const Frame frame;
     const Screen screen;
+    const ByteScreen bytes;
     simd::ScreenView view;
     const DirectionScreen directions;
     std::vector<float> boxes;

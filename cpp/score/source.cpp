@@ -1,6 +1,5 @@
 #include "score/source.hpp"
 
-#include <array>
 #include <cmath>
 #include <numeric>
 #include <stdexcept>
@@ -12,12 +11,6 @@
 
 namespace nearmean {
 namespace {
-
-constexpr std::array<int32_t, kMostBlockRows> count_up() {
-  std::array<int32_t, kMostBlockRows> numbers{};
-  for (int i = 0; i < kMostBlockRows; ++i) numbers[i] = i;
-  return numbers;
-}
 
 // The address of each column, if all are unbroken runs of this type.
 std::vector<const void*> unbroken_columns(const Table& table, Dtype type) {
@@ -50,11 +43,6 @@ const Strip* whole_rows(const Table& table) {
 }
 
 }  // namespace
-
-const int32_t* every_row() {
-  static constexpr std::array<int32_t, kMostBlockRows> kNumbers = count_up();
-  return kNumbers.data();
-}
 
 Source::Source(const Layout& layout, const Table& table, const char* name)
     : layout_(&layout), table_(&table), name_(name), rows_(table.rows) {

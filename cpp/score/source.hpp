@@ -15,9 +15,6 @@ namespace nearmean {
 
 using simd::kMostBlockRows;
 
-// 0, 1, 2, ...: the index of a whole block.
-const int32_t* every_row();
-
 // One worker's room for converted rows.
 struct Staging {
   Buffer<double> values;

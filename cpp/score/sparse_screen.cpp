@@ -23,7 +23,6 @@ SparseScreen::SparseScreen(const Layout& layout, const Centers& centers, Use use
       columns_(use == Use::all ? stride_ * centers.dims : 0),
       norms_(static_cast<size_t>(stride_)),
       lists_(static_cast<size_t>(centers.count)),
-      listed_values_(lists_.size()),
       nonzeros_(lists_.size()) {
   for (int64_t slot = 0; slot < stride_; ++slot)
     lines_.push_back(centers.values_of(std::min<int64_t>(slot, centers.count - 1)));
@@ -35,11 +34,11 @@ SparseScreen::SparseScreen(const Layout& layout, const Centers& centers, Use use
 void SparseScreen::update(int center) {
   const double* values = centers_.values_of(center);
   const int dims = centers_.dims;
-  std::vector<int32_t>& list = lists_[center];
+  ListedCenter& list = lists_[center];
   constexpr int kRun = 8;
   const int most = dims / 8;
-  list.resize(static_cast<size_t>(most) + kRun + 2);
-  int32_t* const listed = list.data();
+  list.features.resize(static_cast<size_t>(most) + kRun + 2);
+  int32_t* const listed = list.features.data();
   int size = 0;
   for (int first = 0; first < dims && size <= most; first += kRun) {
     if (first + kRun <= dims && all_clear<kRun>(values + first)) continue;
@@ -48,17 +47,15 @@ void SparseScreen::update(int center) {
       size += values[j] != 0 ? 1 : 0;
     }
   }
-  const auto scaled = [&](int j) { return values[j] * layout_.factor(j); };
   if (size > most) {
     nonzeros_[center] = {nullptr, values, dims};
-    norms_[center] = sum_of_squares(dims, scaled);
+    norms_[center] = sum_of_squares(dims, [&](int j) { return values[j] * layout_.factor(j); });
     return;
   }
-  std::vector<double>& few = listed_values_[center];
-  few.resize(static_cast<size_t>(size));
-  for (int i = 0; i < size; ++i) few[i] = values[listed[i]];
-  nonzeros_[center] = {listed, few.data(), size};
-  norms_[center] = sum_of_squares(size, listed, [&](int i) { return scaled(listed[i]); });
+  list.values.resize(static_cast<size_t>(size));
+  for (int i = 0; i < size; ++i) list.values[i] = values[listed[i]];
+  nonzeros_[center] = list.view();
+  norms_[center] = list.norm(layout_);
 }
 
 void SparseScreen::refresh(int64_t part) {

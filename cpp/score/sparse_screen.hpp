@@ -8,6 +8,20 @@
 
 namespace nearmean {
 
+// A centre's values at rising features, which include all that are not zero.
+struct ListedCenter {
+  std::vector<int32_t> features;
+  std::vector<double> values;
+
+  [[nodiscard]] simd::Nonzeros view() const {
+    return {features.data(), values.data(), static_cast<int>(values.size())};
+  }
+  [[nodiscard]] double norm(const Layout& layout) const {
+    return sum_of_squares(static_cast<int>(values.size()), features.data(),
+                          [&](int i) { return values[i] * layout.factor(features[i]); });
+  }
+};
+
 class SparseScreen {
  public:
   // Keeps references to both.
@@ -32,8 +46,7 @@ class SparseScreen {
   std::vector<const void*> lines_;  // the centres, and the last again as padding
   Buffer<double> columns_;
   std::vector<double> norms_;
-  std::vector<std::vector<int32_t>> lists_;
-  std::vector<std::vector<double>> listed_values_;
+  std::vector<ListedCenter> lists_;
   std::vector<simd::Nonzeros> nonzeros_;
 };
 

@@ -3,7 +3,6 @@
 #include <optional>
 #include <stdexcept>
 
-#include "score/source.hpp"
 #include "score/strip.hpp"
 
 namespace nearmean {

@@ -65,6 +65,9 @@ constexpr Kernels make_table() {
   table.assign_directions = assign_directions;
   table.label_one = label_one;
   table.sum_similarities = sum_similarities;
+#ifdef NEARMEAN_FAST_BYTES
+  table.round_centers = round_centers;
+#endif
 #ifdef NEARMEAN_SCORING_ONLY  // the C library leaves out three quarters of the code this way
   table.assign = assign;
 #else

@@ -126,6 +126,16 @@ struct SparseCenters {
   const Nonzeros* nonzeros;
 };
 
+// Centres of the integer form, rounded further to bytes.
+struct ByteView {
+  const float* tiles;  // as ScreenView::tiles, without steps
+  const float* steps;  // by position
+  // The greatest length of a centre and of what its rounding lost, each in that centre's steps.
+  float longest = 0;
+  float roughest = 0;
+};
+static constexpr int64_t byte_words(const FrameView& frame) { return frame.slots / 2; }
+
 struct SketchView;
 
 // Centres in the frame, in an order that puts near ones in one group.
@@ -144,6 +154,7 @@ struct ScreenView {
   const int32_t* position_of;
   SparseCenters sparse;  // instead of lines, tiles and panels, for sparse rows
   const SketchView* sketch = nullptr;
+  ByteView bytes = {};
   const float* boxes = nullptr;  // [run of centres][feature]: the least value and the greatest
   const ScreenView* directions = nullptr;  // for cosine rows of any length
 };
@@ -304,6 +315,9 @@ struct Kernels {
   double (*find_middles)(const Geometry&, const CenterView& points, double* middles);
   // Writes a centre's slots as screens take them, and returns its norm.
   double (*frame_center)(const FrameView&, int dims, const double* values, float* out);
+
+  // Null on a target without products of bytes. It may write one vector past the tiles.
+  ByteView (*round_centers)(const ScreenView&, float* tiles, float* steps);
 
   // The count is a multiple of kColumnChains.
   ColumnSums (*column_sums)(const double* values, const double* weights, int count, double origin,

@@ -57,6 +57,7 @@ using Vec = typename VectorOf<T>::type;
 using Floats = Vec<float>;
 using Doubles = Vec<double>;
 using Ints = Vec<int32_t>;
+using Shorts = Vec<int16_t>;
 using Bytes = Vec<uint8_t>;
 using Words = Vec<uint32_t>;
 
@@ -298,6 +299,24 @@ NEARMEAN_INLINE Ints add_pair_products(Ints sums, Ints a, Ints b) {
 constexpr bool kFusesPairs = NEARMEAN_X86_BYTES == 64;
 // The portable 64-byte build stands in for AVX-512 in tests, so it takes the same paths.
 constexpr bool kFastIntegers = NEARMEAN_X86_BYTES > 0 || NEARMEAN_BYTES == 64;
+
+// Products of bytes take half the instructions of those of pairs. They are tuned for AVX2 alone.
+#if NEARMEAN_X86_BYTES == 32
+#define NEARMEAN_FAST_BYTES
+// sums + the two products in each 16-bit lane, which must fit. Only `b` has signs. The sums wrap.
+NEARMEAN_INLINE Shorts add_byte_products(Shorts sums, Words a, Words b) {
+  __asm__("vpaddw %1, %0, %0" : "+x"(sums) : "x"(_mm256_maddubs_epi16((__m256i)a, (__m256i)b)));
+  return sums;
+}
+NEARMEAN_INLINE Ints sum_of_halves(Shorts a) {
+  return (Ints)_mm256_madd_epi16((__m256i)a, _mm256_set1_epi16(1));
+}
+// a * gain / 2^15, rounded.
+NEARMEAN_INLINE Shorts scaled_down(Shorts a, Shorts gain) {
+  return (Shorts)_mm256_mulhrs_epi16((__m256i)a, (__m256i)gain);
+}
+NEARMEAN_INLINE Shorts magnitude(Shorts a) { return (Shorts)_mm256_abs_epi16((__m256i)a); }
+#endif
 
 #ifdef NEARMEAN_X86
 NEARMEAN_INLINE Floats lesser(Floats a, Floats b) { return NEARMEAN_X86(min_ps)(a, b); }

@@ -10,6 +10,8 @@ from ._estimator import Data
 from ._seeding import quick_problem
 from ._types import Array, Floats
 
+_LEADING_COLUMNS = 16
+
 
 class Landmarks(NamedTuple):
     table: _core.Table
@@ -24,17 +26,26 @@ def _sort_keys(rows: Floats) -> Array:
     return rising.view(f"V{8 * rows.shape[1]}").ravel()
 
 
+def _distinct(rows: Floats, counted: Array) -> tuple[Array, Array]:
+    """The first of each distinct row, in sorted order, and each row's place among them."""
+    for part in (slice(_LEADING_COLUMNS), slice(None)):  # a few columns often tell all rows apart
+        keys = _sort_keys(rows[:, part] * counted[part])
+        _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+        if len(firsts) == len(rows) or rows.shape[1] <= _LEADING_COLUMNS:
+            break
+    return firsts, places
+
+
 def find_landmarks(data: Data, size: int, seed: int, threads: int) -> Landmarks:
     """The means of a quick k-means, or the distinct rows themselves if they are that few."""
     if data.table.n_rows <= size:
         rows = filled_matrix(data.space, data.table)
-        _, firsts, point_of = np.unique(
-            _sort_keys(rows * (data.space.factors > 0)), return_index=True, return_inverse=True
-        )
+        firsts, point_of = _distinct(rows, data.space.factors > 0)
         points = rows[firsts]
     else:
+        rounds = 1 if data.table.n_rows <= 3 * size else 3  # means of so few rows settle at once
         problem = quick_problem(
-            data.space, data.table, data.weights, size, seed, threads, max_iter=3
+            data.space, data.table, data.weights, size, seed, threads, max_iter=rounds
         )
         problem.quicken_seeds()
         model, labels, *_ = problem.lloyd()

@@ -1,4 +1,4 @@
-"""Many centres of few features, which are ranked by tiles, or by the boxes that are near."""
+"""Many centres, which are ranked by tiles, by the boxes that are near, or first in bytes."""
 
 import numpy as np
 import pytest
@@ -15,6 +15,14 @@ POINTS = {
     "far origin": lambda rng, shape: 1e6 + rng.random(shape),
     "one point": lambda rng, shape: np.ones(shape),
 }
+FULL_BYTES = {
+    "signs": lambda rng, shape: rng.choice([-1, 1], shape) + rng.random(shape) / 100,
+    "one large feature": lambda rng, shape: rng.normal(size=shape) * np.r_[30, [1] * shape[1]][:-1],
+    "clumps": lambda rng, shape: (
+        rng.normal(size=(9, shape[1]))[rng.integers(9, size=shape[0])] + rng.normal(size=shape) / 4
+    ),
+}
+IN_BYTES = [(25, 451), (64, 133), (67, 128), (130, 83), (391, 56)]
 IN_BOXES = [(1, 700), (2, 3300), (3, 757), (4, 1001), (5, 1801)]
 IN_TILES = [(2, 169), (4, 200), (5, 213), (9, 274), (17, 401), (48, 900)]
 
@@ -31,6 +39,40 @@ def test_the_nearest_centre_wins(d, k, metric, kind, dtype):
     model = Model.from_centers(centers, metric)
     assert_array_equal(model.predict(rows), expected.argmin(axis=1))
     assert_array_equal([model.predict_one(row) for row in rows[:20]], expected[:20].argmin(axis=1))
+
+
+@pytest.mark.parametrize("kind", [*POINTS, "signs", "one large feature", "clumps"])
+@pytest.mark.parametrize(("d", "k"), IN_BYTES)
+def test_bytes_rule_out_no_nearest_centre(d, k, kind):
+    rng = np.random.default_rng(d)
+    points = (POINTS | FULL_BYTES)[kind](rng, (k + 333, d)).astype(rng.choice(["f4", "f8"]))
+    centers, rows = points[:k], points[k:]
+    rows[5] = 1e30
+    expected = cdist(rows, centers, "sqeuclidean").argmin(axis=1)
+    model = Model.from_centers(centers)
+    expected[5] = model.predict_one(rows[5])  # its costs differ only by their rounding
+    assert_array_equal(model.predict(rows), expected)
+    assert_array_equal(model.predict(np.asfortranarray(rows)), expected)
+    rows[300, 1] = np.nan
+    with pytest.raises(ValueError, match="row 300"):
+        model.predict(rows)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("lost_in", ["rows", "centres"])
+def test_what_bytes_lose_can_decide_a_label(lost_in, metric):
+    """Beside one large feature the others round to zero, yet they alone match a row to its centre."""
+    rng = np.random.default_rng(0)
+    d, k = 600, 60
+    marks = np.kron(np.eye(k), np.ones(d // k)) * rng.choice([-1, 1], d)
+    labels = rng.integers(k, size=200)
+    if lost_in == "rows":
+        centers = np.column_stack([np.zeros(k), marks * rng.uniform(1, 1.01, (k, 1))])
+        rows = np.column_stack([np.full(200, 130), marks[labels]])
+    else:
+        centers = np.column_stack([np.diag(rng.uniform(260, 260.005, k)), marks])
+        rows = np.column_stack([np.zeros((200, k)), 100 * marks[labels]])
+    assert_array_equal(Model.from_centers(centers, metric).predict(rows), labels)
 
 
 @pytest.mark.parametrize(("d", "k"), IN_TILES[:5])
