@@ -6,12 +6,15 @@
 #include "score/screen.hpp"
 
 namespace nearmean {
+namespace {
 
 Buffer<double> costs_at(Crew& crew, const Source& rows, const simd::ScreenView& seeds) {
   Buffer<double> costs(rows.rows());
   label_rows(crew, rows, seeds, nullptr, costs.data());
   return costs;
 }
+
+}  // namespace
 
 Coverage::Coverage(Crew& crew, const Dataset& data, const Centers& seeds)
     : Coverage(crew, data,

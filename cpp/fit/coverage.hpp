@@ -8,8 +8,6 @@
 
 namespace nearmean {
 
-Buffer<double> costs_at(Crew& crew, const Source& rows, const simd::ScreenView& seeds);
-
 class Coverage {
  public:
   Coverage(Crew& crew, const Dataset& data, const Centers& seeds);

@@ -73,7 +73,7 @@ Effort choose_effort(const Dataset& data, const FitOptions& options) {
 Effort brief_effort(const Dataset& data, const FitOptions& options) {
   Effort effort = choose_effort(data, options);
   if (options.refine == Refine::thorough) return effort;
-  effort.iterations = 24;
+  effort.iterations = data.source.sparse() ? 24 : std::min<int64_t>(effort.iterations, 24);
   effort.patience = 3;
   effort.finalists = 1;
   effort.by_sums = false;  // it would suit the centres too closely to a sample

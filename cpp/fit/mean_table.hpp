@@ -2,10 +2,10 @@
 //
 // The table has a line for each such feature, with a value for each centre. A first line of zeros
 // stands for all other features. So a batch takes time for its entries and for the words seen so
-// far, however wide the rows are. A last line keeps the centres' squared lengths, unscaled.
+// far, however wide the rows are. A last line keeps the centres' squared lengths for the next
+// batch, or NaN if they depend on scales, which may change.
 #pragma once
 
-#include <functional>
 #include <vector>
 
 #include "batch/pass.hpp"
@@ -26,7 +26,7 @@ class MeanTable {
 
   [[nodiscard]] int64_t lines() const { return lines_; }
   [[nodiscard]] int32_t line_of(int32_t feature) const { return line_of_[feature]; }
-  [[nodiscard]] double factor_in(int64_t line) const { return layout_.factor(feature_in(line)); }
+  [[nodiscard]] double factor_in(int64_t line) const { return layout_.factor(features_[line - 1]); }
   [[nodiscard]] const double* line(int64_t number) const {
     return state_.means.get() + number * count_;
   }
@@ -36,41 +36,31 @@ class MeanTable {
   // What is not zero in the model's centres, bit for bit. For cosine, no mean may be zero.
   [[nodiscard]] std::vector<ListedCenter> centers() const;
 
-  // It takes effect when the table is renewed.
+  // To change the means: name the rows that will be added, renew the table, add them, and close.
+  void expect(Entries row);
+  // Moves to new memory, with each centre's values times its share.
+  void renew(const std::vector<double>& shares);
   void add(Entries row, int center, double share);
-  // Moves to new memory: rewrite(old line, new line) for each, and then what was added.
-  using Rewrite = std::function<void(const double*, double*)>;
-  void renew(const Rewrite& rewrite);
+  [[nodiscard]] double* line_to_change(int64_t number) { return renewed_ + number * count_; }
+  void close();
 
  private:
-  struct Addition {
-    int32_t line;
-    int32_t center;
-    double amount;
-  };
-
-  [[nodiscard]] int32_t feature_in(int64_t line) const { return features_[line - 1]; }
-  int32_t listed_line(int32_t feature);
-  // As `renew`, by write(number, new line).
-  template <typename Write>
-  void write_table(Write write);
-  // Sums by centre what task(part, first line, last line, sums) adds, in parts that the threads do
-  // not decide.
+  [[nodiscard]] std::vector<double> sum_squares() const;
+  void list(int32_t feature);
+  // Calls task(part, first line, last line), in parts that the threads do not decide.
   template <typename Task>
-  std::vector<double> sum_parts(Task task) const;
-  void add_squares(const double* line, double factor, double* sums) const;
-  [[nodiscard]] int64_t lines_in_part() const { return int64_t{1} << part_bits_; }
+  void for_each_part(Task task) const;
+  [[nodiscard]] int64_t lines_in_part() const { return ceil_div(1 << 15, count_); }
 
   Crew& crew_;
   const Layout& layout_;
   StreamState& state_;
   const int count_;
-  const int part_bits_;
   const bool listed_;               // the state came with features
-  std::vector<int32_t>& features_;  // the state's, with those that wait to be added
+  std::vector<int32_t>& features_;  // the state's, with those that are expected
   std::vector<int32_t> line_of_;
   int64_t lines_ = 0;
-  std::vector<std::vector<Addition>> additions_;  // by part
+  double* renewed_ = nullptr;
 };
 
 }  // namespace nearmean

@@ -35,12 +35,17 @@ void for_each_block_of_costs(Crew& crew, const Partition& partition, const Cente
 
 }  // namespace
 
-ClusterTotals cluster_totals(Crew& crew, const Partition& partition, const Centers& centers) {
-  const Dataset& data = partition.data;
-  const Buffer<double> costs(data.rows());
+Buffer<double> own_costs(Crew& crew, const Partition& partition, const Centers& centers) {
+  Buffer<double> costs(partition.data.rows());
   for_each_block_of_costs(crew, partition, centers, [&](const Block& block, const double* found) {
     std::copy_n(found, block.count, costs.data() + block.first);
   });
+  return costs;
+}
+
+ClusterTotals cluster_totals(Crew& crew, const Partition& partition, const Centers& centers) {
+  const Dataset& data = partition.data;
+  const Buffer<double> costs = own_costs(crew, partition, centers);
   const std::vector<double> zeros(static_cast<size_t>(centers.count));
   ClusterTotals totals{{zeros, zeros}, zeros};
   for (int64_t row = 0; row < data.rows(); ++row) {

@@ -7,6 +7,9 @@
 
 namespace nearmean {
 
+// As kernels count them.
+Buffer<double> own_costs(Crew& crew, const Partition& partition, const Centers& centers);
+
 // By cluster: the weight of its rows, and the weighted sum of their costs.
 struct ClusterCosts {
   std::vector<double> weights;

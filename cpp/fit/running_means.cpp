@@ -4,9 +4,8 @@
 #include <stdexcept>
 
 #include "fit/assigned.hpp"
-#include "fit/coverage.hpp"
 #include "fit/mean_table.hpp"
-#include "score/model_state.hpp"
+#include "fit/row_costs.hpp"
 
 namespace nearmean {
 namespace {
@@ -44,7 +43,7 @@ class DenseMeans final : public RunningMeans {
     return totals;
   }
 
-  Buffer<double> row_costs() override { return costs_at(crew_, rows(), assigned_->bytes.view()); }
+  Buffer<double> row_costs() override { return own_costs(crew_, assigned_->partition, centers_); }
 
   Merges merges(const std::vector<double>& weights) override {
     return find_merges(crew_, layout_, centers_, weights);
@@ -89,12 +88,11 @@ std::unique_ptr<RunningMeans> dense_means(Crew& crew, const Layout& layout, Stre
 }
 
 void RunningMeans::label(const Dataset& batch, int32_t* labels, double* costs) {
-  const Scorer scorer(layout_.space, layout_.unpack(centers_of(layout_, state_)),
-                      Layout::Packing::compact);
-  for (const double value : scorer.centers.values) {
+  const Centers centers = centers_of(layout_, state_);
+  for (const double value : centers.values) {
     if (!std::isfinite(value)) batch.source.reject();
   }
-  label_rows(crew_, batch.source, scorer.view_for(batch.source), labels, costs);
+  label_rows(crew_, batch.source, BatchScreen(batch, centers).view(), labels, costs);
 }
 
 StreamState state_at(Centers means) {

@@ -21,16 +21,17 @@ void for_each_row(Crew& crew, const Dataset& data, Visit visit) {
 void add_rows(Crew& crew, const Dataset& data, const int32_t* labels, MeanTable& table,
               std::vector<double>& weights) {
   std::vector<double> kept = weights;
-  for (int64_t row = 0; row < data.rows(); ++row) weights[labels[row]] += data.weight(row);
+  for_each_row(crew, data, [&](int64_t row, Entries entries) {
+    weights[labels[row]] += data.weight(row);
+    table.expect(entries);
+  });
   for (size_t center = 0; center < kept.size(); ++center)
     kept[center] = weights[center] > 0 ? kept[center] / weights[center] : 1;
+  table.renew(kept);
   for_each_row(crew, data, [&](int64_t row, Entries entries) {
     table.add(entries, labels[row], data.weight(row) / weights[labels[row]]);
   });
-  table.renew([&](const double* __restrict from, double* __restrict to) {
-    for (size_t center = 0; center < kept.size(); ++center)
-      to[center] = from[center] * kept[center];
-  });
+  table.close();
 }
 
 class SparseMeans final : public RunningMeans {
@@ -62,16 +63,20 @@ class SparseMeans final : public RunningMeans {
   }
 
   void reseat(const std::vector<Seat>& seats) override {
-    for (const Seat& seat : seats)
-      table_.add(Entries(block_of(crew_, batch_->source, 1, seat.row, 0).read(), 0), seat.leaver,
-                 1);
-    table_.renew([&](const double* from, double* line) {
-      std::copy_n(from, count(), line);
+    const auto entries_of = [&](const Seat& seat) {
+      return Entries(block_of(crew_, batch_->source, 1, seat.row, 0).read(), 0);
+    };
+    for (const Seat& seat : seats) table_.expect(entries_of(seat));
+    table_.renew(std::vector<double>(state_.weights.size(), 1));
+    for (int64_t number = 0; number < table_.lines(); ++number) {
+      double* const line = table_.line_to_change(number);
       for (const Seat& seat : seats) {
         line[seat.partner] = blended(line[seat.partner], line[seat.leaver], seat.share);
         line[seat.leaver] = 0;
       }
-    });
+    }
+    for (const Seat& seat : seats) table_.add(entries_of(seat), seat.leaver, 1);
+    table_.close();
   }
 
   void absorb() override { add_rows(crew_, *batch_, labels_.data(), table_, state_.weights); }

@@ -9,10 +9,14 @@ namespace nearmean {
 namespace {
 
 constexpr int kOctet = 8;
+constexpr uint64_t kLowBits = 0x0101010101010101;
 
 uint32_t largest_code(const Field& field) {
   return std::min(static_cast<uint32_t>(field.cardinality), field.mask());
 }
+
+// Bytes that are 0 or 1, as bits.
+uint64_t gather_bits(uint64_t bytes) { return bytes * 0x0102040810204080 >> 56; }
 
 // Eight columns of bytes that are 0 or 1. Each mask has a byte for each.
 struct Octet {
@@ -26,6 +30,7 @@ struct Octet {
 struct Stretch {
   size_t first_field;
   std::vector<Octet> octets;
+  std::vector<Octet> eights;  // for fields of one bit: eight octets each, with a bit for a column
 
   [[nodiscard]] size_t end_field() const { return first_field + kOctet * octets.size(); }
 };
@@ -66,12 +71,24 @@ std::optional<Octet> next_octet(const Layout& layout, const Table& table, const 
   return octet;
 }
 
+Octet in_bits(const Octet* eight) {
+  Octet all;
+  for (uint64_t Octet::* mask :
+       {&Octet::zero_codes, &Octet::flips, &Octet::checked, &Octet::required}) {
+    for (int i = 0; i < kOctet; ++i) all.*mask |= gather_bits(eight[i].*mask & kLowBits) << 8 * i;
+  }
+  return all;
+}
+
 std::vector<Stretch> find_stretches(const Layout& layout, const Table& table) {
   std::vector<Stretch> stretches;
   for (size_t f = 0; f < layout.fields.size();) {
-    Stretch stretch{f, {}};
+    Stretch stretch{f, {}, {}};
     while (const std::optional<Octet> octet = next_octet(layout, table, stretch))
       stretch.octets.push_back(*octet);
+    for (size_t i = 0; layout.fields[f].bits == 1 && i + kOctet <= stretch.octets.size();
+         i += kOctet)
+      stretch.eights.push_back(in_bits(&stretch.octets[i]));
     f = std::max(f + 1, stretch.end_field());
     if (!stretch.octets.empty()) stretches.push_back(std::move(stretch));
   }
@@ -110,11 +127,26 @@ struct Packer {
     for (const int32_t* row = index; row != end; ++row) {
       const std::byte* const from = address_of(raw, first + *row, 0);
       uint8_t* const to = start + *row * stride;
-      for (size_t i = 0; i < count; ++i) {
+      size_t i = 0;
+      for (const Octet& eight : stretch.eights) {
+        uint64_t bits = 0;
+        uint64_t any = 0;
+#pragma GCC unroll 8
+        for (int octet = 0; octet < kOctet; ++octet) {
+          const auto values = value_at<uint64_t>(from + kOctet * (i + octet));
+          any |= values;
+          bits |= gather_bits(values) << 8 * octet;
+        }
+        unexpected |= (any & ~kLowBits) | ((bits ^ eight.required) & eight.checked);
+        const uint64_t codes = eight.zero_codes ^ (bits & eight.flips);
+        std::memcpy(to + i, &codes, sizeof codes);
+        i += kOctet;
+      }
+      for (; i < count; ++i) {
         const auto values = value_at<uint64_t>(from + kOctet * i);
         unexpected |= (values ^ octets[i].required) & octets[i].checked;
         uint64_t codes = octets[i].zero_codes ^ (values * 255 & octets[i].flips);
-        if (Bits == 1) codes = codes * 0x0102040810204080 >> 56;
+        if (Bits == 1) codes = gather_bits(codes);
         std::memcpy(to + Bits * i, &codes, Bits);
       }
     }
