@@ -60,6 +60,7 @@ std::optional<CodeMatrix> CodeMatrix::of(const Space& space, const Strip& matrix
     }
     return coded;
   };
+  if (matrix.type == Dtype::boolean) return from(std::vector<Range>(features.size(), {0, 1}));
   // Ranges are much quicker to find, but cannot hold every unsigned number.
   return matrix.type == Dtype::u64 || std::any_of(features.begin(), features.end(), is_parted_pair)
              ? from(find_small_values(matrix, rows, execution))

@@ -149,7 +149,12 @@ simd::ScreenView Assigner::prepare_screen() {
   else if (!prepared_)
     prepare_later_passes(screen);
   if (sketch_) screen.sketch = sketch_->refresh(crew_, screen);
-  return screen;
+  // Only while most centres move do whole blocks meet them all. Finer bounds than steps would lose
+  // more by bytes than they save.
+  const auto still = std::count(drift_.begin(), drift_.end(), 0.0F);
+  if (sketch_ || !grouping_.in_steps() || (!partition_.first_step() && 2 * still > clusters_))
+    return screen;
+  return bytes_.emplace(source.layout().kernels, screen).view();
 }
 
 void Assigner::assign() {

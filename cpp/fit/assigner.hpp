@@ -7,6 +7,7 @@
 #include "batch/sketch.hpp"
 #include "fit/bounds.hpp"
 #include "fit/row_cache.hpp"
+#include "score/byte_screen.hpp"
 #include "score/screen.hpp"
 
 namespace nearmean {
@@ -44,6 +45,7 @@ class Assigner {
   const Grouping grouping_;
   Screen screen_;
   Bounds bounds_;
+  std::optional<ByteScreen> bytes_;
   std::unique_ptr<Sketch> sketch_;
   std::optional<RowCache> cache_;
   bool prepared_ = false;             // for the passes after the first

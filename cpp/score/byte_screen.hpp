@@ -1,4 +1,4 @@
-// Centres in bytes, for labels without bounds. simd/byte_sweep.hpp explains their use.
+// Centres in bytes. simd/byte_sweep.hpp explains their use.
 #pragma once
 
 #include "runtime/buffer.hpp"

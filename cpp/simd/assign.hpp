@@ -22,17 +22,19 @@ NEARMEAN_OUTLINE bool assign_alone(const ScreenView& screen, const Rows& rows, i
   return true;
 }
 
-// It screens `rows`, and settles near ties by the same rows in their `exact` form.
+// It screens `rows`, and settles near ties by the same rows in their
+// `exact` form.
 template <Form F>
 NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows, const Rows& exact,
                                       const Assignment& out, float* scratch) {
   Panel panel{scratch};
   float* const costs = scratch + padded_width(screen.geometry) * kPanel;
   const bool by_leasts = (!keeps_bounds(out) || out.groups == 1) && leasts_pay(screen);
-  const int entries = by_leasts ? tile_count(screen) : screen.centers.count;
-  // Bounds from bytes would be too loose.
-  bool in_bytes = screen.bytes.tiles != nullptr && !keeps_bounds(out);
-  pad_costs(costs, in_bytes ? screen.centers.count : entries);
+  const int plain_entries = by_leasts ? tile_count(screen) : screen.centers.count;
+  Ranking byte_tops[2];
+  Ranking* tops = F == Form::integer && screen.bytes.tiles != nullptr ? byte_tops : nullptr;
+  int entries = tops != nullptr ? screen.centers.count : plain_entries;
+  pad_costs(costs, entries);
   // A quarter of a later panel at each stage, since a burst of prefetches would stall.
   const RowFetcher fetcher(screen, rows);
   const auto fetch_ahead = [&](int first, int quarter) NEARMEAN_LAMBDA {
@@ -52,29 +54,19 @@ NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows
           continue;
         }
       }
-#ifdef NEARMEAN_FAST_BYTES
-      if constexpr (F == Form::integer) {
-        Ranking tops[2];
-        if (in_bytes && ByteSweep(screen, panel, costs).rank(rows, first + kPanel, tops)) {
-          for (int half = 0; half < 2 && half * kLanes < panel.count; ++half) {
-            fetch_ahead(first, 2 + half);
-            if (!finish_half<F>(screen, exact, panel, half, costs, screen.centers.count, out, tops))
-              return false;
-          }
-          continue;
-        }
-        if (in_bytes) pad_costs(costs, entries);
-        in_bytes = false;
+      if (tops != nullptr &&
+          !rank_in_bytes(screen, panel, costs, rows, first + kPanel, byte_tops)) {
+        tops = nullptr;
+        pad_costs(costs, entries = plain_entries);
       }
-#endif
-      if (by_leasts)
+      if (tops == nullptr && by_leasts)
         sweep_for_leasts<F>(screen, scratch, costs);
-      else
+      else if (tops == nullptr)
         sweep_centers<F>(screen, scratch, costs, rows, first + kPanel);
     }
     for (int half = 0; half < 2 && half * kLanes < panel.count; ++half) {
       fetch_ahead(first, 2 + half);
-      if (!finish_half<F>(screen, exact, panel, half, costs, entries, out)) return false;
+      if (!finish_half<F>(screen, exact, panel, half, costs, entries, out, tops)) return false;
     }
   }
   return true;

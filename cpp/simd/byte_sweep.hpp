@@ -10,10 +10,10 @@
 #include "simd/lines.hpp"
 #include "simd/sweep.hpp"
 
-#ifdef NEARMEAN_FAST_BYTES
 namespace nearmean::simd {
 namespace {
 
+#ifdef NEARMEAN_FAST_BYTES
 // One panel of the integer form.
 class ByteSweep {
  public:
@@ -213,6 +213,16 @@ class ByteSweep {
   Floats doubts_[2];  // in steps of a centre's bytes
 };
 
+NEARMEAN_INLINE bool rank_in_bytes(const ScreenView& screen, const Panel& panel, float* costs,
+                                   const Rows& rows, int next_row, Ranking (&tops)[2]) {
+  return ByteSweep(screen, panel, costs).rank(rows, next_row, tops);
+}
+#else
+template <typename... Unused>
+NEARMEAN_INLINE bool rank_in_bytes(const Unused&... /*unused*/) {
+  return false;
+}
+#endif
+
 }  // namespace
 }  // namespace nearmean::simd
-#endif

@@ -69,6 +69,16 @@ def test_one_odd_value_among_many_rows():
     assert_array_equal(model.transform(X), mismatches(X, X[:20]))
 
 
+def test_booleans_meet_columns_of_one_value_and_of_other_values():
+    rng = np.random.default_rng(0)
+    X, Y = rng.random((50, 80)) < 0.5, rng.integers(2, size=(6, 80))
+    Y[:, 3], Y[:, 4], Y[:, 70] = 0, 1, 7
+    for targets in (Y, Y * np.r_[5, [1] * 79]):
+        assert_array_equal(pairwise_distances(X, targets, "hamming"), mismatches(X, targets))
+        labels = Model.from_centers(targets, "hamming").predict(X)
+        assert_array_equal(labels, mismatches(X, targets).argmin(axis=1))
+
+
 def test_empty_matrices():
     some = np.eye(3, dtype=bool)
     assert pairwise_distances(some[:0], some, "hamming").shape == (0, 3)
@@ -95,7 +105,7 @@ def test_integers_where_text_was_fitted_and_a_wrong_declaration():
 @pytest.mark.parametrize("layout", ["rows", "columns"])
 def test_any_byte_but_zero_is_true(layout):
     """Pillow's black-and-white images hold 255."""
-    clean = LAYOUTS[layout](np.random.default_rng(0).random((200, 20)) < 0.5)
+    clean = LAYOUTS[layout](np.random.default_rng(0).random((200, 75)) < 0.5)
     odd = (clean.view(np.uint8) * np.uint8(255)).view(bool)
     for make in (KMeans, KModes, KPrototypes):
         expected, found = (make(3, random_state=0).fit(X) for X in (clean, odd))
