@@ -356,6 +356,7 @@ KernelCenters KernelSums::centers() const {
   const bool precomputed = rows_.kernel.kind == KernelKind::precomputed;
   const int64_t dims = rows_.data.layout().geometry.dims;
   if (precomputed) centers.kernel.constant = rows_.self(0);
+  centers.points = large_vector<double>(rows_.points().size());
   for (int64_t row = 0; row < count_; ++row) {
     if (precomputed && std::abs(rows_.self(row) - rows_.self(0)) > 1e-6 * std::abs(rows_.self(0)))
       centers.kernel.constant = std::nan("");

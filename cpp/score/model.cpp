@@ -46,8 +46,8 @@ CenterTable checked(const Space& space, CenterTable centers) {
 Frame frame_for(const Layout& layout, const Centers& centers, bool boxed) {
   const Frame frame(layout, centers, centers.count);
   if (boxed) return frame.direct();
-  // Only products can screen directions as they lie.
-  return (layout.cosine() ? frame.in_products() : frame).suited_to(centers);
+  // These centres stay where they are, so it is known whether products can tell them apart.
+  return (layout.geometry.dims > 1 ? frame.in_products() : frame).suited_to(centers);
 }
 
 }  // namespace

@@ -32,7 +32,8 @@ NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows
   const bool by_leasts = (!keeps_bounds(out) || out.groups == 1) && leasts_pay(screen);
   const int plain_entries = by_leasts ? tile_count(screen) : screen.centers.count;
   Ranking byte_tops[2];
-  Ranking* tops = F == Form::integer && screen.bytes.tiles != nullptr ? byte_tops : nullptr;
+  const bool has_bytes = F == Form::integer && screen.bytes.tiles != nullptr;
+  Ranking* tops = has_bytes && !FewCenters<F>::pay(screen, rows) ? byte_tops : nullptr;
   int entries = tops != nullptr ? screen.centers.count : plain_entries;
   pad_costs(costs, entries);
   // A quarter of a later panel at each stage, since a burst of prefetches would stall.

@@ -86,7 +86,7 @@ enum class Form : uint8_t {
   squares,
   absolute
 };
-// Up to here, direct differences cost about as much as dot products, and lose far fewer digits.
+// Up to here, direct differences cost little more than dot products, and lose far fewer digits.
 constexpr int kMostDirectDims = 4;
 // Up to this many words, a lone row meets centres in lanes. Sums of floats wait on each other.
 static constexpr int most_panel_width(Form form) { return form == Form::integer ? 200 : 40; }

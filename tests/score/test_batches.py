@@ -57,7 +57,9 @@ def test_rows_far_shorter_or_longer_than_the_centres(d, length):
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("spread", [1, 1e-3, 1e-7])
-@pytest.mark.parametrize(("d", "k"), [(2, 3), (7, 2), (8, 300), (33, 30), (300, 3), (61, 7)])
+@pytest.mark.parametrize(
+    ("d", "k"), [(2, 3), (7, 2), (8, 300), (33, 30), (300, 3), (61, 7), (70, 130)]
+)
 def test_cosine_labels_are_those_of_exact_directions(d, k, spread, dtype):
     """A batch is screened in float32 at whatever length its rows have, unless the cone is narrow."""
     rng = np.random.default_rng(d)

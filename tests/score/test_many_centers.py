@@ -67,11 +67,15 @@ def test_what_bytes_lose_can_decide_a_label(lost_in, metric):
     marks = np.kron(np.eye(k), np.ones(d // k)) * rng.choice([-1, 1], d)
     labels = rng.integers(k, size=200)
     if lost_in == "rows":
-        centers = np.column_stack([np.zeros(k), marks * rng.uniform(1, 1.01, (k, 1))])
-        rows = np.column_stack([np.full(200, 130), marks[labels]])
+        centers = np.column_stack([np.zeros((k, 2)), 1.9 * marks])
+        rows = np.column_stack([np.full(200, 130), np.zeros(200), marks[labels]])
+        shorter = 1e-3
     else:
-        centers = np.column_stack([np.diag(rng.uniform(260, 260.005, k)), marks])
-        rows = np.column_stack([np.zeros((200, k)), 100 * marks[labels]])
+        centers = np.column_stack([np.zeros(k), np.zeros(k), 260 * np.eye(k), marks])
+        rows = np.column_stack([np.zeros((200, k + 2)), 100 * marks[labels]])
+        shorter = (260**2 - 1900) ** 0.5
+    # A centre that loses nothing, and is very nearly as near.
+    centers = np.vstack([centers, shorter * np.eye(1, centers.shape[1], 1)])
     assert_array_equal(Model.from_centers(centers, metric).predict(rows), labels)
 
 
