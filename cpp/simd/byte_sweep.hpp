@@ -126,7 +126,7 @@ class ByteSweep {
       places[size++] = tops[lane / kLanes].position[lane % kLanes] * kPanel + lane;
       const float* const from = panel_.values + lane;
       float* const line = room_ + lane * slots_;
-      NEARMEAN_UNROLL
+#pragma GCC unroll 4
       for (int64_t j = 0, slots = slots_; j < slots; ++j)
         __builtin_memcpy(line + j, from + j * kPanel, sizeof(float));
     });
