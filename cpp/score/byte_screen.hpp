@@ -19,8 +19,8 @@ class ByteScreen {
   [[nodiscard]] const simd::ScreenView& view() const { return view_; }
 
  private:
-  // The saving is twice what rounding a row and screening a few pairs take on a Zen 1. Newer
-  // processors have sped up products twice as much as the rest.
+  // The saving is twice what rounding a row and screening a few pairs take on a Zen 1, which leaves
+  // a margin for processors with quicker products.
   static bool pays(const simd::ScreenView& screen) {
     const int64_t dims = screen.geometry.dims;
     return screen.usable && screen.frame.form == simd::Form::integer &&

@@ -39,7 +39,8 @@ def test_a_fit_and_its_model_obey_the_rule(change, d):
     X = CHANGES[change](low_rank(d))
     fitted = KMeans(K, init=X[:K], max_iter=6, tol=0).fit(X)
     assert_array_equal(fitted.labels_, nearest(X, fitted.cluster_centers_))
-    assert_array_equal(fitted.predict(X), fitted.labels_)
+    for copies in (1, 2):  # on AVX2, only the longer table repays sketches
+        assert_array_equal(fitted.predict(np.vstack([X] * copies)), np.tile(fitted.labels_, copies))
 
 
 def assert_follows_plain_lloyd(X, start, iterations):

@@ -127,7 +127,9 @@ int sketch_size(const Model& model, const Table& table, SketchUse use) {
   const Execution execution;
   Crew crew(execution, 0);
   const Scorer& scorer = model.state().compact;
-  return find_directions(crew, Source(scorer.layout, table), scorer.dense_view(), use).count;
+  simd::ScreenView screen = scorer.dense_view();
+  screen.bytes = {};  // as in a fit
+  return find_directions(crew, Source(scorer.layout, table), screen, use).count;
 }
 
 void check_sketches() {
