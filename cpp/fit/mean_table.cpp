@@ -21,14 +21,13 @@ MeanTable::MeanTable(Crew& crew, const Layout& layout, StreamState& state)
       layout_(layout),
       state_(state),
       count_(static_cast<int>(state.weights.size())),
-      listed_(state.features.has_value()),
-      features_(listed_ ? state.features.value() : state.features.emplace()),
       line_of_(static_cast<size_t>(layout.geometry.dims)) {
-  if (listed_) {
-    for (lines_ = 1; lines_ <= static_cast<int64_t>(features_.size()); ++lines_)
-      line_of_[features_[lines_ - 1]] = static_cast<int32_t>(lines_);
+  if (state.features) {
+    for (lines_ = 1; lines_ <= static_cast<int64_t>(features().size()); ++lines_)
+      line_of_[features()[lines_ - 1]] = static_cast<int32_t>(lines_);
     return;
   }
+  state.features.emplace();
   const std::shared_ptr<const double> dense = state.means;
   const int64_t dims = dense ? layout.geometry.dims : 0;
   const auto for_each_nonzero = [&](auto visit) {
@@ -111,7 +110,7 @@ std::vector<ListedCenter> MeanTable::centers() const {
     for (const int32_t number : rising) {
       const double value = line(number)[center];
       if (value == 0) continue;
-      found.features.push_back(features_[number - 1]);
+      found.features.push_back(features()[number - 1]);
       found.values.push_back(layout_.rounds_centers() ? static_cast<float>(value) : value);
     }
     if (layout_.cosine())
@@ -123,8 +122,8 @@ std::vector<ListedCenter> MeanTable::centers() const {
 
 void MeanTable::list(int32_t feature) {
   if (line_of_[feature] != 0) return;
-  features_.push_back(feature);
-  line_of_[feature] = static_cast<int32_t>(features_.size());
+  features().push_back(feature);
+  line_of_[feature] = static_cast<int32_t>(features().size());
 }
 
 void MeanTable::expect(Entries row) {
@@ -138,7 +137,7 @@ void MeanTable::renew(const std::vector<double>& shares) {
   const auto table = std::make_shared<Buffer<double>>(state_.size);
   renewed_ = table->data();
   state_.means = {table, renewed_};
-  lines_ = static_cast<int64_t>(features_.size()) + 1;
+  lines_ = static_cast<int64_t>(features().size()) + 1;
   for_each_part([&](int64_t, int64_t first, int64_t last) {
     const int64_t kept = std::clamp(old_lines, first, last);
     for (int64_t number = first; number < kept; ++number) {

@@ -26,7 +26,9 @@ class MeanTable {
 
   [[nodiscard]] int64_t lines() const { return lines_; }
   [[nodiscard]] int32_t line_of(int32_t feature) const { return line_of_[feature]; }
-  [[nodiscard]] double factor_in(int64_t line) const { return layout_.factor(features_[line - 1]); }
+  [[nodiscard]] double factor_in(int64_t line) const {
+    return layout_.factor(features()[line - 1]);
+  }
   [[nodiscard]] const double* line(int64_t number) const {
     return state_.means.get() + number * count_;
   }
@@ -45,6 +47,8 @@ class MeanTable {
   void close();
 
  private:
+  // By line, from the second on. They include those that are expected.
+  [[nodiscard]] std::vector<int32_t>& features() const { return state_.features.value(); }
   [[nodiscard]] std::vector<double> sum_squares() const;
   void list(int32_t feature);
   // Calls task(part, first line, last line), in parts that the threads do not decide.
@@ -56,8 +60,6 @@ class MeanTable {
   const Layout& layout_;
   StreamState& state_;
   const int count_;
-  const bool listed_;               // the state came with features
-  std::vector<int32_t>& features_;  // the state's, with those that are expected
   std::vector<int32_t> line_of_;
   int64_t lines_ = 0;
   double* renewed_ = nullptr;

@@ -22,8 +22,7 @@ NEARMEAN_OUTLINE bool assign_alone(const ScreenView& screen, const Rows& rows, i
   return true;
 }
 
-// It screens `rows`, and settles near ties by the same rows in their
-// `exact` form.
+// It screens `rows`, and settles near ties by the same rows in their `exact` form.
 template <Form F>
 NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows, const Rows& exact,
                                       const Assignment& out, float* scratch) {

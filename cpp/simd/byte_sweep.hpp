@@ -181,8 +181,7 @@ class ByteSweep {
       NEARMEAN_UNROLL
       for (int i = 0; i < 8; ++i)
         close |= uint64_t{lane_bits(load(costs + i * kLanes) <= limits[i % 2])} << i * kLanes;
-      for (; close != 0; close &= close - 1)
-        places[size++] = first * kPanel + __builtin_ctzll(close);
+      size = append_bits<4 * kPanel>(close, first * kPanel, places, size);
       if (size > most) return -1;
     }
     return size;

@@ -41,7 +41,7 @@ def test_the_nearest_centre_wins(d, k, metric, kind, dtype):
     assert_array_equal([model.predict_one(row) for row in rows[:20]], expected[:20].argmin(axis=1))
 
 
-@pytest.mark.parametrize("kind", [*POINTS, "signs", "one large feature", "clumps"])
+@pytest.mark.parametrize("kind", POINTS | FULL_BYTES)
 @pytest.mark.parametrize(("d", "k"), IN_BYTES)
 def test_bytes_rule_out_no_nearest_centre(d, k, kind):
     rng = np.random.default_rng(d)
