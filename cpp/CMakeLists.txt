@@ -3,6 +3,9 @@ include_directories(. include)
 
 # simd: for each instruction set, one object with every kernel and one with those that score.
 function(add_kernels target)
+  if(NEARMEAN_SANITIZED_SIMD AND NOT target MATCHES "baseline|avx2|${NEARMEAN_SANITIZED_SIMD}")
+    return()
+  endif()
   foreach(kind all scoring)
     set(name nearmean_${target}_${kind})
     add_library(${name} OBJECT EXCLUDE_FROM_ALL simd/kernels.cpp)

@@ -206,7 +206,7 @@ void transform(const Model& model, const Table& table, DistanceMatrix out,
   }
   if (source.sparse())
     return write_sparse_distances(source, scorer.view_for(source), out, execution);
-  write_distances(source, scorer.centers, out, default_response(scorer.layout),
+  write_distances(source, scorer.centers(), out, default_response(scorer.layout),
                   scorer.layout.cost_scale(), Against::centers, execution);
 }
 

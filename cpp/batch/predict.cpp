@@ -86,7 +86,7 @@ void predict(const Model& model, const Table& table, int32_t* labels, double* co
   const Source source(scorer.layout, table);
   Crew crew(execution, static_cast<double>(table.rows) *
                            (model.state().kernel ? model.state().row_work()
-                                                 : labelling_work(source, scorer.centers.count)));
+                                                 : labelling_work(source, model.centers().count)));
   if (model.state().kernel) return score_by_kernel(crew, source, model, labels, costs, {});
   label_rows(crew, source, scorer.view_for(source), labels, costs);
   if (costs == nullptr || scorer.layout.cost_scale() == 1) return;

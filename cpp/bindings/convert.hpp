@@ -48,6 +48,9 @@ struct BoundTable {
   std::optional<std::pair<py::array, CodeMatrix>> matrix_;  // instead of them
 };
 
+// Python never changes a space, so models share it.
+using SharedSpace = std::shared_ptr<const Space>;
+
 struct BoundModel {
   explicit BoundModel(Model fitted, bool of_sparse_rows = false);
 

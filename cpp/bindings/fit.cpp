@@ -10,15 +10,15 @@ namespace {
 
 // A space, its rows and the options of a fit, with the Python objects that they point into.
 struct Problem {
-  Problem(py::object space_object, py::object rows_object, Weights row_weights, int clusters,
+  Problem(SharedSpace given_space, py::object rows_object, Weights row_weights, int clusters,
           const std::vector<std::string>& starts, const py::object& centers_object,
           int max_iterations, double tolerance, const std::string& refine, uint64_t seed,
           int threads, const py::object& report)
-      : space(space_object.cast<const Space&>()),
+      : space(std::move(given_space)),
         table(rows_object.cast<const BoundTable&>().table),
         execution(execution_with(threads)),
         weights(std::move(row_weights)),
-        kept{std::move(space_object), std::move(rows_object), centers_object, report} {
+        kept{std::move(rows_object), centers_object, report} {
     options.clusters = clusters;
     options.starts.clear();
     for (const std::string& name : starts)
@@ -51,7 +51,7 @@ struct Problem {
                           result.inertia, array_of(costs), array_of(moved), result.occupied);
   }
 
-  const Space& space;
+  const SharedSpace space;
   const Table& table;
   const Execution execution;
   const Weights weights;
@@ -69,7 +69,7 @@ py::tuple solve_isodata(const Problem& self, double least_weight, double largest
                         double least_separation, int most_clusters) {
   const IsodataOptions limits{least_weight, largest_spread, least_separation, most_clusters};
   return self.solve([&](int32_t* labels) {
-    return isodata(self.space, self.table, self.options, limits, labels, self.execution);
+    return isodata(*self.space, self.table, self.options, limits, labels, self.execution);
   });
 }
 
@@ -83,7 +83,7 @@ py::tuple solve_kernel(const Problem& self, const std::string& kind, double gamm
     given.push_back(labels.data());
   }
   return self.solve([&](int32_t* labels) {
-    return kernel_fit(self.space, self.table, kernel, self.options, given, labels, self.execution);
+    return kernel_fit(*self.space, self.table, kernel, self.options, given, labels, self.execution);
   });
 }
 
@@ -133,14 +133,14 @@ BoundModel model_of_stream(const StreamSpace& space, const State& given) {
 
 py::array_t<int64_t> seed_rows(const Problem& self) {
   return array_of(without_gil(
-      [&] { return kmeans_plusplus(self.space, self.table, self.options, self.execution); }));
+      [&] { return kmeans_plusplus(*self.space, self.table, self.options, self.execution); }));
 }
 
 }  // namespace
 
 void bind_fit(py::module_& module) {
   py::class_<Problem>(module, "Problem")
-      .def(py::init<py::object, py::object, Weights, int, const std::vector<std::string>&,
+      .def(py::init<SharedSpace, py::object, Weights, int, const std::vector<std::string>&,
                     py::object, int, double, const std::string&, uint64_t, int, py::object>())
       .def("quicken_seeds", [](Problem& self) { self.options.quick_seeds = true; })
       .def("lloyd", solve_lloyd)
@@ -150,7 +150,7 @@ void bind_fit(py::module_& module) {
       .def("minibatch", solve_minibatch)
       .def("seeds", seed_rows);
   py::class_<StreamSpace>(module, "StreamSpace")
-      .def(py::init<const Space&>(), py::keep_alive<1, 2>())
+      .def(py::init<SharedSpace>())
       .def("model", model_of_stream);
 }
 

@@ -120,6 +120,14 @@ py::object matrix_distances(py::handle x, py::handle y, std::string_view metric_
   return distances_between(space, *rows, others, {squared, 0}, threads);
 }
 
+// The model's own, and so not to be written.
+py::array center_numbers(const Model& model) {
+  const std::vector<double>& numbers = model.centers().numbers;
+  py::array view = array_owning(model, numbers.data(), static_cast<py::ssize_t>(numbers.size()));
+  py::detail::array_proxy(view.ptr())->flags &= ~py::detail::npy_api::NPY_ARRAY_WRITEABLE_;
+  return view;
+}
+
 // Centre by centre.
 py::list center_categories(const BoundModel& self) {
   std::vector<const Feature*> features;
@@ -148,8 +156,8 @@ BoundModel load_file(const std::filesystem::path& path) {
 void bind_model(py::module_& module) {
   py::class_<BoundModel> model(module, "Model");
   model.def(py::init<const BoundModel&>())
-      .def_property_readonly(
-          "_space", [](const BoundModel& self) -> const Space& { return self.model.space(); })
+      .def_property_readonly("_space",
+                             [](const BoundModel& self) { return self.model.state().shared_space; })
       .def_property_readonly(
           "n_clusters", [](const BoundModel& self) { return self.model.centers().count; },
           "The number of centres.")
@@ -172,7 +180,7 @@ void bind_model(py::module_& module) {
       .def("_center_table",
            [](const BoundModel& self) {
              const CenterTable& centers = self.model.centers();
-             return py::make_tuple(array_of(centers.numbers).reshape({centers.count, -1}),
+             return py::make_tuple(center_numbers(self.model).reshape({centers.count, -1}),
                                    array_of(centers.codes).reshape({centers.count, -1}));
            })
       .def("_center_categories", center_categories)
@@ -202,10 +210,10 @@ void bind_model(py::module_& module) {
           "The contents of the model's file.");
   bind_predict_one(model);
 
-  module.def("model_from_centers", [](const Space& space, const BoundTable& centers) {
+  module.def("model_from_centers", [](const SharedSpace& space, const BoundTable& centers) {
     return BoundModel(Model::from_centers(space, centers.table));
   });
-  module.def("model_from_numbers", [](const Space& space, const Array<double>& numbers) {
+  module.def("model_from_numbers", [](const SharedSpace& space, const Array<double>& numbers) {
     return BoundModel(Model(space, {static_cast<int>(numbers.shape(0)),
                                     {numbers.data(), numbers.data() + numbers.size()},
                                     {}}));

@@ -81,7 +81,7 @@ auto each_feature(double Feature::* member) {
 }  // namespace
 
 void bind_space(py::module_& module) {
-  py::class_<Space>(module, "Space")
+  py::class_<Space, std::shared_ptr<Space>>(module, "Space")
       .def(py::init(&make_space))
       .def_property_readonly(
           "metric",

@@ -34,7 +34,7 @@ Run refined_run(Job& job, const Dataset& data, const FitOptions& options) {
   return run;
 }
 
-FitResult fit_rows(const Space& space, const Table& table, const FitOptions& options,
+FitResult fit_rows(const SpaceRef& space, const Table& table, const FitOptions& options,
                    int32_t* labels, const Execution& execution) {
   Job job(space, table, options, execution);
   const bool plain = options.refine == Refine::none || options.clusters == 1;
@@ -48,13 +48,13 @@ FitResult fit_rows(const Space& space, const Table& table, const FitOptions& opt
 }
 
 // Empty if the fit must be made again on all columns.
-std::optional<FitResult> fit_narrow_rows(const NarrowRows& narrow, const Space& space,
+std::optional<FitResult> fit_narrow_rows(const NarrowRows& narrow, const SpaceRef& space,
                                          const Table& table, const FitOptions& options,
                                          int32_t* labels, const Execution& execution) {
   try {
     FitResult result =
         fit_rows(narrow.space(), narrow.table(), narrow.narrowed(options), labels, execution);
-    result.model = Model(copy_of(space), narrow.widened(result.model.centers()));
+    result.model = Model(space.kept(), narrow.widened(result.model.centers()));
     // The wide model rounds in other ways, so it may break a tie another way.
     const Buffer<double> costs(table.rows);
     predict(result.model, table, labels, costs.data(), execution);
@@ -75,9 +75,9 @@ std::optional<FitResult> fit_narrow_rows(const NarrowRows& narrow, const Space& 
 
 }  // namespace
 
-FitResult fit(const Space& space, const Table& table, const FitOptions& options, int32_t* labels,
+FitResult fit(const SpaceRef& space, const Table& table, const FitOptions& options, int32_t* labels,
               const Execution& execution) {
-  if (const std::optional<NarrowRows> narrow = NarrowRows::of(space, table, options)) {
+  if (const std::optional<NarrowRows> narrow = NarrowRows::of(*space, table, options)) {
     if (auto result = fit_narrow_rows(*narrow, space, table, options, labels, execution))
       return std::move(*result);
   }

@@ -48,8 +48,8 @@ inline void check(const Table& table, const FitOptions& options) {
 
 struct Job {
   // Each row meets `rivals` others in a pass: by default, the centres.
-  Job(const Space& space, const Table& table, const FitOptions& options, const Execution& execution,
-      int rivals = 0)
+  Job(const SpaceRef& space, const Table& table, const FitOptions& options,
+      const Execution& execution, int rivals = 0)
       : Job(std::make_shared<const Layout>(space), table, options, execution, rivals) {}
   Job(std::shared_ptr<const Layout> given, const Table& table, const FitOptions& options,
       const Execution& execution, int rivals)

@@ -86,12 +86,12 @@ void Lloyd::overshoot(const std::vector<int>& clusters, double momentum) {
     if (data_.layout().cosine()) normalize(place, next_.dims);
     misplaced_[cluster] = 1;
   }
-  data_.layout().round(next_);
+  data_.layout().round(next_.values);
 }
 
 void Lloyd::jump(const Centers& centers) {
   next_ = centers;
-  data_.layout().round(next_);
+  data_.layout().round(next_.values);
   best_places_.count = 0;
   std::vector<int> clusters;
   for (int cluster = 0; cluster < centers_.count; ++cluster) {

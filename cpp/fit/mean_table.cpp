@@ -52,19 +52,17 @@ int64_t MeanTable::size_of(const StreamState& state) {
          simd::kMaxLanes;
 }
 
-Centers MeanTable::spread(const Layout& layout, const StreamState& state) {
+void MeanTable::spread(const StreamState& state, int64_t dims, double* means) {
   constexpr int kAtOnce = 8;  // centres: a cache line is read for all, and each is written in turn
   const std::vector<int32_t>& features = state.features.value();
-  Centers means(layout.geometry, static_cast<int>(state.weights.size()));
-  for (int first = 0; first < means.count; first += kAtOnce) {
+  const auto count = static_cast<int>(state.weights.size());
+  for (int first = 0; first < count; first += kAtOnce) {
     for (size_t i = 0; i < features.size(); ++i) {
-      const double* const line = state.means.get() + (i + 1) * means.count;
-      for (int center = first; center < std::min(first + kAtOnce, means.count); ++center) {
-        if (line[center] != 0) means.values_of(center)[features[i]] = line[center];
-      }
+      const double* const line = state.means.get() + (i + 1) * count;
+      for (int center = first; center < std::min(first + kAtOnce, count); ++center)
+        means[center * dims + features[i]] = line[center];
     }
   }
-  return means;
 }
 
 template <typename Task>

@@ -21,8 +21,8 @@ class MeanTable {
 
   // Values in a state's table. Kernels read whole vectors, and so a little past the last line.
   static int64_t size_of(const StreamState& state);
-  // Its means, centre by centre.
-  static Centers spread(const Layout& layout, const StreamState& state);
+  // Writes its means over zeros, centre by centre.
+  static void spread(const StreamState& state, int64_t dims, double* means);
 
   [[nodiscard]] int64_t lines() const { return lines_; }
   [[nodiscard]] int32_t line_of(int32_t feature) const { return line_of_[feature]; }

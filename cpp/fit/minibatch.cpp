@@ -91,7 +91,7 @@ Course in_batches(Job& job, const FitOptions& options, BatchOptions batches) {
 
 }  // namespace
 
-FitResult minibatch_fit(const Space& space, const Table& table, const FitOptions& options,
+FitResult minibatch_fit(const SpaceRef& space, const Table& table, const FitOptions& options,
                         BatchOptions batches, StreamState& state, int32_t* labels,
                         const Execution& execution) {
   Job job(space, table, options, execution);

@@ -52,13 +52,13 @@ std::optional<NarrowRows> NarrowRows::of(const Space& space, const Table& table,
 
   NarrowRows narrow(space);
   std::vector<int32_t> places(users.size(), -1);
-  narrow.space_.features.reserve(static_cast<size_t>(width));
+  narrow.space_->features.reserve(static_cast<size_t>(width));
   narrow.origins_.reserve(static_cast<size_t>(shared + lone));
   for (int32_t column = 0; column < sparse.width; ++column) {
     if (users[column] == 0 || (users[column] == 1 && lone > table.rows)) continue;
-    places[column] = static_cast<int32_t>(narrow.space_.features.size());
+    places[column] = static_cast<int32_t>(narrow.space_->features.size());
     narrow.origins_.push_back({column, places[column]});
-    narrow.space_.features.push_back(space.features[column]);
+    narrow.space_->features.push_back(space.features[column]);
   }
   narrow.columns_.reserve(static_cast<size_t>(sparse.entries));
   narrow.values_.reserve(static_cast<size_t>(sparse.entries));
@@ -67,14 +67,14 @@ std::optional<NarrowRows> NarrowRows::of(const Space& space, const Table& table,
     const int size = rows.append(sparse, row).size;
     narrow.append(rows.columns.data(), rows.values.data(), size, places, factors);
   }
-  narrow.share_counted_ = count_positive(factors_of(narrow.space_)) / count_positive(factors);
+  narrow.share_counted_ = count_positive(factors_of(*narrow.space_)) / count_positive(factors);
   if (!(narrow.share_counted_ > 0)) return {};
   return narrow;
 }
 
 void NarrowRows::append(const int32_t* columns, const double* values, int size,
                         const std::vector<int32_t>& places, const std::vector<double>& factors) {
-  const auto own_column = static_cast<int32_t>(space_.features.size());
+  const auto own_column = static_cast<int32_t>(space_->features.size());
   const size_t first = origins_.size();
   double squares = 0;
   for (int i = 0; i < size; ++i) {
@@ -86,10 +86,10 @@ void NarrowRows::append(const int32_t* columns, const double* values, int size,
     const double scaled = values[i] * factors[columns[i]];
     squares += scaled * scaled;
     origins_.push_back(
-        {columns[i], own_column, space_.metric == Metric::cosine ? scaled : values[i]});
+        {columns[i], own_column, space_->metric == Metric::cosine ? scaled : values[i]});
   }
   if (squares > 0) {
-    space_.features.emplace_back();
+    space_->features.emplace_back();
     columns_.push_back(own_column);
     values_.push_back(std::sqrt(squares));
     for (size_t i = first; i < origins_.size(); ++i) origins_[i].length = values_.back();
@@ -105,7 +105,7 @@ Table NarrowRows::table() const {
   sparse.starts = starts_.data();
   sparse.wide_starts = true;
   sparse.entries = starts_.back();
-  sparse.width = static_cast<int64_t>(space_.features.size());
+  sparse.width = static_cast<int64_t>(space_->features.size());
   return {static_cast<int64_t>(starts_.size()) - 1, {}, {}, sparse};
 }
 
@@ -116,11 +116,11 @@ FitOptions NarrowRows::narrowed(FitOptions options) const {
 
 CenterTable NarrowRows::widened(const CenterTable& centers) const {
   const size_t width = wide_space_.features.size();
-  const bool single = wide_space_.single && space_.metric != Metric::cosine;
+  const bool single = wide_space_.single && space_->metric != Metric::cosine;
   CenterTable wide{centers.count, large_vector<double>(centers.count * width), {}};
   wide.numbers.resize(centers.count * width);
   for (size_t center = 0; center < static_cast<size_t>(centers.count); ++center) {
-    const double* const values = centers.numbers.data() + center * space_.features.size();
+    const double* const values = centers.numbers.data() + center * space_->features.size();
     for (const Origin& origin : origins_) {
       const double value = values[origin.narrow] / origin.length * origin.value;
       wide.numbers[center * width + origin.wide] = single ? static_cast<float>(value) : value;

@@ -16,7 +16,7 @@ class NarrowRows {
   static std::optional<NarrowRows> of(const Space& space, const Table& table,
                                       const FitOptions& options);
 
-  [[nodiscard]] const Space& space() const { return space_; }
+  [[nodiscard]] SpaceRef space() const { return {space_}; }
   [[nodiscard]] Table table() const;
   // The same options, for the narrower table.
   [[nodiscard]] FitOptions narrowed(FitOptions options) const;
@@ -32,13 +32,14 @@ class NarrowRows {
   };
 
   explicit NarrowRows(const Space& space)
-      : wide_space_(space), space_{space.metric, false, false, {}} {}
+      : wide_space_(space),
+        space_(std::make_shared<Space>(Space{space.metric, false, false, {}})) {}
   // `places` has the narrow column of each wide one that is kept, and else -1.
   void append(const int32_t* columns, const double* values, int size,
               const std::vector<int32_t>& places, const std::vector<double>& factors);
 
   const Space& wide_space_;
-  Space space_;
+  std::shared_ptr<Space> space_;
   double share_counted_ = 1;  // of the features that have a weight
   std::vector<Origin> origins_;
   std::vector<int64_t> starts_{0};

@@ -16,7 +16,7 @@ void for_each_block_of_costs(Crew& crew, const Partition& partition, const Cente
   const Source& source = partition.data.source;
   // Only sparse rows need more than the centres themselves.
   const std::optional<SparseScreen> sparse =
-      source.sparse() ? std::optional<SparseScreen>(std::in_place, layout, centers,
+      source.sparse() ? std::optional<SparseScreen>(std::in_place, layout, centers.view(),
                                                     SparseScreen::Use::own_costs)
                       : std::nullopt;
   simd::ScreenView view{};

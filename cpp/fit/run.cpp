@@ -47,8 +47,7 @@ FitResult Run::result(int32_t* labels) && {
   Partition& partition = lloyd->partition();
   const Layout& layout = partition.data.layout();
   const int occupied = lloyd->centers().count - static_cast<int>(partition.empty_clusters().size());
-  FitResult found{Model(copy_of(layout.space), layout.unpack(lloyd->centers())),
-                  history.back().cost, history, occupied};
+  FitResult found{layout.model_at(lloyd->centers()), history.back().cost, history, occupied};
   const int64_t rows = partition.data.rows();
   const Buffer<int32_t> kept = std::move(partition.labels);
   lloyd.reset();  // before the output's pages are touched, which lowers the peak
@@ -58,7 +57,7 @@ FitResult Run::result(int32_t* labels) && {
 
 Centers given_start(Job& job, const Dataset& data, const FitOptions& options) {
   Centers centers = Source(job.layout, options.centers.value(), "init").read_centers();
-  job.layout.round(centers);
+  job.layout.round(centers.values);
   return complete_seeds(job.crew, data, std::move(centers), options.clusters, job.random);
 }
 

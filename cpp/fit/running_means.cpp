@@ -16,10 +16,26 @@ void hold(StreamState& state, const std::shared_ptr<Centers>& means) {
   state.features.reset();
 }
 
+// Into an empty vector, centre by centre.
+template <typename Values>
+void copy_means(const Layout& layout, const StreamState& state, Values& means) {
+  if (!state.features) return means.assign(state.means.get(), state.means.get() + state.size);
+  means.resize(state.weights.size() * layout.geometry.dims);
+  MeanTable::spread(state, layout.geometry.dims, means.data());
+}
+
+template <typename Values>
+void turn_into_centers(const Layout& layout, Values& means) {
+  layout.round(means);
+  const int dims = layout.geometry.dims;
+  for (size_t first = 0; first < means.size() && layout.cosine(); first += dims) {
+    if (!normalize(&means[first], dims)) means[first] = 1;
+  }
+}
+
 Centers means_of(const Layout& layout, const StreamState& state) {
-  if (state.features) return MeanTable::spread(layout, state);
   Centers means(layout.geometry, static_cast<int>(state.weights.size()), {});
-  means.values.assign(state.means.get(), state.means.get() + state.size);
+  copy_means(layout, state, means.values);
   return means;
 }
 
@@ -115,11 +131,17 @@ void check_state(const StreamState& state, const Layout& layout, int clusters) {
 
 Centers centers_of(const Layout& layout, const StreamState& state) {
   Centers centers = means_of(layout, state);
-  layout.round(centers);
-  for (int center = 0; center < centers.count && layout.cosine(); ++center) {
-    if (!normalize(centers.values_of(center), centers.dims)) centers.values_of(center)[0] = 1;
-  }
+  turn_into_centers(layout, centers.values);
   return centers;
+}
+
+CenterTable center_table_of(const Layout& layout, const StreamState& state) {
+  const size_t count = state.weights.size();
+  CenterTable table{
+      static_cast<int>(count), large_vector<double>(count * layout.geometry.dims), {}};
+  copy_means(layout, state, table.numbers);
+  turn_into_centers(layout, table.numbers);
+  return table;
 }
 
 }  // namespace nearmean

@@ -61,6 +61,7 @@ void check_state(const StreamState& state, const Layout& layout, int clusters);
 
 // The state's centres, as a model keeps them.
 Centers centers_of(const Layout& layout, const StreamState& state);
+CenterTable center_table_of(const Layout& layout, const StreamState& state);
 
 // Moves a mean this share of the way to a point.
 inline double blended(double mean, double point, double share) {

@@ -82,7 +82,7 @@ std::vector<Seat> Stream::find_seats(const Dataset& batch, std::vector<double> w
   return seats;
 }
 
-StreamSpace::StreamSpace(const Space& space) : layout_(std::make_shared<const Layout>(space)) {
+StreamSpace::StreamSpace(const SpaceRef& space) : layout_(std::make_shared<const Layout>(space)) {
   require_means(*layout_);
 }
 
@@ -113,8 +113,7 @@ double stream_batch(const StreamSpace& space, const Table& batch, const FitOptio
 Model stream_model(const StreamSpace& space, const StreamState& state) {
   const Layout& layout = *space.layout();
   check_state(state, layout, static_cast<int>(state.weights.size()));
-  CenterTable centers = layout.unpack(centers_of(layout, state));
-  return {copy_of(layout.space), std::move(centers)};
+  return {layout.space_ref.kept(), center_table_of(layout, state)};
 }
 
 BlockSummary summarize_block(const Model& model, const Table& block, const double* weights,

@@ -70,7 +70,7 @@ Layout::Packing Layout::packing_for(const Space& space, const Table& table) {
   return Packing::compact;
 }
 
-Layout::Layout(const Space& space, Packing packing) : space(space) {
+Layout::Layout(SpaceRef given, Packing packing) : space_ref(std::move(given)) {
   if (space.features.empty() || space.features.size() > kMostFeatures) {
     throw std::invalid_argument("the number of features must be from 1 to 16,777,216");
   }

@@ -86,12 +86,13 @@ class Layout {
   // The tightest packing that has room for every code of the table.
   static Packing packing_for(const Space& space, const Table& table);
 
-  // Keeps a reference to the space. Throws std::invalid_argument if it is inconsistent.
-  explicit Layout(const Space& space, Packing packing = Packing::compact);
+  // Throws std::invalid_argument if the space is inconsistent.
+  explicit Layout(SpaceRef given, Packing packing = Packing::compact);
   Layout(const Layout&) = delete;
   Layout& operator=(const Layout&) = delete;
 
-  const Space& space;
+  const SpaceRef space_ref;
+  const Space& space = *space_ref;
   const simd::Kernels& kernels = simd::kernels();
   simd::Geometry geometry{};
   std::vector<size_t> numeric_features;
@@ -118,9 +119,10 @@ class Layout {
   }
   [[nodiscard]] bool rounds_centers() const { return space.single && !cosine(); }
   // Rounds centres to the precision that the model keeps.
-  void round(Centers& centers) const {
+  template <typename Values>
+  void round(Values& values) const {
     if (!rounds_centers()) return;
-    for (double& value : centers.values) value = static_cast<float>(value);
+    for (double& value : values) value = static_cast<float>(value);
   }
   [[nodiscard]] double factor(int dim) const {
     return geometry.factors == nullptr ? 1 : geometry.factors[dim];
@@ -136,6 +138,9 @@ class Layout {
 
   [[nodiscard]] Centers pack(const CenterTable& table) const;
   [[nodiscard]] CenterTable unpack(const Centers& centers) const;
+  [[nodiscard]] Model model_at(const Centers& centers) const {
+    return {space_ref.kept(), unpack(centers)};
+  }
 
   // Nanoseconds to score one row against `centers` centres, roughly.
   [[nodiscard]] double row_work(int centers) const {
@@ -147,10 +152,6 @@ class Layout {
 
   std::vector<simd::Run> runs_;
 };
-
-inline Space copy_of(const Space& space) {
-  return {space.metric, space.single, space.named, large_copy(space.features)};
-}
 
 // Scales to unit length. Returns false, and changes nothing, for a zero or non-finite vector.
 // Given the `columns` of a sparse vector, the result is that of the dense one, bit for bit.

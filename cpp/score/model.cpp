@@ -66,14 +66,14 @@ Scorer::Dense::Dense(const Layout& layout, const Centers& centers, std::vector<i
 
 const simd::ScreenView& Scorer::make_dense_view() const {
   std::call_once(dense_made_, [&] {
-    dense_view_ = &dense_.emplace(layout, centers, order_for_boxes(layout, centers)).view;
+    dense_view_ = &dense_.emplace(layout, centers(), order_for_boxes(layout, centers())).view;
   });
   return *dense_view_;
 }
 
-Model::State::State(Space model_space, CenterTable model_centers,
+Model::State::State(std::shared_ptr<const Space> model_space, CenterTable model_centers,
                     std::optional<KernelCenters> model_kernel)
-    : space(std::move(model_space)),
+    : shared_space(std::move(model_space)),
       centers(checked(space, std::move(model_centers))),
       kernel_centers(std::move(model_kernel)),
       compact(space, centers, Layout::Packing::compact),
@@ -97,12 +97,17 @@ const Scorer& Model::State::scorer_for(const Table& table) const {
 }
 
 Model::Model(Space space, CenterTable centers, std::optional<KernelCenters> kernel)
+    : Model(std::make_shared<const Space>(std::move(space)), std::move(centers),
+            std::move(kernel)) {}
+
+Model::Model(std::shared_ptr<const Space> space, CenterTable centers,
+             std::optional<KernelCenters> kernel)
     : state_(
           std::make_shared<const State>(std::move(space), std::move(centers), std::move(kernel))) {}
 
-Model Model::from_centers(const Space& space, const Table& centers) {
+Model Model::from_centers(const SpaceRef& space, const Table& centers) {
   const Layout layout(space);
-  return {space, layout.unpack(Source(layout, centers, "centers").read_centers())};
+  return layout.model_at(Source(layout, centers, "centers").read_centers());
 }
 
 const Space& Model::space() const { return state_->space; }

@@ -14,22 +14,29 @@
 
 namespace nearmean {
 
-// The centres in one packing. Each screen is made on first use, since wide ones are costly.
+// The centres in one packing. They and each screen are made on first use, since wide ones are
+// costly.
 class Scorer {
  public:
+  // Keeps references.
   Scorer(const Space& space, const CenterTable& table, Layout::Packing packing)
-      : layout(space, packing), centers(layout.pack(table)) {}
+      : layout(space, packing), table_(table) {}
 
   const Layout layout;
-  const Centers centers;
 
+  [[nodiscard]] const Centers& centers() const {
+    std::call_once(packed_, [&] { centers_ = layout.pack(table_); });
+    return centers_;
+  }
   [[nodiscard]] const simd::ScreenView& dense_view() const {
     const simd::ScreenView* view = dense_view_.load(std::memory_order_acquire);
     return view == nullptr ? make_dense_view() : *view;
   }
   [[nodiscard]] simd::ScreenView view_for(const Source& rows) const {
     if (!rows.sparse()) return dense_view();
-    std::call_once(sparse_made_, [&] { sparse_.emplace(layout, centers); });
+    std::call_once(sparse_made_, [&] {
+      sparse_.emplace(layout, simd::CenterView{table_.numbers.data(), nullptr, table_.count});
+    });
     return sparse_.value().view();
   }
 
@@ -46,6 +53,9 @@ class Scorer {
   };
   const simd::ScreenView& make_dense_view() const;
 
+  const CenterTable& table_;
+  mutable std::once_flag packed_;
+  mutable Centers centers_;
   mutable std::atomic<const simd::ScreenView*> dense_view_{nullptr};  // call_once is slow to ask
   mutable std::once_flag dense_made_;
   mutable std::optional<Dense> dense_;
@@ -54,7 +64,8 @@ class Scorer {
 };
 
 struct Model::State {
-  State(Space model_space, CenterTable model_centers, std::optional<KernelCenters> model_kernel);
+  State(std::shared_ptr<const Space> model_space, CenterTable model_centers,
+        std::optional<KernelCenters> model_kernel);
 
   // After this, scoring a row allocates nothing.
   void prepare_for_dense_rows() const;
@@ -73,7 +84,8 @@ struct Model::State {
     return int64_t{row_scorer().layout.width()} + (kernel ? centers.count : 0);
   }
 
-  const Space space;
+  const std::shared_ptr<const Space> shared_space;
+  const Space& space = *shared_space;
   const CenterTable centers;
   const std::optional<KernelCenters> kernel_centers;
   const Scorer compact;

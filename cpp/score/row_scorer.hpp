@@ -30,8 +30,9 @@ class RowRoom {
 // Labels a prepared row, and writes its distances unless they are null. -1: no finite cost.
 inline int32_t score_prepared(const Scorer& scorer, const simd::Rows& row, double* distances) {
   const Layout& layout = scorer.layout;
-  if (distances == nullptr) return layout.kernels.label_one(scorer.dense_view(), row, 0);
-  const simd::CenterView centers = scorer.centers.view();
+  const simd::ScreenView& screen = scorer.dense_view();
+  if (distances == nullptr) return layout.kernels.label_one(screen, row, 0);
+  const simd::CenterView centers = screen.centers;
   layout.kernels.row_costs(layout.geometry, row, 0, centers, distances);
   double* const end = distances + centers.count;
   if (!std::all_of(distances, end, [](double cost) { return std::isfinite(cost); })) return -1;

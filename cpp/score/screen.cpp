@@ -37,7 +37,7 @@ Screen::Screen(const Layout& layout, const Frame& frame, const Centers& centers,
   for (int position = 0; position < centers.count; ++position)
     position_of_[center_at_[position]] = position;
   if (sparse) {
-    sparse_.emplace(layout, centers);
+    sparse_.emplace(layout, centers.view());
     return;
   }
   if (!frame.screens()) return;
@@ -67,8 +67,10 @@ void Screen::update(int center) {
 simd::ScreenView Screen::view() const {
   const auto norms_end = bias_.begin() + centers_.count;
   const float largest = *std::max_element(bias_.begin(), norms_end);
+  // Errors are bounded by the longest centre, unless it is an outlier. Rows are often several times
+  // as long as most centres, and then so is their own bound.
   const auto large =
-      std::count_if(bias_.begin(), norms_end, [=](float norm) { return 4 * norm > largest; });
+      std::count_if(bias_.begin(), norms_end, [=](float norm) { return 25 * norm > largest; });
   simd::FrameView frame = 2 * large >= centers_.count ? frame_.view(largest) : frame_view_;
   if (tie_break_ > 0) frame.floor = kLargestTieBreak;
   const bool usable = std::find(in_frame_.begin(), in_frame_.end(), 0) == in_frame_.end();

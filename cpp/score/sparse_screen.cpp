@@ -16,24 +16,25 @@ bool all_clear(const double* values) {
 
 }  // namespace
 
-SparseScreen::SparseScreen(const Layout& layout, const Centers& centers, Use use)
+SparseScreen::SparseScreen(const Layout& layout, simd::CenterView centers, Use use)
     : layout_(layout),
       centers_(centers),
       stride_(round_up(centers.count, layout.kernels.lanes / 2)),
-      columns_(use == Use::all ? stride_ * centers.dims : 0),
+      columns_(use == Use::all ? stride_ * layout.geometry.dims : 0),
       norms_(static_cast<size_t>(stride_)),
       lists_(static_cast<size_t>(centers.count)),
       nonzeros_(lists_.size()) {
   for (int64_t slot = 0; slot < stride_; ++slot)
-    lines_.push_back(centers.values_of(std::min<int64_t>(slot, centers.count - 1)));
+    lines_.push_back(centers.values +
+                     std::min<int64_t>(slot, centers.count - 1) * layout.geometry.dims);
   for (int center = 0; center < centers.count; ++center) update(center);
   for (int64_t part = 0; part < parts() && use == Use::all; ++part) refresh(part);
 }
 
 // Ties are common among centres that are single rows, so those list their few features.
 void SparseScreen::update(int center) {
-  const double* values = centers_.values_of(center);
-  const int dims = centers_.dims;
+  const auto* values = static_cast<const double*>(lines_[center]);
+  const int dims = layout_.geometry.dims;
   ListedCenter& list = lists_[center];
   constexpr int kRun = 8;
   const int most = dims / 8;
@@ -60,7 +61,7 @@ void SparseScreen::update(int center) {
 
 void SparseScreen::refresh(int64_t part) {
   const auto first = static_cast<int>(part * kFeaturesInPart);
-  const int count = std::min(kFeaturesInPart, centers_.dims - first);
+  const int count = std::min(kFeaturesInPart, layout_.geometry.dims - first);
   double* const columns = columns_.data();
   if (layout_.geometry.factors == nullptr && count >= simd::kMaxLanes) {
     return layout_.kernels.interleave(lines_.data(), static_cast<int>(stride_), false, first, count,
@@ -76,7 +77,7 @@ void SparseScreen::refresh(int64_t part) {
 simd::ScreenView SparseScreen::view() const {
   simd::ScreenView view{};
   view.geometry = layout_.geometry;
-  view.centers = centers_.view();
+  view.centers = centers_;
   view.sparse = {columns_.data(), stride_, norms_.data(), nonzeros_.data()};
   return view;
 }

@@ -24,15 +24,15 @@ struct ListedCenter {
 
 class SparseScreen {
  public:
-  // Keeps references to both.
   enum class Use : uint8_t { all, own_costs };
-  SparseScreen(const Layout& layout, const Centers& centers, Use use = Use::all);
+  // Keeps references to both.
+  SparseScreen(const Layout& layout, simd::CenterView centers, Use use = Use::all);
 
   // Call after a centre changes. Threads may do so for different centres at once.
   void update(int center);
   // Then call this for every part, on any threads.
   void refresh(int64_t part);
-  [[nodiscard]] int64_t parts() const { return ceil_div(centers_.dims, kFeaturesInPart); }
+  [[nodiscard]] int64_t parts() const { return ceil_div(layout_.geometry.dims, kFeaturesInPart); }
 
   // It has no frame, and so can give no bounds.
   [[nodiscard]] simd::ScreenView view() const;
@@ -41,7 +41,7 @@ class SparseScreen {
   static constexpr int kFeaturesInPart = 128;
 
   const Layout& layout_;
-  const Centers& centers_;
+  const simd::CenterView centers_;
   const int64_t stride_;
   std::vector<const void*> lines_;  // the centres, and the last again as padding
   Buffer<double> columns_;

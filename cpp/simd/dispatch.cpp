@@ -53,8 +53,10 @@ std::vector<const Kernels*> supported_kernels() {
   std::vector<const Kernels*> supported{&baseline::kKernels};
 #ifdef NEARMEAN_HAS_avx2
   constexpr unsigned kAvx2 = bit_AVX2 | bit_BMI | bit_BMI2;
-  constexpr unsigned kAvx512 = kAvx2 | bit_AVX512F | bit_AVX512DQ | bit_AVX512BW | bit_AVX512VL;
   if (has_features(kAvx2, 0, 0x06)) supported.push_back(&avx2::kKernels);
+#endif
+#ifdef NEARMEAN_HAS_avx512
+  constexpr unsigned kAvx512 = kAvx2 | bit_AVX512F | bit_AVX512DQ | bit_AVX512BW | bit_AVX512VL;
   if (has_features(kAvx512, bit_AVX512VNNI, 0xE6)) supported.push_back(&avx512::kKernels);
 #endif
 #ifdef NEARMEAN_HAS_neon

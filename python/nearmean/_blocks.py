@@ -75,7 +75,7 @@ def counted(count: int, shown: bool) -> Iterable[int]:
 
 
 def centers_of(model: Model) -> Floats:
-    return model._center_table()[0]
+    return model._center_table()[0].copy()
 
 
 def with_centers(space: _core.Space, centers: Floats) -> Model:

@@ -64,7 +64,7 @@ class Model(_core.Model):
             factors = space.factors
             numbers = numbers / np.where(factors > 0, factors, 1) + space.offsets
         if not codes.size:
-            return numbers.astype(np.float32) if space.single else numbers
+            return numbers.astype(np.float32 if space.single else np.float64)
         categories = self._center_categories()
         types = set(map(type, categories)) | ({float} if numbers.size else set())
         plain = types in ({bool}, {float}) or (types == {int} and max(categories) < 2**63)

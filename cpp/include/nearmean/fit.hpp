@@ -45,7 +45,7 @@ struct FitResult {
 };
 
 // Writes a label for each row to `labels`.
-FitResult fit(const Space& space, const Table& table, const FitOptions& options, int32_t* labels,
+FitResult fit(const SpaceRef& space, const Table& table, const FitOptions& options, int32_t* labels,
               const Execution& execution = {});
 
 // The rows that greedy k-means++ picks. Uses `clusters`, `seed` and `weights` of the options.

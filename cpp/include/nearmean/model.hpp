@@ -49,9 +49,11 @@ class Model {
   // Throws std::invalid_argument if the parts do not fit together.
   // With `kernel`, that does the scoring, and `centers` are only typical rows.
   Model(Space space, CenterTable centers, std::optional<KernelCenters> kernel = std::nullopt);
+  Model(std::shared_ptr<const Space> space, CenterTable centers,
+        std::optional<KernelCenters> kernel = std::nullopt);
 
   // A model whose centres are the rows of a table.
-  static Model from_centers(const Space& space, const Table& centers);
+  static Model from_centers(const SpaceRef& space, const Table& centers);
 
   [[nodiscard]] const Space& space() const;
   [[nodiscard]] const CenterTable& centers() const;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -53,6 +54,22 @@ struct Space {
   [[nodiscard]] std::string describe(size_t feature) const {
     return "column " + (named ? "'" + features[feature].name + "'" : std::to_string(feature));
   }
+};
+
+// A space to fit in. The model copies one that is borrowed, and shares one that is shared, which
+// must then never change.
+class SpaceRef {
+ public:
+  SpaceRef(const Space& borrowed) : space_(std::shared_ptr<void>(), &borrowed) {}
+  SpaceRef(std::shared_ptr<const Space> shared) : space_(std::move(shared)) {}
+
+  const Space& operator*() const { return *space_; }
+  [[nodiscard]] std::shared_ptr<const Space> kept() const {
+    return space_.use_count() > 0 ? space_ : std::make_shared<const Space>(*space_);
+  }
+
+ private:
+  std::shared_ptr<const Space> space_;
 };
 
 }  // namespace nearmean

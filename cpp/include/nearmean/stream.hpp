@@ -8,10 +8,10 @@ namespace nearmean {
 
 class Layout;
 
-// A space, checked and arranged once for many batches. It keeps a reference.
+// A space, checked and arranged once for many batches. A borrowed one must outlive it.
 class StreamSpace {
  public:
-  explicit StreamSpace(const Space& space);
+  explicit StreamSpace(const SpaceRef& space);
   [[nodiscard]] const std::shared_ptr<const Layout>& layout() const { return layout_; }
 
  private:
@@ -45,7 +45,7 @@ struct BatchOptions {
 
 // Replaces the state by a fit to random batches, for at most `max_iterations` passes, and a
 // closing iteration on all rows.
-FitResult minibatch_fit(const Space& space, const Table& table, const FitOptions& options,
+FitResult minibatch_fit(const SpaceRef& space, const Table& table, const FitOptions& options,
                         BatchOptions batches, StreamState& state, int32_t* labels,
                         const Execution& execution = {});
 
