@@ -16,7 +16,8 @@ class Arrangement {
   Arrangement(int count, int64_t width, int lanes) : width_(width), lanes_(lanes) {
     const auto allocate = [&](Buffer<float>& buffer, int64_t step) {
       const int64_t size = round_up(count, step) * width;
-      std::fill_n(buffer.reserve(size) + size - step * width, step * width, 0.0F);
+      const int64_t last = step * width + simd::kMaxLanes;  // kernels read whole vectors
+      std::fill_n(buffer.reserve(size + simd::kMaxLanes) + size - step * width, last, 0.0F);
     };
     lines_.reserve(count * simd::line_width(width));
     allocate(tiles_, simd::kTileItems);

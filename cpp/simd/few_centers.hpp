@@ -116,8 +116,7 @@ class FewCenters {
       Floats parts[Centers];
       NEARMEAN_UNROLL
       for (int c = 0; c < Centers; ++c)
-        parts[c] = whole() ? load(centers[c] + j)
-                           : load_first(centers[c] + j, static_cast<int>(terms - j));
+        parts[c] = whole() ? load(centers[c] + j) : load_until(centers[c], j, terms);
       Floats rows[kRows];
       NEARMEAN_UNROLL
       for (int i = 0; i < kRows; ++i) rows[i] = read(i, j, whole);

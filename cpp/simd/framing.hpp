@@ -44,16 +44,15 @@ double find_middles(const Geometry& geometry, const CenterView& points, double* 
   for (int j = 0; j < dims; j += kWidth) {
     store(middles + j, median_of(groups, Doubles{}, [&](int group) NEARMEAN_LAMBDA {
             return median_of(size, infinite, [&](int i) NEARMEAN_LAMBDA {
-              return load_first(points.values + starts[i * groups + group] + j, geometry.dims - j);
+              return load_until(points.values + starts[i * groups + group], j, dims);
             });
           }));
   }
   Doubles span{};
   for (int64_t i = 0; i < points.count; ++i) {
     for (int j = 0; j < dims; j += kWidth) {
-      Doubles reach = magnitude(load_first(points.values + i * dims + j, geometry.dims - j) -
-                                load(middles + j));
-      if (geometry.factors != nullptr) reach *= load_first(geometry.factors + j, geometry.dims - j);
+      Doubles reach = magnitude(load_until(points.values + i * dims, j, dims) - load(middles + j));
+      if (geometry.factors != nullptr) reach *= load_until(geometry.factors, j, dims);
       span = greater(reach < infinite ? reach : Doubles{}, span);
     }
   }

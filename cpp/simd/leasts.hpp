@@ -43,7 +43,7 @@ NEARMEAN_OUTLINE void sweep_for_leasts(const ScreenView& screen, const float* pa
 }
 
 // Sets costs[lane] to the screened costs of that row at its own tile, from the centre `Item` on.
-// The bias is left out.
+// The bias is left out, and lanes past the tile mean nothing.
 template <Form F, int Item>
 NEARMEAN_INLINE void meet_own_tiles(const ScreenView& screen, const float* lanes,
                                     const int32_t* starts, Floats* costs) {
@@ -52,9 +52,8 @@ NEARMEAN_INLINE void meet_own_tiles(const ScreenView& screen, const float* lanes
   const float* tiles[kLanes];
   for (int lane = 0; lane < kLanes; ++lane)
     tiles[lane] = screen.tiles + starts[lane] * slots + Item;
-  const auto centers_at = [&](int64_t j, int lane) NEARMEAN_LAMBDA {
-    return load_first(tiles[lane] + j * kTileItems, kTileItems - Item);
-  };
+  const auto centers_at = [&](int64_t j, int lane)
+                              NEARMEAN_LAMBDA { return load(tiles[lane] + j * kTileItems); };
   decltype(no_sum<F, float>()) sums[kLanes] = {};
   for (int64_t j = 0; j < terms; ++j) {
     NEARMEAN_UNROLL
@@ -65,8 +64,11 @@ NEARMEAN_INLINE void meet_own_tiles(const ScreenView& screen, const float* lanes
   NEARMEAN_UNROLL
   for (int lane = 0; lane < kLanes; ++lane)
     costs[lane] = __builtin_convertvector(sums[lane], Floats);
-  for (int lane = 0; F == Form::integer && lane < kLanes; ++lane)
-    costs[lane] = costs[lane] * lanes[terms * kPanel + lane] * centers_at(terms, lane);
+  for (int lane = 0; F == Form::integer && lane < kLanes; ++lane) {
+    // Those lanes hold integers, which would be slow to multiply as floats.
+    const Floats steps = lane_numbers() < kTileItems - Item ? centers_at(terms, lane) : Floats{};
+    costs[lane] = costs[lane] * lanes[terms * kPanel + lane] * steps;
+  }
 }
 
 // The best two centres for half of a panel, from its best two tiles.

@@ -32,9 +32,14 @@ class LineCosts {
       sum = add_term<F>(sum, load(row + j), load(line + j));
       other_sum = add_term<F>(other_sum, load(row + j + kLanes), load(line + j + kLanes));
     }
-    for (; j < terms_; j += kLanes) {
+    if (j + kLanes <= terms_) {
       __builtin_prefetch(ahead + j);
-      sum = add_term<F>(sum, load_first(row + j, terms_ - j), load_first(line + j, terms_ - j));
+      other_sum = add_term<F>(other_sum, load(row + j), load(line + j));
+      j += kLanes;
+    }
+    if (j < terms_) {
+      __builtin_prefetch(ahead + j);
+      sum = add_term<F>(sum, load_until(row, j, terms_), load_until(line, j, terms_));
     }
     sums_[lane] = sum + other_sum;
     bias_[lane] = screen_.bias[position];

@@ -12,7 +12,7 @@ namespace {
 template <typename Out, bool Whole, typename In>
 NEARMEAN_INLINE Vec<Out> framed(const FrameView& frame, const In* row, int j, int count) {
   if constexpr (sizeof(In) == 4 && sizeof(Out) == 4) {
-    const Floats x = Whole ? load(row + j) : load_first(row + j, count);
+    const Floats x = Whole ? load(row + j) : load_until(row, j, j + count);
     return (x - load(frame.shift32 + j)) * load(frame.gain32 + j);
   } else if constexpr (sizeof(Out) == 4) {
     constexpr int kHalf = kLanes / 2;
@@ -21,7 +21,7 @@ NEARMEAN_INLINE Vec<Out> framed(const FrameView& frame, const In* row, int j, in
                       ? framed<double, Whole>(frame, row, j + kHalf, count - kHalf)
                       : Doubles{});
   } else {
-    const Doubles x = Whole ? load_doubles(row + j) : load_first_doubles(row + j, count);
+    const Doubles x = Whole ? load_doubles(row + j) : load_doubles_until(row, j, j + count);
     return (x - load(frame.shift + j)) * load(frame.gain + j);
   }
 }
@@ -71,7 +71,7 @@ NEARMEAN_INLINE Floats pack_lanes(const ScreenView& screen, const Rows& rows, co
   const FrameView frame = screen.frame;
   const int dims = screen.geometry.dims;
   const bool absolute = screen.geometry.absolute;
-  constexpr int kMostGathered = 4;  // for so few features, that beats a transposition
+  constexpr int kMostGathered = sizeof(In) == 4 ? 8 : 4;  // that beats a transposition
   Floats norms[2] = {};
   const auto emit_one = [&](int j, auto lanes) NEARMEAN_LAMBDA {
     const Floats feature = framed_lanes<In>(frame, j, lanes);
@@ -109,19 +109,20 @@ NEARMEAN_INLINE Floats pack_lanes(const ScreenView& screen, const Rows& rows, co
     for (int i = 0; i < kLanes; ++i) block[i] = framed<float, true>(frame, source[i], j, kLanes);
     emit(j, kLanes);
   }
-  if (dims - j > kMostGathered) {
+  if (kMostGathered < kLanes && dims - j > kMostGathered) {
     NEARMEAN_UNROLL
     for (int i = 0; i < kLanes; ++i) block[i] = framed<float, false>(frame, source[i], j, dims - j);
     emit(j, dims - j);
     j = dims;
   }
   if constexpr (sizeof(In) == 4) {
-    if (dims >= 4 && dims - j > 1) {
-      Floats last[4];
-      transpose_quads([&](int lane) NEARMEAN_LAMBDA { return source[lane] + dims - 4; }, last);
+    while (dims >= 4 && dims - j > 1) {
+      const int start = lesser(j, dims - 4);
+      Floats quad[4];
+      transpose_quads([&](int lane) NEARMEAN_LAMBDA { return source[lane] + start; }, quad);
       NEARMEAN_UNROLL
       for (int i = 0; i < 4; ++i) {
-        if (dims - 4 + i >= j) emit_one(j++, [&](int) NEARMEAN_LAMBDA { return last[i]; });
+        if (start + i >= j) emit_one(j++, [&](int) NEARMEAN_LAMBDA { return quad[i]; });
       }
     }
   }
@@ -187,7 +188,7 @@ NEARMEAN_INLINE void copy_lanes(const Word* const* source, int64_t width, float*
     Floats block[kLanes];
     NEARMEAN_UNROLL
     for (int i = 0; i < kLanes; ++i)
-      block[i] = (Floats)(Padded ? load(source[i] + w) : load_first(source[i] + w, count));
+      block[i] = (Floats)(Padded ? load(source[i] + w) : load_until(source[i], w, width));
     transpose(block);
     NEARMEAN_UNROLL
     for (int i = 0; i < kLanes; ++i) store(panel + (w + i) * kPanel, block[i]);

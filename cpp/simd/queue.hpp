@@ -85,7 +85,7 @@ class GroupQueue {
       __builtin_prefetch(next + j);
       store(copy + j, load(line + j));
     }
-    store(copy + last, load_first(line + last, terms_ - last));
+    store(copy + last, load_until(line, last, terms_));
     members_[copied_++] = {line[terms_], coarse_.bias(position), out_.steps.credits[group], group};
   }
 

@@ -18,7 +18,7 @@ NEARMEAN_INLINE Doubles inverse_lengths(Doubles squares) {
 template <bool Whole, typename In>
 NEARMEAN_INLINE Doubles scaled(const Scaling& scaling, const In* row, int j, int count = 0) {
   const auto read = [=](const auto* from) NEARMEAN_LAMBDA {
-    return Whole ? load_doubles(from + j) : load_first_doubles(from + j, count);
+    return Whole ? load_doubles(from + j) : load_doubles_until(from, j, j + count);
   };
   return (read(row) - read(scaling.offsets)) * read(scaling.factors);
 }
