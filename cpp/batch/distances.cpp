@@ -205,7 +205,8 @@ void transform(const Model& model, const Table& table, DistanceMatrix out,
     return score_by_kernel(crew, source, model, nullptr, nullptr, out);
   }
   if (source.sparse())
-    return write_sparse_distances(source, scorer.view_for(source), out, execution);
+    return write_sparse_distances(source, scorer.sparse_view(SparseScreen::Use::distances), out,
+                                  execution);
   write_distances(source, scorer.centers(), out, default_response(scorer.layout),
                   scorer.layout.cost_scale(), Against::centers, execution);
 }

@@ -88,7 +88,9 @@ void predict(const Model& model, const Table& table, int32_t* labels, double* co
                            (model.state().kernel ? model.state().row_work()
                                                  : labelling_work(source, model.centers().count)));
   if (model.state().kernel) return score_by_kernel(crew, source, model, labels, costs, {});
-  label_rows(crew, source, scorer.view_for(source), labels, costs);
+  label_rows(crew, source,
+             source.sparse() ? scorer.sparse_view(SparseScreen::Use::labels) : scorer.dense_view(),
+             labels, costs);
   if (costs == nullptr || scorer.layout.cost_scale() == 1) return;
   for (int64_t row = 0; row < table.rows; ++row) costs[row] *= scorer.layout.cost_scale();
 }

@@ -32,12 +32,14 @@ class Scorer {
     const simd::ScreenView* view = dense_view_.load(std::memory_order_acquire);
     return view == nullptr ? make_dense_view() : *view;
   }
-  [[nodiscard]] simd::ScreenView view_for(const Source& rows) const {
-    if (!rows.sparse()) return dense_view();
-    std::call_once(sparse_made_, [&] {
-      sparse_.emplace(layout, simd::CenterView{table_.numbers.data(), nullptr, table_.count});
+  // For labels or distances.
+  [[nodiscard]] simd::ScreenView sparse_view(SparseScreen::Use use) const {
+    Sparse& sparse = sparse_[use == SparseScreen::Use::labels ? 0 : 1];
+    std::call_once(sparse.made, [&] {
+      sparse.screen.emplace(layout, simd::CenterView{table_.numbers.data(), nullptr, table_.count},
+                            use);
     });
-    return sparse_.value().view();
+    return sparse.screen.value().view();
   }
 
  private:
@@ -51,6 +53,10 @@ class Scorer {
     const DirectionScreen directions;
     std::vector<float> boxes;
   };
+  struct Sparse {
+    std::once_flag made;
+    std::optional<SparseScreen> screen;
+  };
   const simd::ScreenView& make_dense_view() const;
 
   const CenterTable& table_;
@@ -59,8 +65,7 @@ class Scorer {
   mutable std::atomic<const simd::ScreenView*> dense_view_{nullptr};  // call_once is slow to ask
   mutable std::once_flag dense_made_;
   mutable std::optional<Dense> dense_;
-  mutable std::once_flag sparse_made_;
-  mutable std::optional<SparseScreen> sparse_;
+  mutable Sparse sparse_[2];
 };
 
 struct Model::State {

@@ -37,7 +37,7 @@ Screen::Screen(const Layout& layout, const Frame& frame, const Centers& centers,
   for (int position = 0; position < centers.count; ++position)
     position_of_[center_at_[position]] = position;
   if (sparse) {
-    sparse_.emplace(layout, centers.view());
+    sparse_.emplace(layout, centers.view(), SparseScreen::Use::labels);
     return;
   }
   if (!frame.screens()) return;

@@ -1,4 +1,4 @@
-// Centres arranged for sparse rows: by feature, in float64.
+// Centres arranged for sparse rows: by feature.
 #pragma once
 
 #include <vector>
@@ -24,9 +24,9 @@ struct ListedCenter {
 
 class SparseScreen {
  public:
-  enum class Use : uint8_t { all, own_costs };
+  enum class Use : uint8_t { distances, labels, own_costs };
   // Keeps references to both.
-  SparseScreen(const Layout& layout, simd::CenterView centers, Use use = Use::all);
+  SparseScreen(const Layout& layout, simd::CenterView centers, Use use);
 
   // Call after a centre changes. Threads may do so for different centres at once.
   void update(int center);
@@ -40,14 +40,18 @@ class SparseScreen {
  private:
   static constexpr int kFeaturesInPart = 128;
 
+  [[nodiscard]] bool singles_pay() const;
+
   const Layout& layout_;
   const simd::CenterView centers_;
-  const int64_t stride_;
+  int64_t stride_ = 0;
   std::vector<const void*> lines_;  // the centres, and the last again as padding
   Buffer<double> columns_;
+  Buffer<float> singles_;  // instead of them
   std::vector<double> norms_;
   std::vector<ListedCenter> lists_;
   std::vector<simd::Nonzeros> nonzeros_;
+  std::vector<char> unsigned_;  // by centre: it is known to have no negative value
 };
 
 }  // namespace nearmean

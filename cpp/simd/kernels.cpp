@@ -16,7 +16,7 @@
 #include "simd/multiply.hpp"
 #include "simd/pairs.hpp"
 #include "simd/sketch.hpp"
-#include "simd/sparse.hpp"
+#include "simd/sparse_assign.hpp"
 #include "simd/stale.hpp"
 #include "simd/sums.hpp"
 #endif
@@ -85,6 +85,7 @@ constexpr Kernels make_table() {
   table.accumulate = either<accumulate, accumulate_sparse>;
   table.sparse_costs = sparse_costs;
   table.sparse_cost = sparse_cost;
+  table.spread_singles = spread_singles;
   table.sparse_products = sparse_products;
   table.pack_targets = pack_targets;
   table.distances = distances;

@@ -124,6 +124,10 @@ struct SparseCenters {
   int64_t stride;
   const double* norms;
   const Nonzeros* nonzeros;
+  // For labels alone, instead of the columns: the same in float32.
+  const float* singles = nullptr;
+  double most_row_norm = 0;      // whose products with them cannot overflow
+  bool unsigned_values = false;  // if true, none of them is negative
 };
 
 // Centres of the integer form, rounded further to bytes.
@@ -362,6 +366,9 @@ struct Kernels {
   // A sparse row's exact cost at one centre.
   double (*sparse_cost)(const Geometry&, const Rows&, int row, const Nonzeros& center);
   // Writes its products with the columns of table[feature][stride], in whole vectors.
+  // Writes features first..first + count of `stride` centres as SparseCenters::singles.
+  void (*spread_singles)(const Geometry&, const void* const* centers, int64_t stride, int first,
+                         int count, float* singles);
   void (*sparse_products)(const Geometry&, const Rows&, int row, const double* table,
                           int64_t stride, double* out);
   // Writes the panel and bias of the targets from `first`. The scratch holds kMaxLanes rows of

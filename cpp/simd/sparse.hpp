@@ -18,13 +18,29 @@ class SparseEntries {
         size_(rows.spans[row].size) {}
 
   // Writes its products with the columns of table[feature][stride], and returns its squared length.
-  // Both have the same bits on every target.
-  NEARMEAN_INLINE double multiply(const double* table, int64_t stride, double* out) const {
+  // With a table of doubles, both have the same bits on every target.
+  template <typename T>
+  NEARMEAN_INLINE double multiply(const T* table, int64_t stride, double* out) const {
     double norm = 0;
-    for (int64_t first = 0; first < stride; first += int64_t{kMostVectors} * kWidth) {
+    for (int64_t first = 0; first < stride; first += int64_t{kMostVectors} * kLanesOf<T>) {
       norm = multiply_some(table + first, stride, stride - first, out + first);
     }
     return norm;
+  }
+
+  // Its product with one dense centre, and its squared length.
+  NEARMEAN_INLINE double multiply(const double* center, double& norm) const {
+    double products[2] = {};
+    norm = for_each_entry([&](int j, double value, int chain) NEARMEAN_LAMBDA {
+      products[chain] += center[j] * factor_of(j) * value;
+    });
+    return products[0] + products[1];
+  }
+
+  [[nodiscard]] NEARMEAN_INLINE bool has_negatives() const {
+    Ints negative{};
+    for (int i = 0; i < size_; i += kWidth) negative |= (Ints)(load_until(values_, i, size_) < 0);
+    return lane_bits(negative) != 0;
   }
 
   // Adds its values, unscaled, to the sums. Returns its squared length.
@@ -93,21 +109,31 @@ class SparseEntries {
   static constexpr int kMostVectors = kWidth == 8 ? 8 : 6;
 
   // As many vectors as are left, in one pass.
-  template <int Vectors = kMostVectors>
-  NEARMEAN_INLINE double multiply_some(const double* table, int64_t stride, int64_t left,
+  template <int Vectors = kMostVectors, typename T>
+  NEARMEAN_INLINE double multiply_some(const T* table, int64_t stride, int64_t left,
                                        double* out) const {
     if constexpr (Vectors > 1) {
-      if (left <= (Vectors - 1) * kWidth)
+      if (left <= (Vectors - 1) * kLanesOf<T>)
         return multiply_some<Vectors - 1>(table, stride, left, out);
     }
-    Doubles sums[2][Vectors] = {};
+    Vec<T> sums[2][Vectors] = {};
     const double norm = for_each_entry([&](int j, double value, int chain) NEARMEAN_LAMBDA {
+      const Vec<T> factor = splat(static_cast<T>(value));
       NEARMEAN_UNROLL
-      for (int v = 0; v < Vectors; ++v)
-        sums[chain][v] += load(table + j * stride + v * kWidth) * value;
+      for (int v = 0; v < Vectors; ++v) {
+        const Vec<T> line = load(table + j * stride + v * kLanesOf<T>);
+        Vec<T>& sum = sums[chain][v];
+        sum = sizeof(T) == 4 ? multiply_add(line, factor, sum) : sum + line * factor;
+      }
     });
     NEARMEAN_UNROLL
-    for (int v = 0; v < Vectors; ++v) store(out + v * kWidth, sums[0][v] + sums[1][v]);
+    for (int v = 0; v < Vectors; ++v) {
+      T totals[kLanesOf<T>];
+      store(totals, sums[0][v] + sums[1][v]);
+      NEARMEAN_UNROLL
+      for (int i = 0; i < kLanesOf<T>; i += kWidth)
+        store(out + v * kLanesOf<T> + i, load_doubles(totals + i));
+    }
     return norm;
   }
 };
@@ -179,12 +205,9 @@ class SparseRow : SparseEntries {
   }
   // The same, for a row without estimates.
   [[nodiscard]] double cost(int center) {
-    const double* values = screen_.centers.values + int64_t{center} * screen_.geometry.dims;
-    double products[2] = {};
-    norm_ = for_each_entry([&](int j, double value, int chain) NEARMEAN_LAMBDA {
-      products[chain] += values[j] * factor_of(j) * value;
-    });
-    return cost(center, centers_.norms[center] + norm_ - 2 * (products[0] + products[1]));
+    const double product =
+        multiply(screen_.centers.values + int64_t{center} * screen_.geometry.dims, norm_);
+    return cost(center, centers_.norms[center] + norm_ - 2 * product);
   }
 
   [[nodiscard]] double exact(int center) const {
@@ -196,87 +219,6 @@ class SparseRow : SparseEntries {
   const SparseCenters& centers_;
   double norm_ = 0;
 };
-
-// For rows in lanes, the centre with the least upper bound. The others are ruled out only if their
-// least lower bound is above it.
-struct Leaders {
-  Doubles centers{};
-  Doubles upper = splat(__builtin_inf());
-  Doubles others = upper;
-
-  // The last row fills the lanes that are left over.
-  NEARMEAN_INLINE Leaders(const ScreenView& screen, const Rows& rows, const int32_t* index,
-                          int count, double* products) {
-    constexpr int kWidth = kLanesOf<double>;
-    const int64_t stride = screen.sparse.stride;
-    double each_norm[kWidth];
-    for (int lane = 0; lane < count; ++lane)
-      each_norm[lane] = meet_centers(screen, rows, index[lane], products + lane * stride);
-    const Doubles row_norms = vector_of<double>(
-        [&](int lane) NEARMEAN_LAMBDA { return each_norm[lesser(lane, count - 1)]; });
-    const Doubles sizes = vector_of<double>([&](int lane) NEARMEAN_LAMBDA {
-      return 1.0 * rows.spans[index[lesser(lane, count - 1)]].size;
-    });
-    Doubles lower = upper;
-    for (int first = 0; first < screen.centers.count; first += kWidth) {
-      Floats block[kWidth];
-      NEARMEAN_UNROLL
-      for (int lane = 0; lane < kWidth; ++lane)
-        block[lane] = (Floats)load(products + lesser(lane, count - 1) * stride + first);
-      transpose<double>(block);
-      NEARMEAN_UNROLL
-      for (int i = 0; i < kWidth; ++i) {
-        if (first + i == screen.centers.count) break;
-        const Doubles norms = row_norms + screen.sparse.norms[first + i];
-        const Doubles cost = norms - 2 * (Doubles)block[i];
-        const Doubles error = estimate_error(norms, sizes, screen.geometry.dims);
-        const Doubles low = greater(cost - error, Doubles{});  // NaN becomes 0
-        const auto better = cost + error < upper;
-        others = lesser(others, better ? lower : low);
-        lower = better ? low : lower;
-        upper = better ? cost + error : upper;
-        centers = better ? splat(1.0 * (first + i)) : centers;
-      }
-    }
-  }
-};
-
-// Scores exactly the centres that could be nearest. Its `second` is a lower bound.
-NEARMEAN_OUTLINE Nearest settle_sparse(const ScreenView& screen, const Rows& rows, int row,
-                                       double upper, double* costs) {
-  const SparseRow sparse(screen, rows, row, costs);
-  Nearest winner;
-  for (int center = 0; center < screen.centers.count; ++center) {
-    const double least = costs[center] - sparse.error(center);
-    if (least > upper)
-      winner.second = lesser(winner.second, least);
-    else
-      winner.offer(sparse.exact(center), center);
-  }
-  return winner;
-}
-
-// Bounds are kept for one group.
-bool assign_sparse(const ScreenView& screen, const Rows& rows, const Assignment& out,
-                   float* scratch) {
-  auto* const costs = reinterpret_cast<double*>(scratch);
-  for (int first = 0; first < rows.count; first += kLanesOf<double>) {
-    const int count = lesser(kLanesOf<double>, rows.count - first);
-    const Leaders leaders(screen, rows, rows.index + first, count, costs);
-    for (int lane = 0; lane < count; ++lane) {
-      const int row = rows.index[first + lane];
-      Nearest found{leaders.upper[lane], leaders.others[lane],
-                    static_cast<int>(leaders.centers[lane])};
-      if (!(found.cost < found.second)) found = settle_sparse(screen, rows, row, found.cost, costs);
-      if (found.center < 0) return false;
-      out.labels[row] = found.center;
-      if (out.upper == nullptr) continue;
-      out.upper[row] = exact_radius(screen.frame, found.cost, true);
-      out.lower[row] = exact_radius(screen.frame, found.second, false);
-    }
-  }
-  return true;
-}
 
 void own_costs_sparse(const ScreenView& screen, const Rows& rows, const int32_t* labels,
                       double* costs) {
