@@ -1,5 +1,4 @@
-// Sparse rows as trial centres. Each set replaces the last entry by entry, where a new screen would
-// write every feature.
+// Sparse rows as trial centres, in a table of only the features that they use.
 #pragma once
 
 #include <vector>
@@ -19,12 +18,10 @@ class SparseCandidates {
   simd::ScreenView screen(const std::vector<int64_t>& rows);
 
  private:
-  void clear();
-
   const Source& source_;
   Staging staging_;
-  int64_t stride_ = 0;
-  AlignedVector<double> columns_;  // [feature][candidate]
+  std::vector<int32_t> places_;  // by feature: its line of the table, or 0 for a line of zeros
+  Buffer<double> columns_;       // [place][candidate]
   std::vector<double> norms_;
   std::vector<ListedCenter> lists_;
   std::vector<simd::Nonzeros> nonzeros_;

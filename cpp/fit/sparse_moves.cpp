@@ -5,6 +5,11 @@
 #include <utility>
 
 namespace nearmean {
+namespace {
+
+constexpr size_t kFewestRough = 17;
+
+}  // namespace
 
 SparseMoves::SparseMoves(Crew& crew, const Partition& partition)
     : crew_(crew),
@@ -12,6 +17,7 @@ SparseMoves::SparseMoves(Crew& crew, const Partition& partition)
       layout_(data_.layout()),
       clusters_(partition.sizes().size()),
       stride_(round_up(static_cast<int64_t>(clusters_.size()), layout_.kernels.lanes / 2)),
+      alone_(shared_work(data_.source, static_cast<int>(clusters_.size())) == 0),
       sums_(stride_ * layout_.width()),
       labels_(partition.labels.data(), partition.labels.data() + data_.rows()),
       norms_(labels_.size()),
@@ -35,6 +41,13 @@ SparseMoves::SparseMoves(Crew& crew, const Partition& partition)
     }
   }
   measure();
+  // Float32 must keep enough digits of the costs, and copying the sums must take less than it
+  // saves.
+  if (clusters_.size() < kFewestRough || alone_ || !(lengths() < 64 * cost())) return;
+  double weight = 0;
+  for (const Cluster& cluster : clusters_) weight += cluster.weight;
+  rough_.emplace(crew, layout_, sums_.data(), stride_,
+                 std::sqrt(*std::max_element(norms_.begin(), norms_.end())), weight);
 }
 
 // Threads list the rows of a batch that want to move, and the caller then moves them in order.
@@ -45,7 +58,6 @@ double SparseMoves::sweep(Visit visit) {
   const int64_t tasks = ceil_div(data_.rows(), kTaskRows);
   const int64_t batch = std::clamp<int64_t>(ceil_div(tasks, kBatches), 1, 1024);
   std::vector<std::vector<int32_t>> restless(static_cast<size_t>(batch));
-  const bool alone = shared_work(data_.source, static_cast<int>(clusters_.size())) == 0;
   double saved = 0;
   for (int64_t first = 0; first < tasks; first += batch) {
     const int64_t count = std::min(batch, tasks - first);
@@ -58,7 +70,7 @@ double SparseMoves::sweep(Visit visit) {
       for (int row = 0; row < block.count; ++row) {
         const int64_t number = block.first + row;
         if (!is_due(number, visit)) continue;
-        if (alone || wants(number, revisit(block, rows, row))) restless[task].push_back(row);
+        if (alone_ || wants(number, revisit(block, rows, row))) restless[task].push_back(row);
       }
     });
     for (int64_t task = 0; task < count; ++task) {
@@ -75,7 +87,7 @@ double SparseMoves::move_listed(const Block& block, const std::vector<int32_t>& 
   const simd::Rows rows = block.read(listed.data(), static_cast<int>(listed.size()));
   double saved = 0;
   for (const int32_t row : listed) {
-    const Choice choice = revisit(block, rows, row);
+    const Choice choice = rough_ ? confirm(block, rows, row) : revisit(block, rows, row);
     if (!wants(block.first + row, choice)) continue;
     const int own = std::exchange(labels_[block.first + row], choice.cluster);
     rivals_[block.first + row] = {own, -choice.gain};
@@ -116,10 +128,10 @@ double SparseMoves::cost() const {
   return std::accumulate(each.begin(), each.end(), 0.0);
 }
 
-bool SparseMoves::precise() const {
-  double lengths = 0;
-  for (const Cluster& cluster : clusters_) lengths += cluster.lengths;
-  return lengths < kMostCancelled * cost();
+double SparseMoves::lengths() const {
+  double total = 0;
+  for (const Cluster& cluster : clusters_) total += cluster.lengths;
+  return total;
 }
 
 double SparseMoves::merit(double squares, double weight) const {
@@ -137,6 +149,8 @@ void SparseMoves::add(const Block& block, const simd::Rows& rows, int row, int c
   double* const sums = sums_.data() + cluster;
   for (int i = 0; i < size; ++i)
     sums[features[i] * stride_] += weight * (values[i] * layout_.factor(features[i]));
+  for (int i = 0; i < size && rough_; ++i)
+    rough_->set(features[i], cluster, sums[features[i] * stride_]);
   clusters_[cluster].changed_at = ++changes_;
   clusters_[cluster].size += sign;
   clusters_[cluster].weight += weight;
@@ -166,8 +180,29 @@ bool SparseMoves::is_due(int64_t row, Visit visit) const {
 }
 
 SparseMoves::Choice SparseMoves::revisit(const Block& block, const simd::Rows& rows, int row) {
-  seen_at_[block.first + row] = changes_;
-  return rivals_[block.first + row] = best_move(block, rows, row);
+  const int64_t number = block.first + row;
+  seen_at_[number] = changes_;
+  if (data_.weight(number) == 0) return rivals_[number] = {labels_[number], 0};
+  double* const products = block.workspace.staging.values.reserve(stride_ + simd::kMaxLanes);
+  if (rough_)
+    rough_->multiply(rows, row, products);
+  else
+    layout_.kernels.sparse_products(layout_.geometry, rows, row, sums_.data(), stride_, products);
+  return rivals_[number] = best_move(number, products);
+}
+
+SparseMoves::Choice SparseMoves::confirm(const Block& block, const simd::Rows& rows, int row) {
+  const int64_t number = block.first + row;
+  const Entries entries(rows, row);
+  double* const products = block.workspace.staging.values.reserve(stride_);
+  for (const int cluster : {labels_[number], rivals_[number].cluster}) {
+    const double* const sums = sums_.data() + cluster;
+    products[cluster] = sum_of(entries.size, [&](int i) {
+      return sums[entries.features[i] * stride_] *
+             (entries.values[i] * layout_.factor(entries.features[i]));
+    });
+  }
+  return rivals_[number] = move_to(number, rivals_[number].cluster, products);
 }
 
 bool SparseMoves::wants(int64_t row, Choice choice) const {
@@ -175,26 +210,33 @@ bool SparseMoves::wants(int64_t row, Choice choice) const {
   return choice.gain > 0 && own.size > 1 && own.weight > data_.weight(row);
 }
 
-SparseMoves::Choice SparseMoves::best_move(const Block& block, const simd::Rows& rows,
-                                           int row) const {
-  const int own = labels_[block.first + row];
-  const double weight = data_.weight(block.first + row);
-  if (weight == 0) return {own, 0};
-  double* const products = block.workspace.staging.values.reserve(stride_);
-  layout_.kernels.sparse_products(layout_.geometry, rows, row, sums_.data(), stride_, products);
-  const double norm = norms_[block.first + row];
-  const auto gain_from = [&](int cluster, double by) {
-    return merit(squares_with(cluster, by, products[cluster], norm),
-                 clusters_[cluster].weight + by) -
-           clusters_[cluster].merit;
-  };
-  const double leaving = clusters_[own].size > 1 ? gain_from(own, -weight) : -clusters_[own].merit;
-  // The last rival usually wins again, and the others are then ruled out without a division.
+double SparseMoves::gain_from(int cluster, double weight, double product, double norm) const {
+  return merit(squares_with(cluster, weight, product, norm), clusters_[cluster].weight + weight) -
+         clusters_[cluster].merit;
+}
+
+SparseMoves::Choice SparseMoves::move_to(int64_t row, int cluster, const double* products) const {
+  constexpr double kRounding = 1e-11;
+  const int own = labels_[row];
+  const double weight = data_.weight(row);
+  const double leaving = clusters_[own].size > 1
+                             ? gain_from(own, -weight, products[own], norms_[row])
+                             : -clusters_[own].merit;
+  const double joining = gain_from(cluster, weight, products[cluster], norms_[row]);
+  return {cluster,
+          leaving + joining - kRounding * (clusters_[own].merit + clusters_[cluster].merit)};
+}
+
+SparseMoves::Choice SparseMoves::best_move(int64_t row, const double* products) const {
+  const int own = labels_[row];
+  const double weight = data_.weight(row);
+  const double norm = norms_[row];
   const auto count = static_cast<int>(clusters_.size());
   if (count == 1) return {own, -HUGE_VAL};
-  int best = rivals_[block.first + row].cluster;
+  // The last rival usually wins again, and the others are then ruled out without a division.
+  int best = rivals_[row].cluster;
   best = best == own ? (own + 1) % count : best;
-  double joining = gain_from(best, weight);
+  double joining = gain_from(best, weight, products[best], norm);
   const bool cosine = layout_.cosine();
   for (int cluster = 0; cluster < count; ++cluster) {
     const double needed = clusters_[cluster].merit + joining;
@@ -203,10 +245,9 @@ SparseMoves::Choice SparseMoves::best_move(const Block& block, const simd::Rows&
         cluster == own || cluster == best)
       continue;
     best = cluster;
-    joining = gain_from(cluster, weight);
+    joining = gain_from(cluster, weight, products[cluster], norm);
   }
-  constexpr double kRounding = 1e-11;
-  return {best, leaving + joining - kRounding * (clusters_[own].merit + clusters_[best].merit)};
+  return move_to(row, best, products);
 }
 
 bool has_even_weights(const Dataset& data) {

@@ -5,7 +5,10 @@
 // where an iteration rewrites every feature of the centres.
 #pragma once
 
+#include <optional>
+
 #include "fit/lloyd.hpp"
+#include "fit/rough_sums.hpp"
 
 namespace nearmean {
 
@@ -33,7 +36,7 @@ class SparseMoves {
   [[nodiscard]] std::vector<double> costs() const;
   [[nodiscard]] double cost() const;
   // False if the rows are so far from the origin that costs have lost their digits.
-  [[nodiscard]] bool precise() const;
+  [[nodiscard]] bool precise() const { return lengths() < kMostCancelled * cost(); }
 
  private:
   struct Cluster {
@@ -45,11 +48,17 @@ class SparseMoves {
     int64_t changed_at;
   };
 
+  [[nodiscard]] double lengths() const;
   [[nodiscard]] double merit(double squares, double weight) const;
   [[nodiscard]] double squares_with(int cluster, double weight, double product, double norm) const;
-  // Leaves the row's products with the sums in the workspace.
-  [[nodiscard]] Choice best_move(const Block& block, const simd::Rows& rows, int row) const;
+  // Of giving a row to a cluster, or with a negative weight of taking it away.
+  [[nodiscard]] double gain_from(int cluster, double weight, double product, double norm) const;
+  // These need the row's products with the sums: all, or those of its own and the other cluster.
+  [[nodiscard]] Choice best_move(int64_t row, const double* products) const;
+  [[nodiscard]] Choice move_to(int64_t row, int cluster, const double* products) const;
+  // These leave the products in the workspace.
   Choice revisit(const Block& block, const simd::Rows& rows, int row);
+  Choice confirm(const Block& block, const simd::Rows& rows, int row);
   [[nodiscard]] bool is_due(int64_t row, Visit visit) const;
   [[nodiscard]] bool wants(int64_t row, Choice choice) const;
   // Leaves the cluster's squares and merit out of date.
@@ -62,7 +71,9 @@ class SparseMoves {
   const Layout& layout_;
   std::vector<Cluster> clusters_;
   const int64_t stride_;
+  const bool alone_;     // the rows are too few for threads
   Buffer<double> sums_;  // [feature][cluster], scaled
+  std::optional<RoughSums> rough_;
   std::vector<int32_t> labels_;
   std::vector<double> norms_;
   std::vector<Choice> rivals_;

@@ -107,6 +107,7 @@ simd::ScreenView SparseScreen::view() const {
                  stride_,
                  norms_.data(),
                  nonzeros_.data(),
+                 nullptr,
                  singles_.data(),
                  0x1p120 - *std::max_element(norms_.begin(), norms_.end()),
                  std::count(unsigned_.begin(), unsigned_.end(), 0) == 0};

@@ -85,6 +85,7 @@ constexpr Kernels make_table() {
   table.accumulate = either<accumulate, accumulate_sparse>;
   table.sparse_costs = sparse_costs;
   table.sparse_cost = sparse_cost;
+  table.rough_products = rough_products;
   table.spread_singles = spread_singles;
   table.sparse_products = sparse_products;
   table.pack_targets = pack_targets;

@@ -124,6 +124,7 @@ struct SparseCenters {
   int64_t stride;
   const double* norms;
   const Nonzeros* nonzeros;
+  const int32_t* places = nullptr;  // by feature: its line of the columns, if they have fewer
   // For labels alone, instead of the columns: the same in float32.
   const float* singles = nullptr;
   double most_row_norm = 0;      // whose products with them cannot overflow
@@ -365,12 +366,16 @@ struct Kernels {
   void (*sparse_costs)(const ScreenView&, const Rows&, int row, double* costs);
   // A sparse row's exact cost at one centre.
   double (*sparse_cost)(const Geometry&, const Rows&, int row, const Nonzeros& center);
-  // Writes its products with the columns of table[feature][stride], in whole vectors.
+  // Writes its products with the columns of table[feature][stride], in whole vectors, and returns
+  // its squared length.
+  double (*sparse_products)(const Geometry&, const Rows&, int row, const double* table,
+                            int64_t stride, double* out);
+  // The same in float32, of its values times `unit`.
+  double (*rough_products)(const Geometry&, const Rows&, int row, double unit, const float* table,
+                           int64_t stride, double* out);
   // Writes features first..first + count of `stride` centres as SparseCenters::singles.
   void (*spread_singles)(const Geometry&, const void* const* centers, int64_t stride, int first,
                          int count, float* singles);
-  void (*sparse_products)(const Geometry&, const Rows&, int row, const double* table,
-                          int64_t stride, double* out);
   // Writes the panel and bias of the targets from `first`. The scratch holds kMaxLanes rows of
   // floats.
   void (*pack_targets)(const TargetView&, int first, void* panel, void* bias, void* scratch);

@@ -1,6 +1,8 @@
 // The kernels for sparse rows. Their work grows with a row's entries, not with the features.
 #pragma once
 
+#include <type_traits>
+
 #include "simd/sums.hpp"
 #include "simd/tile.hpp"
 #include "simd/transpose.hpp"
@@ -17,19 +19,22 @@ class SparseEntries {
         values_(static_cast<const double*>(rows.values) + rows.spans[row].first),
         size_(rows.spans[row].size) {}
 
-  // Writes its products with the columns of table[feature][stride], and returns its squared length.
-  // With a table of doubles, both have the same bits on every target.
-  template <typename T>
-  NEARMEAN_INLINE double multiply(const T* table, int64_t stride, double* out) const {
+  // Writes the products of its values times `unit` with the columns of a table, in which line(j) is
+  // that of feature j. Returns its squared length. Unless it is Fused, both have the same bits on
+  // every target.
+  template <bool Fused = false, typename Line>
+  NEARMEAN_INLINE double multiply(Line line, int64_t stride, double* out, double unit = 1) const {
+    constexpr int kStep = kMostVectors * NEARMEAN_BYTES / sizeof *line(0);
     double norm = 0;
-    for (int64_t first = 0; first < stride; first += int64_t{kMostVectors} * kLanesOf<T>) {
-      norm = multiply_some(table + first, stride, stride - first, out + first);
+    for (int64_t first = 0; first < stride; first += kStep) {
+      norm = multiply_some<Fused>([=](int j) NEARMEAN_LAMBDA { return line(j) + first; },
+                                  stride - first, out + first, unit);
     }
     return norm;
   }
 
   // Its product with one dense centre, and its squared length.
-  NEARMEAN_INLINE double multiply(const double* center, double& norm) const {
+  NEARMEAN_INLINE double product_with(const double* center, double& norm) const {
     double products[2] = {};
     norm = for_each_entry([&](int j, double value, int chain) NEARMEAN_LAMBDA {
       products[chain] += center[j] * factor_of(j) * value;
@@ -109,21 +114,22 @@ class SparseEntries {
   static constexpr int kMostVectors = kWidth == 8 ? 8 : 6;
 
   // As many vectors as are left, in one pass.
-  template <int Vectors = kMostVectors, typename T>
-  NEARMEAN_INLINE double multiply_some(const T* table, int64_t stride, int64_t left,
-                                       double* out) const {
+  template <bool Fused, int Vectors = kMostVectors, typename Line>
+  NEARMEAN_INLINE double multiply_some(Line line, int64_t left, double* out, double unit) const {
+    using T = std::decay_t<decltype(*line(0))>;
     if constexpr (Vectors > 1) {
       if (left <= (Vectors - 1) * kLanesOf<T>)
-        return multiply_some<Vectors - 1>(table, stride, left, out);
+        return multiply_some<Fused, Vectors - 1>(line, left, out, unit);
     }
     Vec<T> sums[2][Vectors] = {};
     const double norm = for_each_entry([&](int j, double value, int chain) NEARMEAN_LAMBDA {
-      const Vec<T> factor = splat(static_cast<T>(value));
+      const T* const values = line(j);
+      const Vec<T> factor = splat(static_cast<T>(value * unit));
       NEARMEAN_UNROLL
       for (int v = 0; v < Vectors; ++v) {
-        const Vec<T> line = load(table + j * stride + v * kLanesOf<T>);
+        const Vec<T> part = load(values + v * kLanesOf<T>);
         Vec<T>& sum = sums[chain][v];
-        sum = sizeof(T) == 4 ? multiply_add(line, factor, sum) : sum + line * factor;
+        sum = Fused ? multiply_add(part, factor, sum) : sum + part * factor;
       }
     });
     NEARMEAN_UNROLL
@@ -142,16 +148,27 @@ double sparse_cost(const Geometry& geometry, const Rows& rows, int row, const No
   return SparseEntries(geometry, rows, row).exact_at(center, geometry.dims);
 }
 
-void sparse_products(const Geometry& geometry, const Rows& rows, int row, const double* table,
-                     int64_t stride, double* out) {
-  SparseEntries(geometry, rows, row).multiply(table, stride, out);
+NEARMEAN_OUTLINE double sparse_products(const Geometry& geometry, const Rows& rows, int row,
+                                        const double* table, int64_t stride, double* out) {
+  return SparseEntries(geometry, rows, row)
+      .multiply([=](int j) NEARMEAN_LAMBDA { return table + j * stride; }, stride, out);
+}
+
+double rough_products(const Geometry& geometry, const Rows& rows, int row, double unit,
+                      const float* table, int64_t stride, double* out) {
+  return SparseEntries(geometry, rows, row)
+      .multiply([=](int j) NEARMEAN_LAMBDA { return table + j * stride; }, stride, out, unit);
 }
 
 // Writes a row's products with the centres, and returns its squared length.
 NEARMEAN_OUTLINE double meet_centers(const ScreenView& screen, const Rows& rows, int row,
                                      double* out) {
+  const double* const table = screen.sparse.columns;
+  const int32_t* const places = screen.sparse.places;
+  const int64_t stride = screen.sparse.stride;
+  if (places == nullptr) return sparse_products(screen.geometry, rows, row, table, stride, out);
   return SparseEntries(screen.geometry, rows, row)
-      .multiply(screen.sparse.columns, screen.sparse.stride, out);
+      .multiply([=](int j) NEARMEAN_LAMBDA { return table + places[j] * stride; }, stride, out);
 }
 
 // A bound on the error of an estimated cost, and of the exact sum that it stands for.
@@ -206,7 +223,7 @@ class SparseRow : SparseEntries {
   // The same, for a row without estimates.
   [[nodiscard]] double cost(int center) {
     const double product =
-        multiply(screen_.centers.values + int64_t{center} * screen_.geometry.dims, norm_);
+        product_with(screen_.centers.values + int64_t{center} * screen_.geometry.dims, norm_);
     return cost(center, centers_.norms[center] + norm_ - 2 * product);
   }
 

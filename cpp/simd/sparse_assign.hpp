@@ -60,7 +60,10 @@ NEARMEAN_OUTLINE RowDoubt<double> estimate_products(const ScreenView& screen, co
   const double entries = rows.spans[row].size;
   if (centers.singles == nullptr) return {meet_centers(screen, rows, row, out), entries, 0, 0};
   const SparseEntries sparse(screen.geometry, rows, row);
-  const double norm = sparse.multiply(centers.singles, centers.stride, out);
+  const double norm =
+      sparse.multiply<true>([table = centers.singles, stride = centers.stride](int j)
+                                NEARMEAN_LAMBDA { return table + j * stride; },
+                            centers.stride, out);
   if (!(norm < centers.most_row_norm)) return {norm, entries, 0, __builtin_inf()};
   const double share = (entries + 4) * 0x1p-23;
   if (share < 0.5 && centers.unsigned_values && !sparse.has_negatives())
@@ -123,11 +126,12 @@ NEARMEAN_OUTLINE Nearest settle_sparse(const ScreenView& screen, const Rows& row
   RowDoubt<double> doubt = estimate_products(screen, rows, row, floors);
   for (int center = 0; center < screen.centers.count; ++center) {
     const double norms = doubt.norm + screen.sparse.norms[center];
-    floors[center] = norms - 2 * floors[center] - doubt.error(screen, norms, floors[center]);
-    if (screen.sparse.singles == nullptr || floors[center] > upper) continue;
-    const double cost =
-        norms - 2 * sparse.multiply(screen.centers.values + int64_t{center} * dims, doubt.norm);
+    const double first_error = doubt.error(screen, norms, floors[center]);
     const double error = estimate_error(norms, doubt.entries, dims);
+    floors[center] = norms - 2 * floors[center] - first_error;
+    if (floors[center] > upper || first_error <= 2 * error) continue;
+    const double cost =
+        norms - 2 * sparse.product_with(screen.centers.values + int64_t{center} * dims, doubt.norm);
     floors[center] = cost - error;
     upper = lesser(cost + error, upper);
   }
