@@ -2,8 +2,7 @@
 #pragma once
 
 #include "fit/means.hpp"
-#include "score/byte_screen.hpp"
-#include "score/screen.hpp"
+#include "score/fixed_screen.hpp"
 
 namespace nearmean {
 
@@ -15,28 +14,20 @@ inline void assign_once(Crew& crew, Partition& partition, const simd::ScreenView
 }
 
 // Centres for one pass over a batch. Their own middle is a better origin than a few rows give.
-class BatchScreen {
- public:
-  BatchScreen(const Dataset& batch, const Centers& centers)
-      : frame_(batch.source.sparse()
-                   ? batch.frame
-                   : Frame(batch.layout(), centers, centers.count).suited_to(centers)),
-        screen_(batch.source, frame_, centers),
-        bytes_(batch.layout().kernels, screen_.view()) {}
-
-  [[nodiscard]] const simd::ScreenView& view() const { return bytes_.view(); }
-
- private:
-  const Frame frame_;
-  const Screen screen_;
-  const ByteScreen bytes_;
-};
+inline FixedScreen screen_for(const Dataset& batch, const Centers& centers) {
+  const bool sparse = batch.source.sparse();
+  return {batch.layout(),
+          sparse ? batch.frame : Frame(batch.layout(), centers, centers.count).suited_to(centers),
+          centers,
+          {},
+          sparse};
+}
 
 // With their sums.
 struct Assigned {
   Assigned(Crew& crew, const Dataset& batch, const Centers& centers)
       : partition(batch, centers.count), means(crew, partition) {
-    assign_once(crew, partition, BatchScreen(batch, centers).view());
+    assign_once(crew, partition, screen_for(batch, centers).view());
     means.absorb(centers);
   }
 

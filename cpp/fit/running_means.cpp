@@ -108,7 +108,7 @@ void RunningMeans::label(const Dataset& batch, int32_t* labels, double* costs) {
   for (const double value : centers.values) {
     if (!std::isfinite(value)) batch.source.reject();
   }
-  label_rows(crew_, batch.source, BatchScreen(batch, centers).view(), labels, costs);
+  label_rows(crew_, batch.source, screen_for(batch, centers).view(), labels, costs);
 }
 
 StreamState state_at(Centers means) {

@@ -52,11 +52,10 @@ Frame frame_for(const Layout& layout, const Centers& centers, bool boxed) {
 
 }  // namespace
 
-Scorer::Dense::Dense(const Layout& layout, const Centers& centers, std::vector<int32_t> order)
-    : frame(frame_for(layout, centers, !order.empty())),
-      screen(layout, frame, centers, std::move(order)),
-      bytes(layout.kernels, screen.view()),
-      view(bytes.view()),
+Scorer::Dense::Dense(const Layout& layout, const Centers& centers,
+                     const std::vector<int32_t>& order)
+    : screen(layout, frame_for(layout, centers, !order.empty()), centers, order, false),
+      view(screen.view()),
       directions(layout, view) {
   view.directions = directions.view();
   if (!view.reordered) return;

@@ -7,10 +7,9 @@
 
 #include "nearmean/model.hpp"
 #include "nearmean/table.hpp"
-#include "score/byte_screen.hpp"
 #include "score/direction_screen.hpp"
+#include "score/fixed_screen.hpp"
 #include "score/kernel_scorer.hpp"
-#include "score/screen.hpp"
 
 namespace nearmean {
 
@@ -44,11 +43,9 @@ class Scorer {
 
  private:
   struct Dense {
-    Dense(const Layout& layout, const Centers& centers, std::vector<int32_t> order);
+    Dense(const Layout& layout, const Centers& centers, const std::vector<int32_t>& order);
 
-    const Frame frame;
-    const Screen screen;
-    const ByteScreen bytes;
+    const FixedScreen screen;
     simd::ScreenView view;
     const DirectionScreen directions;
     std::vector<float> boxes;

@@ -29,12 +29,14 @@ NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows
   Panel panel{scratch};
   float* const costs = scratch + padded_width(screen.geometry) * kPanel;
   const bool by_leasts = (!keeps_bounds(out) || out.groups == 1) && leasts_pay(screen);
-  const int plain_entries = by_leasts ? tile_count(screen) : screen.centers.count;
-  Ranking byte_tops[2];
-  const bool has_bytes = F == Form::integer && screen.bytes.tiles != nullptr;
-  Ranking* tops = has_bytes && !FewCenters<F>::pay(screen, rows) ? byte_tops : nullptr;
-  int entries = tops != nullptr ? screen.centers.count : plain_entries;
-  pad_costs(costs, entries);
+  const auto entries = [&](bool in_bytes) NEARMEAN_LAMBDA {
+    return by_leasts && !in_bytes ? tile_count(screen) : screen.centers.count;
+  };
+  // Until a panel leaves too much in doubt.
+  bool in_bytes =
+      F == Form::integer && screen.bytes.tiles != nullptr && !FewCenters<F>::pay(screen, rows);
+  Ranking tops[2];
+  pad_costs(costs, entries(in_bytes));
   // A quarter of a later panel at each stage, since a burst of prefetches would stall.
   const RowFetcher fetcher(screen, rows);
   const auto fetch_ahead = [&](int first, int quarter) NEARMEAN_LAMBDA {
@@ -54,19 +56,18 @@ NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows
           continue;
         }
       }
-      if (tops != nullptr &&
-          !rank_in_bytes(screen, panel, costs, rows, first + kPanel, byte_tops)) {
-        tops = nullptr;
-        pad_costs(costs, entries = plain_entries);
-      }
-      if (tops == nullptr && by_leasts)
+      if (in_bytes && !rank_in_bytes(screen, panel, costs, rows, first + kPanel, tops))
+        pad_costs(costs, entries(in_bytes = false));
+      if (!in_bytes && by_leasts)
         sweep_for_leasts<F>(screen, scratch, costs);
-      else if (tops == nullptr)
+      else if (!in_bytes)
         sweep_centers<F>(screen, scratch, costs, rows, first + kPanel);
     }
     for (int half = 0; half < 2 && half * kLanes < panel.count; ++half) {
       fetch_ahead(first, 2 + half);
-      if (!finish_half<F>(screen, exact, panel, half, costs, entries, out, tops)) return false;
+      if (!finish_half<F>(screen, exact, panel, half, costs, entries(in_bytes), out,
+                          in_bytes ? tops : nullptr))
+        return false;
     }
   }
   return true;

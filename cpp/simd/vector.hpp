@@ -131,25 +131,22 @@ NEARMEAN_INLINE Vec<T> load_first(const T* from, int count) {
 }
 
 // A masked load takes ten cycles on a Zen 1, and moving the lanes of a plain one takes two.
-constexpr bool kMovesLanes = NEARMEAN_X86_BYTES == 32;
-
+#if NEARMEAN_X86_BYTES == 32
 // The last `count` lanes, then zeros.
 template <typename V>
 NEARMEAN_INLINE V last_lanes(V values, int count) {
   const Ints sources = lane_numbers() + (kLanes - count * static_cast<int>(sizeof values[0] / 4));
-#if NEARMEAN_X86_BYTES == 32
   return (V)((Ints)_mm256_permutevar8x32_ps((Floats)values, (__m256i)sources) & (sources < kLanes));
-#else
-  __builtin_unreachable();
-#endif
 }
+#endif
 
 // Values j to `end` of an array, as far as they fit, then zeros. Reads nothing outside the array.
 template <typename T>
 NEARMEAN_INLINE Vec<T> load_until(const T* array, int64_t j, int64_t end) {
   end = lesser(end, j + kLanesOf<T>);
-  if (kMovesLanes && end >= kLanesOf<T>)
-    return last_lanes(load(array + end - kLanesOf<T>), end - j);
+#if NEARMEAN_X86_BYTES == 32
+  if (end >= kLanesOf<T>) return last_lanes(load(array + end - kLanesOf<T>), end - j);
+#endif
   return load_first(array + j, end - j);
 }
 
@@ -239,7 +236,9 @@ template <typename In>
 NEARMEAN_INLINE Doubles load_doubles_until(const In* array, int64_t j, int64_t end) {
   constexpr int kWidth = kLanesOf<double>;
   end = lesser(end, j + kWidth);
-  if (kMovesLanes && end >= kWidth) return last_lanes(load_doubles(array + end - kWidth), end - j);
+#if NEARMEAN_X86_BYTES == 32
+  if (end >= kWidth) return last_lanes(load_doubles(array + end - kWidth), end - j);
+#endif
   In part[kLanesOf<In>];
   store(part, load_first(array + j, end - j));
   return load_doubles(part);

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.preprocessing import normalize
 
 from nearmean import KMeans
@@ -113,10 +114,29 @@ def test_the_threads_change_no_bit(width):
 
 
 @pytest.mark.parametrize("size", [2.0**-450, 2.0**450])
-def test_the_units_change_no_label(size):
-    X = texts(300)
-    expected = KMeans(6, random_state=0).fit(X).labels_
-    assert_array_equal(KMeans(6, random_state=0).fit(X * size).labels_, expected)
+@pytest.mark.parametrize(("n", "k"), [(300, 6), (7000, 40)])
+def test_the_units_change_no_label(n, k, size):
+    X = texts(n)
+    expected = KMeans(k, random_state=0).fit(X).labels_
+    assert_array_equal(KMeans(k, random_state=0).fit(X * size).labels_, expected)
+
+
+@pytest.mark.parametrize("weight", [1e-60, 1, 1e60])
+def test_moves_chosen_in_float32_leave_few_worth_making(weight):
+    X, k = texts(7000), 40
+    factors = np.linspace(0.5, 2, 900)
+    rows = X.toarray() * np.sqrt(factors)
+
+    def movable(refine):
+        estimator = KMeans(k, refine=refine, feature_weights=factors, random_state=0)
+        labels = estimator.fit(X, sample_weight=np.full(7000, weight)).labels_
+        sizes, own = np.bincount(labels), labels[:, None] == np.arange(k)
+        costs = cdist(rows, own.T @ rows / sizes[:, None], "sqeuclidean")
+        changes = costs * sizes / np.where(own, np.maximum(sizes - 1, 1e-9), sizes + 1)
+        return np.mean(changes.argmin(axis=1) != labels)
+
+    assert movable("none") > 0.02
+    assert movable("auto") < 0.004
 
 
 @pytest.mark.parametrize("heavy", [1e9, 1e18])
