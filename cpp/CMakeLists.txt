@@ -78,7 +78,7 @@ if(NEARMEAN_FIT)
   add_library(nearmean_core STATIC ${all_objects}
     runtime/cpu_limit.cpp runtime/team.cpp
     batch/code_matrix.cpp batch/columns.cpp batch/directions.cpp batch/distances.cpp
-    batch/levels.cpp batch/matrix.cpp batch/predict.cpp batch/sketch.cpp
+    batch/few_mismatches.cpp batch/levels.cpp batch/matrix.cpp batch/predict.cpp batch/sketch.cpp
     fit/assigner.cpp fit/bounds.cpp fit/coverage.cpp fit/dataset.cpp fit/distinct.cpp fit/effort.cpp
     fit/elimination.cpp fit/fit.cpp fit/grouping.cpp fit/hartigan.cpp fit/isodata.cpp
     fit/kernel_fit.cpp fit/kernel_sums.cpp fit/lloyd.cpp fit/mean_table.cpp fit/means.cpp

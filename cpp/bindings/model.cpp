@@ -1,5 +1,6 @@
 #include <pybind11/stl/filesystem.h>
 
+#include "batch/few_mismatches.hpp"
 #include "bindings/convert.hpp"
 #include "nearmean/batch.hpp"
 #include "nearmean/model_file.hpp"
@@ -84,9 +85,16 @@ py::array distances_between(const Space& space, const Table& rows, const Table& 
   return matrix.first;
 }
 
-// None unless both hold small integers. Rows that are their own targets are given once.
+// None unless both hold integers, and either few or small ones. Rows that are their own targets are
+// given once.
 py::object mismatches_between(const Table& rows, const Table& targets, int threads) {
   if (!holds_integers(rows) || !holds_integers(targets)) return py::none();
+  if (mismatches_are_few(rows, targets)) {
+    const auto matrix = new_matrix(rows.rows, targets.rows, false);
+    without_gil(
+        [&] { count_few_mismatches(rows, targets, static_cast<double*>(matrix.second.data)); });
+    return matrix.first;
+  }
   const Execution execution = execution_with(threads);
   const auto found = without_gil([&] {
     return CodeMatrix::with_space(targets.numbers[0], targets.rows, CategoryKind::integer,

@@ -42,7 +42,15 @@ def mismatches(X, Y):
 def test_mismatches_are_counted(kind, layout):
     known, met, dtype = VALUES[kind]
     rng = np.random.default_rng(0)
-    for n, d, m in [(1, 9, 30), (9, 8, 2), (300, 75, 30), (700, 41, 3), (1100, 3, 30)]:
+    for n, d, m in [
+        (1, 9, 30),
+        (9, 8, 2),
+        (300, 75, 30),
+        (700, 41, 3),
+        (1100, 3, 30),
+        (5, 600, 4),
+        (2000, 9, 40),
+    ]:
         Y, X = rng.choice(np.array(known, dtype), (m, d)), rng.choice(np.array(met, dtype), (n, d))
         X[:, 1::5], X[:, 2::7] = known[0], known[1]
         expected = mismatches(X, Y)
@@ -113,6 +121,7 @@ def test_any_byte_but_zero_is_true(layout):
         assert_array_equal(expected.transform(odd), expected.transform(clean))
         assert [expected.model_.predict_one(row) for row in odd] == list(expected.labels_)
     assert_array_equal(pairwise_distances(odd), pairwise_distances(clean))
+    assert_array_equal(pairwise_distances(odd, clean[:3], "hamming"), mismatches(clean, clean[:3]))
     rows = sparse.csr_array(clean)
     expected = KMeans(3, random_state=0).fit(rows).inertia_
     rows.data.view(np.uint8)[:] = 255
