@@ -139,7 +139,8 @@ void Assigner::prepare_later_passes(const simd::ScreenView& screen) {
 
 simd::ScreenView Assigner::prepare_screen() {
   const Source& source = partition_.data.source;
-  if (SparseScreen* sparse = screen_.sparse()) {
+  const auto still = std::count(drift_.begin(), drift_.end(), 0.0F);
+  if (SparseScreen* sparse = screen_.sparse(); sparse != nullptr && still < clusters_) {
     crew_.team.run(sparse->parts(), 1.0 * clusters_ * source.layout().width(),
                    [&](int64_t part, int) { sparse->refresh(part); });
   }
@@ -151,7 +152,6 @@ simd::ScreenView Assigner::prepare_screen() {
   if (sketch_) screen.sketch = sketch_->refresh(crew_, screen);
   // Only while most centres move do whole blocks meet them all. Finer bounds than steps would lose
   // more by bytes than they save.
-  const auto still = std::count(drift_.begin(), drift_.end(), 0.0F);
   if (sketch_ || !grouping_.in_steps() || (!partition_.first_step() && 2 * still > clusters_))
     return screen;
   return bytes_.emplace(source.layout().kernels, screen).view();
