@@ -9,7 +9,7 @@ option(NEARMEAN_FIT "Build the C++ fitting library as well as the scoring librar
 option(NEARMEAN_TESTS "Build the native tests" OFF)
 option(NEARMEAN_FUZZ "Build the model file's fuzzer (Clang only)" OFF)
 option(NEARMEAN_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-set(NEARMEAN_SANITIZED_SIMD "" CACHE STRING "If set, the only instruction set whose kernels are sanitized")
+set(NEARMEAN_SANITIZED_SIMD "" CACHE STRING "If set, the only instruction set whose kernels are sanitized. AVX-512 is built only if it is that one")
 set(NEARMEAN_PORTABLE_BYTES "" CACHE STRING "For tests: the baseline's vector width, without intrinsics")
 
 if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")

@@ -3,7 +3,7 @@ include_directories(. include)
 
 # simd: for each instruction set, one object with every kernel and one with those that score.
 function(add_kernels target)
-  if(NEARMEAN_SANITIZED_SIMD AND NOT target MATCHES "baseline|avx2|${NEARMEAN_SANITIZED_SIMD}")
+  if(NEARMEAN_SANITIZED_SIMD AND target STREQUAL "avx512" AND NOT target STREQUAL NEARMEAN_SANITIZED_SIMD)
     return()
   endif()
   foreach(kind all scoring)

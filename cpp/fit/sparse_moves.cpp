@@ -41,13 +41,18 @@ SparseMoves::SparseMoves(Crew& crew, const Partition& partition)
     }
   }
   measure();
-  // Float32 must keep enough digits of the costs, and copying the sums must take less than it
-  // saves.
-  if (clusters_.size() < kFewestRough || alone_ || !(lengths() < 64 * cost())) return;
+  // Float32 must keep enough digits of the costs.
+  if (clusters_.size() >= kFewestRough && !alone_ && lengths() < 64 * cost()) make_rough_sums();
+}
+
+void SparseMoves::make_rough_sums() {
   double weight = 0;
-  for (const Cluster& cluster : clusters_) weight += cluster.weight;
-  rough_.emplace(crew, layout_, sums_.data(), stride_,
-                 std::sqrt(*std::max_element(norms_.begin(), norms_.end())), weight);
+  double norm = 0;
+  for (int64_t row = 0; row < data_.rows(); ++row) {
+    weight += data_.weight(row);
+    if (data_.weight(row) > 0) norm = std::max(norm, norms_[row]);
+  }
+  rough_.emplace(crew_, layout_, sums_.data(), stride_, std::sqrt(norm), weight);
 }
 
 // Threads list the rows of a batch that want to move, and the caller then moves them in order.

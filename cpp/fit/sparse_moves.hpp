@@ -64,6 +64,7 @@ class SparseMoves {
   // Leaves the cluster's squares and merit out of date.
   void add(const Block& block, const simd::Rows& rows, int row, int cluster, int sign);
   void measure();
+  void make_rough_sums();
   double move_listed(const Block& block, const std::vector<int32_t>& listed);
 
   Crew& crew_;

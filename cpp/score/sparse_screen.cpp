@@ -109,7 +109,6 @@ simd::ScreenView SparseScreen::view() const {
                  nonzeros_.data(),
                  nullptr,
                  singles_.data(),
-                 0x1p120 - *std::max_element(norms_.begin(), norms_.end()),
                  std::count(unsigned_.begin(), unsigned_.end(), 0) == 0};
   return view;
 }

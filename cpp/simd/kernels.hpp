@@ -127,7 +127,6 @@ struct SparseCenters {
   const int32_t* places = nullptr;  // by feature: its line of the columns, if they have fewer
   // For labels alone, instead of the columns: the same in float32.
   const float* singles = nullptr;
-  double most_row_norm = 0;      // whose products with them cannot overflow
   bool unsigned_values = false;  // if true, none of them is negative
 };
 

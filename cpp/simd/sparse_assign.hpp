@@ -44,6 +44,7 @@ struct RowDoubt {
   T of_product;
   T of_norms;
 
+  // Infinite or NaN if the product has overflowed, and so the estimate then bounds nothing.
   [[nodiscard]] NEARMEAN_INLINE T error(const ScreenView& screen, T norms, T product) const {
     const T error = estimate_error(norms, entries, screen.geometry.dims);
     if (screen.sparse.singles == nullptr) return error;
@@ -64,7 +65,6 @@ NEARMEAN_OUTLINE RowDoubt<double> estimate_products(const ScreenView& screen, co
       sparse.multiply<true>([table = centers.singles, stride = centers.stride](int j)
                                 NEARMEAN_LAMBDA { return table + j * stride; },
                             centers.stride, out);
-  if (!(norm < centers.most_row_norm)) return {norm, entries, 0, __builtin_inf()};
   const double share = (entries + 4) * 0x1p-23;
   if (share < 0.5 && centers.unsigned_values && !sparse.has_negatives())
     return {norm, entries, 2 * share, 0x1p-80};

@@ -126,10 +126,11 @@ def test_moves_chosen_in_float32_leave_few_worth_making(weight):
     X, k = texts(7000), 40
     factors = np.linspace(0.5, 2, 900)
     rows = X.toarray() * np.sqrt(factors)
+    X, weights = sparse.vstack([X, 1e40 * X[:1]]), np.r_[np.full(7000, weight), 0]
 
     def movable(refine):
         estimator = KMeans(k, refine=refine, feature_weights=factors, random_state=0)
-        labels = estimator.fit(X, sample_weight=np.full(7000, weight)).labels_
+        labels = estimator.fit(X, sample_weight=weights).labels_[:-1]
         sizes, own = np.bincount(labels), labels[:, None] == np.arange(k)
         costs = cdist(rows, own.T @ rows / sizes[:, None], "sqeuclidean")
         changes = costs * sizes / np.where(own, np.maximum(sizes - 1, 1e-9), sizes + 1)

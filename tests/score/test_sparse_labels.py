@@ -32,15 +32,22 @@ def test_ties_too_near_for_float32(d, k, density, signed):
     assert_array_equal(labels, nearest(rows, centers))
 
 
-def test_products_that_cancel_are_not_trusted():
-    """Only the rows have signs, and their large terms add up to nothing."""
+@pytest.mark.parametrize("signed", ["rows", "centres"])
+def test_products_that_cancel_are_not_trusted(signed):
+    """The centres are equally long, and their large terms with a row add up to almost nothing."""
     rng = np.random.default_rng(0)
-    centers = np.zeros((20, 400))
-    centers[:, :2] = 1 + rng.random((20, 1))
-    centers[:, 1] += 1e-7 * rng.random(20)
-    centers[:, 2:22] = np.diag(np.sqrt(9 - np.square(centers[:, :2]).sum(axis=1)))
-    rows = np.zeros((300, 400))
-    rows[:, :2] = rng.uniform(10, 100, (300, 1)) * [1, -1]
+    centers, rows = np.zeros((20, 400)), np.zeros((300, 400))
+    centers[:, :2] = rng.uniform(1, 2, (20, 1)) * [1, 3] + 1e-8 * rng.random((20, 2))
+    centers[:, 2:22] = np.diag(np.sqrt(49 - np.square(centers).sum(axis=1)))
+    rows[:, :2] = rng.uniform(10, 100, (300, 1)) * [3, 1]
+    (rows if signed == "rows" else centers)[:, 1] *= -1
+    labels = Model.from_centers(centers).predict(sparse.csr_array(rows))
+    assert_array_equal(labels, nearest(rows, centers))
+
+
+def test_products_that_overflow_float32_are_not_trusted():
+    rng = np.random.default_rng(0)
+    centers, rows = 1e14 * points(rng, 23, 40, 1), 1e25 * points(rng, 99, 40, 0.5)
     labels = Model.from_centers(centers).predict(sparse.csr_array(rows))
     assert_array_equal(labels, nearest(rows, centers))
 
