@@ -75,8 +75,9 @@ function(export_library target name)
 endfunction()
 
 if(NEARMEAN_FIT)
-  add_library(nearmean_core STATIC ${all_objects}
-    runtime/cpu_limit.cpp runtime/team.cpp
+  add_library(nearmean_team OBJECT runtime/team.cpp) # the only file that is compiled for OpenMP
+  add_library(nearmean_core STATIC ${all_objects} $<TARGET_OBJECTS:nearmean_team>
+    runtime/cpu_limit.cpp
     batch/code_matrix.cpp batch/columns.cpp batch/directions.cpp batch/distances.cpp
     batch/few_mismatches.cpp batch/levels.cpp batch/matrix.cpp batch/predict.cpp batch/sketch.cpp
     fit/assigner.cpp fit/bounds.cpp fit/coverage.cpp fit/dataset.cpp fit/distinct.cpp fit/effort.cpp
@@ -96,7 +97,8 @@ if(NEARMEAN_FIT)
     find_package(OpenMP COMPONENTS CXX)
   endif()
   if(OpenMP_CXX_FOUND)
-    target_link_libraries(nearmean_core PRIVATE OpenMP::OpenMP_CXX)
+    target_link_libraries(nearmean_team PRIVATE OpenMP::OpenMP_CXX)
+    target_link_libraries(nearmean_core INTERFACE $<LINK_ONLY:OpenMP::OpenMP_CXX>)
   endif()
   export_library(nearmean_core core)
 endif()

@@ -15,12 +15,8 @@ inline void assign_once(Crew& crew, Partition& partition, const simd::ScreenView
 
 // Centres for one pass over a batch. Their own middle is a better origin than a few rows give.
 inline FixedScreen screen_for(const Dataset& batch, const Centers& centers) {
-  const bool sparse = batch.source.sparse();
-  return {batch.layout(),
-          sparse ? batch.frame : Frame(batch.layout(), centers, centers.count).suited_to(centers),
-          centers,
-          {},
-          sparse};
+  if (batch.source.sparse()) return {batch.source, batch.frame, centers};
+  return {batch.source, Frame(batch.layout(), centers, centers.count).suited_to(centers), centers};
 }
 
 // With their sums.

@@ -8,12 +8,13 @@ namespace nearmean {
 
 class FixedScreen {
  public:
-  // The last two are as for a Screen.
-  FixedScreen(const Layout& layout, Frame frame, const Centers& centers, std::vector<int32_t> order,
-              bool sparse)
+  // As a Screen, for a Layout or a Source.
+  template <typename Rows>
+  FixedScreen(const Rows& rows, Frame frame, const Centers& centers,
+              std::vector<int32_t> order = {})
       : frame_(std::move(frame)),
-        screen_(layout, frame_, centers, std::move(order), sparse),
-        bytes_(layout.kernels, screen_.view()) {}
+        screen_(rows, frame_, centers, std::move(order)),
+        bytes_(simd::kernels(), screen_.view()) {}
 
   [[nodiscard]] const simd::ScreenView& view() const { return bytes_.view(); }
 

@@ -54,7 +54,7 @@ Frame frame_for(const Layout& layout, const Centers& centers, bool boxed) {
 
 Scorer::Dense::Dense(const Layout& layout, const Centers& centers,
                      const std::vector<int32_t>& order)
-    : screen(layout, frame_for(layout, centers, !order.empty()), centers, order, false),
+    : screen(layout, frame_for(layout, centers, !order.empty()), centers, order),
       view(screen.view()),
       directions(layout, view) {
   view.directions = directions.view();

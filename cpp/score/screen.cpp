@@ -19,7 +19,22 @@ float tie_break(const Layout& layout, int centers) {
 }  // namespace
 
 Screen::Screen(const Layout& layout, const Frame& frame, const Centers& centers,
-               std::vector<int32_t> order, bool sparse)
+               std::vector<int32_t> order)
+    : Screen(Unfilled{}, layout, frame, centers, std::move(order)) {
+  fill_frame();
+}
+
+Screen::Screen(const Source& rows, const Frame& frame, const Centers& centers,
+               std::vector<int32_t> order)
+    : Screen(Unfilled{}, rows.layout(), frame, centers, std::move(order)) {
+  if (rows.sparse())
+    sparse_.emplace(layout_, centers.view(), SparseScreen::Use::labels);
+  else
+    fill_frame();
+}
+
+Screen::Screen(Unfilled /*unfilled*/, const Layout& layout, const Frame& frame,
+               const Centers& centers, std::vector<int32_t> order)
     : layout_(layout),
       frame_(frame),
       centers_(centers),
@@ -36,14 +51,13 @@ Screen::Screen(const Layout& layout, const Frame& frame, const Centers& centers,
   }
   for (int position = 0; position < centers.count; ++position)
     position_of_[center_at_[position]] = position;
-  if (sparse) {
-    sparse_.emplace(layout, centers.view(), SparseScreen::Use::labels);
-    return;
-  }
-  if (!frame.screens()) return;
-  const int width = frame_view_.slots + layout.geometry.words;
+}
+
+void Screen::fill_frame() {
+  if (!frame_.screens()) return;
+  const int width = frame_view_.slots + layout_.geometry.words;
   const bool in_lanes = grouped_ || width <= simd::most_panel_width(frame_view_.form);
-  framed_ = Arrangement(centers.count, width, in_lanes ? layout.kernels.lanes : 0);
+  framed_ = Arrangement(centers_.count, width, in_lanes ? layout_.kernels.lanes : 0);
   for (const int32_t center : center_at_) update(center);
 }
 

@@ -14,10 +14,10 @@ class Screen {
  public:
   // `order` lists the centres for a search by groups. Without it, that search is not prepared.
   Screen(const Layout& layout, const Frame& frame, const Centers& centers,
-         std::vector<int32_t> order = {}, bool sparse = false);
+         std::vector<int32_t> order = {});
+  // For these rows, which may be sparse.
   Screen(const Source& rows, const Frame& frame, const Centers& centers,
-         std::vector<int32_t> order = {})
-      : Screen(rows.layout(), frame, centers, std::move(order), rows.sparse()) {}
+         std::vector<int32_t> order = {});
 
   // Call after a centre changes. Threads may update different centres at once.
   void update(int center);
@@ -26,6 +26,11 @@ class Screen {
   [[nodiscard]] simd::ScreenView view() const;
 
  private:
+  struct Unfilled {};
+  Screen(Unfilled, const Layout& layout, const Frame& frame, const Centers& centers,
+         std::vector<int32_t> order);
+  void fill_frame();
+
   const Layout& layout_;
   const Frame& frame_;
   const Centers& centers_;
