@@ -56,8 +56,10 @@ NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows
           continue;
         }
       }
-      if (in_bytes && !rank_in_bytes(screen, panel, costs, rows, first + kPanel, tops))
-        pad_costs(costs, entries(in_bytes = false));
+      if (in_bytes && !rank_in_bytes(screen, panel, costs, rows, first + kPanel, tops)) {
+        in_bytes = false;
+        pad_costs(costs, entries(in_bytes));
+      }
       if (!in_bytes && by_leasts)
         sweep_for_leasts<F>(screen, scratch, costs);
       else if (!in_bytes)

@@ -144,20 +144,24 @@ class SparseEntries {
   }
 };
 
+// For `multiply`, from table[feature][stride].
+template <typename T>
+NEARMEAN_INLINE auto lines_of(const T* table, int64_t stride) {
+  return [=](int j) NEARMEAN_LAMBDA { return table + j * stride; };
+}
+
 double sparse_cost(const Geometry& geometry, const Rows& rows, int row, const Nonzeros& center) {
   return SparseEntries(geometry, rows, row).exact_at(center, geometry.dims);
 }
 
 NEARMEAN_OUTLINE double sparse_products(const Geometry& geometry, const Rows& rows, int row,
                                         const double* table, int64_t stride, double* out) {
-  return SparseEntries(geometry, rows, row)
-      .multiply([=](int j) NEARMEAN_LAMBDA { return table + j * stride; }, stride, out);
+  return SparseEntries(geometry, rows, row).multiply(lines_of(table, stride), stride, out);
 }
 
 double rough_products(const Geometry& geometry, const Rows& rows, int row, double unit,
                       const float* table, int64_t stride, double* out) {
-  return SparseEntries(geometry, rows, row)
-      .multiply([=](int j) NEARMEAN_LAMBDA { return table + j * stride; }, stride, out, unit);
+  return SparseEntries(geometry, rows, row).multiply(lines_of(table, stride), stride, out, unit);
 }
 
 // Writes a row's products with the centres, and returns its squared length.

@@ -62,9 +62,7 @@ NEARMEAN_OUTLINE RowDoubt<double> estimate_products(const ScreenView& screen, co
   if (centers.singles == nullptr) return {meet_centers(screen, rows, row, out), entries, 0, 0};
   const SparseEntries sparse(screen.geometry, rows, row);
   const double norm =
-      sparse.multiply<true>([table = centers.singles, stride = centers.stride](int j)
-                                NEARMEAN_LAMBDA { return table + j * stride; },
-                            centers.stride, out);
+      sparse.multiply<true>(lines_of(centers.singles, centers.stride), centers.stride, out);
   const double share = (entries + 4) * 0x1p-23;
   if (share < 0.5 && centers.unsigned_values && !sparse.has_negatives())
     return {norm, entries, 2 * share, 0x1p-80};

@@ -75,7 +75,7 @@ def counted(count: int, shown: bool) -> Iterable[int]:
 
 
 def centers_of(model: Model) -> Floats:
-    return model._center_table()[0].copy()
+    return model._center_table()[0]
 
 
 def with_centers(space: _core.Space, centers: Floats) -> Model:
@@ -189,7 +189,7 @@ class Sums(NamedTuple):
                 means[empty.pop(0)] = row.point
         if model.metric == "cosine":
             lengths = np.linalg.norm(means, axis=1, keepdims=True)
-            means = np.divide(means, lengths, out=centers, where=lengths > 0)
+            means = np.divide(means, lengths, out=centers.copy(), where=lengths > 0)
         return with_centers(model._space, means)
 
 

@@ -236,7 +236,7 @@ class KMeans(_numeric.KMeans):
             if not len(empty := np.flatnonzero(sums.weights == 0)):
                 break
             far = blocks.reduce(_blocks.farthest, _blocks.merge_farthest, model, len(empty), None)
-            centers = _blocks.centers_of(model)
+            centers = _blocks.centers_of(model).copy()
             if far:
                 centers[empty[: len(far)]] = [row.point for row in far[: len(empty)]]
             else:
