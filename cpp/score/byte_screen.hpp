@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/buffer.hpp"
-#include "simd/kernels.hpp"
+#include "simd/dispatch.hpp"
 
 namespace nearmean {
 
@@ -18,14 +18,17 @@ class ByteScreen {
   // The screen, with bytes if they would save time. It points into this.
   [[nodiscard]] const simd::ScreenView& view() const { return view_; }
 
+  // On a Zen 1, rounding a row and screening a few pairs take all that is saved at this size if
+  // the rows are noise. Processors with quicker products must save more.
+  static bool pays(int64_t dims, int centers) {
+    const int64_t cost = (simd::has_slow_pairs() ? 3 : 4) * (950 + 10 * dims);
+    return dims >= 24 && centers * (dims - 14) >= cost;
+  }
+
  private:
-  // The saving is twice what rounding a row and screening a few pairs take on a Zen 1, which leaves
-  // a margin for processors with quicker products.
   static bool pays(const simd::ScreenView& screen) {
-    const int64_t dims = screen.geometry.dims;
     return screen.usable && screen.frame.form == simd::Form::integer &&
-           screen.geometry.words == 0 && dims >= 24 &&
-           screen.centers.count * (dims - 14) >= 3800 + 40 * dims;
+           screen.geometry.words == 0 && pays(screen.geometry.dims, screen.centers.count);
   }
 
   Buffer<float> tiles_;

@@ -16,6 +16,7 @@ class FixedScreen {
         screen_(rows, frame_, centers, std::move(order)),
         bytes_(simd::kernels(), screen_.view()) {}
 
+  [[nodiscard]] const Frame& frame() const { return frame_; }
   [[nodiscard]] const simd::ScreenView& view() const { return bytes_.view(); }
 
  private:

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "runtime/buffer.hpp"
+#include "score/byte_screen.hpp"
 
 namespace nearmean {
 namespace {
@@ -36,13 +37,19 @@ bool takes_integers(const Layout& layout) {
   return layout.kernels.fast_integers && layout.geometry.dims <= 8192;
 }
 
+// Rounding each row takes time too, and so does widening each sum.
+bool repays_rounding(int dims, int screened) {
+  return dims >= 12 && screened >= 24 && int64_t{screened} * (dims - 8) >= 384;
+}
+
 simd::Form choose_form(const Layout& layout, int screened) {
   const int dims = layout.geometry.dims;
   if (layout.geometry.absolute) return simd::Form::absolute;
   if (dims <= simd::kMostDirectDims) return simd::Form::squares;
-  // Rounding each row takes time too, and so does widening each sum.
-  const bool repaid = dims >= 12 && screened >= 24 && int64_t{screened} * (dims - 8) >= 384;
-  return repaid && takes_integers(layout) ? simd::Form::integer : simd::Form::dot;
+  // Integers also lead to bytes, and for wide rows to sketches and small bounds.
+  const bool useful = !simd::has_slow_pairs() || dims >= 96 || ByteScreen::pays(dims, screened);
+  return useful && repays_rounding(dims, screened) && takes_integers(layout) ? simd::Form::integer
+                                                                             : simd::Form::dot;
 }
 
 }  // namespace
@@ -129,6 +136,13 @@ simd::FrameView Frame::view(float largest_norm) const {
 Frame Frame::in_integers() const {
   Frame rounded = *this;
   if (form_ == simd::Form::dot && takes_integers(layout_)) rounded.form_ = simd::Form::integer;
+  return rounded;
+}
+
+std::optional<Frame> Frame::for_lone_rows(const Centers& centers) const {
+  if (form_ != simd::Form::dot || !repays_rounding(centers.dims, centers.count)) return {};
+  Frame rounded = in_integers().suited_to(centers);
+  if (rounded.form_ != simd::Form::integer) return {};
   return rounded;
 }
 

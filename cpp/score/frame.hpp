@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <optional>
 
 #include "runtime/buffer.hpp"
 #include "score/layout.hpp"
@@ -23,6 +24,9 @@ class Frame {
 
   // The same frame, with integers in place of float products if the target has them.
   [[nodiscard]] Frame in_integers() const;
+  // A row that comes alone waits for loads of the centres, so integers may suit it though they do
+  // not suit a batch. Empty if this frame is as good.
+  [[nodiscard]] std::optional<Frame> for_lone_rows(const Centers& centers) const;
   // The same frame, with products in place of squared differences.
   [[nodiscard]] Frame in_products() const;
   // The same frame, by direct differences.

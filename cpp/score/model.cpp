@@ -58,6 +58,8 @@ Scorer::Dense::Dense(const Layout& layout, const Centers& centers,
       view(screen.view()),
       directions(layout, view) {
   view.directions = directions.view();
+  if (std::optional<Frame> frame = screen.frame().for_lone_rows(centers))
+    view.lone = &lone.emplace(layout, std::move(*frame), centers).view();
   if (!view.reordered) return;
   boxes = boxes_of(layout, view);
   view.boxes = boxes.data();

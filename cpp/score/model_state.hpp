@@ -48,6 +48,7 @@ class Scorer {
     const FixedScreen screen;
     simd::ScreenView view;
     const DirectionScreen directions;
+    std::optional<FixedScreen> lone;
     std::vector<float> boxes;
   };
   struct Sparse {

@@ -33,6 +33,13 @@ bool has_features(unsigned extended, unsigned more_extended, unsigned saved_stat
   return __get_cpuid_count(7, 0, &a, &b, &c, &d) != 0 && (b & extended) == extended &&
          (c & more_extended) == more_extended;
 }
+
+unsigned processor_family() {
+  unsigned signature = 0;
+  unsigned unused = 0;
+  __get_cpuid(1, &signature, &unused, &unused, &unused);
+  return (signature >> 8 & 0xF) + (signature >> 20 & 0xFF);
+}
 #endif
 
 const Kernels& choose() {
@@ -68,6 +75,16 @@ std::vector<const Kernels*> supported_kernels() {
 const Kernels& kernels() {
   static const Kernels& chosen = choose();
   return chosen;
+}
+
+// AMD's family 23, which is Zen 1 and 2, has two units for products of floats and one for integers.
+bool has_slow_pairs() {
+#ifdef NEARMEAN_HAS_avx2
+  static const bool slow = &kernels() == &avx2::kKernels && processor_family() == 23;
+  return slow;
+#else
+  return false;
+#endif
 }
 
 }  // namespace nearmean::simd

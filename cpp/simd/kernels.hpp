@@ -161,6 +161,7 @@ struct ScreenView {
   ByteView bytes = {};
   const float* boxes = nullptr;  // [run of centres][feature]: the least value and the greatest
   const ScreenView* directions = nullptr;  // for cosine rows of any length
+  const ScreenView* lone = nullptr;        // if another screen is quicker for one row
 };
 
 // Short stand-ins for wide vectors of the integer form, and in that form themselves.

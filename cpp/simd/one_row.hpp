@@ -82,7 +82,8 @@ NEARMEAN_INLINE bool can_screen(const ScreenView& screen, const Rows& rows) {
   return screen.usable && (!rows.single || screen.frame.shift32 != nullptr);
 }
 
-int label_one(const ScreenView& screen, const Rows& rows, int row) {
+int label_one(const ScreenView& given, const Rows& rows, int row) {
+  const ScreenView& screen = given.lone == nullptr ? given : *given.lone;
   const int64_t width = padded_width(screen.geometry);
   const int64_t saved = int64_t{screen.centers.count - 4} * (screen.geometry.dims + 24);
   return saved > 900 && width <= kMostLoneWidth && can_screen(screen, rows)
