@@ -8,10 +8,11 @@ namespace {
 
 // The code of an integer, which is usually the next after the last one's.
 int32_t code_after(int32_t last, const std::vector<Category>& vocabulary, int64_t value) {
-  const CategoryView category = integer_category(value);
-  const bool next = last + 1 < static_cast<int32_t>(vocabulary.size()) &&
-                    compare(category, view_of(vocabulary[last + 1])) == 0;
-  return next ? last + 1 : code_of(vocabulary, category);
+  if (last + 1 < static_cast<int32_t>(vocabulary.size()) && value == static_cast<int32_t>(value)) {
+    const Category& next = vocabulary[last + 1];
+    if (is_number(next.kind) && next.number == static_cast<double>(value)) return last + 1;
+  }
+  return code_of(vocabulary, integer_category(value));
 }
 
 // Two values such as -1 and 1. An unknown code between them would cost them their single bit.
@@ -21,6 +22,12 @@ bool is_parted_pair(const Feature& feature) {
 }
 
 }  // namespace
+
+CodeMatrix::CodeMatrix(size_t columns) {
+  bases_.reserve(columns);
+  starts_.reserve(columns + 1);
+  lookups_.reserve(2 * columns);
+}
 
 bool CodeMatrix::add(const Feature& feature, Range range, const SmallValues* seen) {
   constexpr uint64_t kWidest = 255;
@@ -54,7 +61,7 @@ std::optional<CodeMatrix> CodeMatrix::of(const Space& space, const Strip& matrix
     return {};
   }
   const auto from = [&](const auto& columns) -> std::optional<CodeMatrix> {
-    CodeMatrix coded;
+    CodeMatrix coded(features.size());
     for (size_t j = 0; j < columns.size(); ++j) {
       if (!coded.add(features[j], columns[j])) return {};
     }
@@ -73,7 +80,7 @@ std::optional<std::pair<Space, CodeMatrix>> CodeMatrix::with_space(const Strip& 
   if (rows == 0 || matrix.columns == 0) return {};
   const std::vector<SmallValues> found = find_small_values(matrix, rows, execution);
   Space space = Space::numeric(matrix.columns, Metric::hamming);
-  CodeMatrix coded;
+  CodeMatrix coded(found.size());
   for (size_t j = 0; j < found.size(); ++j) {
     if (found[j].back() != 0) return {};
     Feature& feature = space.features[j];
@@ -87,10 +94,13 @@ std::optional<std::pair<Space, CodeMatrix>> CodeMatrix::with_space(const Strip& 
 }
 
 std::vector<CodeColumn> CodeMatrix::columns(const Strip& matrix) const {
-  std::vector<CodeColumn> columns(bases_.size());
+  const Strip first{matrix.data, matrix.type, matrix.row_stride, 0, 1};
+  std::vector<CodeColumn> columns(bases_.size(), {first, 0, nullptr, 0});
   for (int j = 0; j < matrix.columns; ++j) {
-    const Strip raw{address_of(matrix, 0, j), matrix.type, matrix.row_stride, 0, 1};
-    columns[j] = {raw, bases_[j], lookups_.data() + starts_[j], starts_[j + 1] - starts_[j]};
+    columns[j].raw.data = address_of(matrix, 0, j);
+    columns[j].base = bases_[j];
+    columns[j].lookup = lookups_.data() + starts_[j];
+    columns[j].lookup_size = starts_[j + 1] - starts_[j];
   }
   return columns;
 }

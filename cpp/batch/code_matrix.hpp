@@ -27,6 +27,8 @@ class CodeMatrix {
   [[nodiscard]] std::vector<CodeColumn> columns(const Strip& matrix) const;
 
  private:
+  explicit CodeMatrix(size_t columns);
+
   // Values that were not `seen` get any code but the unknown one. Both return false as `of` does.
   bool add(const Feature& feature, Range range, const SmallValues* seen = nullptr);
   bool add(const Feature& feature, const SmallValues& seen);

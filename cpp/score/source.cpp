@@ -7,7 +7,6 @@
 
 #include "score/bad_row.hpp"
 #include "score/strip.hpp"
-#include "score/words.hpp"
 
 namespace nearmean {
 namespace {
@@ -69,6 +68,7 @@ Source::Source(const Layout& layout, const Table& table, const char* name)
     single_ = single_ && (std::isnan(fill) || static_cast<float>(fill) == fill);
   }
   single_ = single_ && !layout.cosine();
+  stretches_ = find_stretches(layout, table);
 
   if (const Strip* strip = whole_rows(table); strip != nullptr && !layout.prepares_rows()) {
     values_ = static_cast<const std::byte*>(strip->data);
@@ -197,7 +197,7 @@ simd::Rows Source::read(int64_t first, const int32_t* index, int count, Staging&
       stage<double>(first, once, size, staging);
   }
   if (!stored_words_ && layout_->geometry.words > 0)
-    pack_words(*layout_, *table_, first, index, count, staging.words.data());
+    pack_words(*layout_, *table_, stretches_.get(), first, index, count, staging.words.data());
   return rows;
 }
 

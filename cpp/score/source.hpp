@@ -10,6 +10,7 @@
 #include "runtime/buffer.hpp"
 #include "score/layout.hpp"
 #include "score/sparse_rows.hpp"
+#include "score/words.hpp"
 
 namespace nearmean {
 
@@ -37,7 +38,7 @@ class Source {
   // The same for converting a dense row.
   [[nodiscard]] double reading_work() const {
     return (numbers_in_place() ? 0 : 2 + 0.5 * layout_->geometry.dims) +
-           (stored_words_ ? 0 : static_cast<double>(layout_->fields.size()));
+           (stored_words_ ? 0 : packing_work(*layout_, stretches_.get()));
   }
   [[nodiscard]] bool numbers_in_place() const {
     return values_ != nullptr || sparse() || layout_->geometry.dims == 0;
@@ -114,6 +115,7 @@ class Source {
   const Strip* directions_ = nullptr;  // if they need only to be brought to unit length
   std::vector<const void*> columns_;   // if they need only to be interleaved
   bool single_columns_ = false;
+  std::shared_ptr<const Stretches> stretches_;
   std::shared_ptr<Buffer<std::byte>> stored_values_;
   std::shared_ptr<Buffer<uint32_t>> stored_words_;
   std::shared_ptr<const SparseStaging> stored_sparse_;

@@ -9,7 +9,7 @@ namespace {
 enum Family : uint8_t { kNumber, kText, kMissing };
 
 Family family(CategoryKind kind) {
-  return kind == CategoryKind::missing ? kMissing : kind == CategoryKind::text ? kText : kNumber;
+  return is_number(kind) ? kNumber : kind == CategoryKind::text ? kText : kMissing;
 }
 
 template <typename T>

@@ -13,6 +13,10 @@ namespace nearmean {
 // The code of a category that is text where numbers were fitted, or the reverse.
 constexpr int32_t kWrongTypeCode = -2;
 
+inline bool is_number(CategoryKind kind) {
+  return kind != CategoryKind::missing && kind != CategoryKind::text;
+}
+
 inline CategoryView view_of(const Category& category) {
   return {category.kind, category.number, category.residue, category.text};
 }

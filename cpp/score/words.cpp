@@ -11,9 +11,26 @@ namespace {
 constexpr int kOctet = 8;
 constexpr uint64_t kLowBits = 0x0101010101010101;
 
-uint32_t largest_code(const Field& field) {
-  return std::min(static_cast<uint32_t>(field.cardinality), field.mask());
-}
+// A column's lookup, with the code that its field gives to an unknown category.
+class Coder {
+ public:
+  Coder(const CodeColumn& column, const Field& field)
+      : base_(static_cast<uint64_t>(column.base)),
+        size_(static_cast<uint64_t>(column.lookup_size)),
+        lookup_(column.lookup),
+        largest_(std::min(static_cast<uint32_t>(field.cardinality), field.mask())) {}
+
+  [[nodiscard]] bool has(uint64_t value) const { return value - base_ < size_; }
+  [[nodiscard]] uint32_t code(uint64_t value) const {
+    return std::min(static_cast<uint32_t>(lookup_[value - base_]), largest_);
+  }
+
+ private:
+  uint64_t base_;
+  uint64_t size_;
+  const int32_t* lookup_;
+  uint32_t largest_;
+};
 
 // Bytes that are 0 or 1, as bits.
 uint64_t gather_bits(uint64_t bytes) { return bytes * 0x0102040810204080 >> 56; }
@@ -53,20 +70,15 @@ std::optional<Octet> next_octet(const Layout& layout, const Table& table, const 
         column.raw.row_stride == raw.row_stride && column.raw.type == raw.type &&
         field.bits == head.bits &&
         32 * (field.word - head.word) + field.shift - head.shift == place * head.bits;
-    const auto slot_of = [&](uint64_t value) { return value - static_cast<uint64_t>(column.base); };
-    const auto has = [&](uint64_t value) {
-      return slot_of(value) < static_cast<uint64_t>(column.lookup_size);
-    };
-    const auto code_of = [&](uint64_t value) -> uint64_t {
-      return has(value) ? std::min(static_cast<uint32_t>(column.lookup[slot_of(value)]),
-                                   largest_code(field))
-                        : 0;
-    };
-    if (!adjacent || has(2) || !(has(0) || has(1))) return {};
-    octet.zero_codes |= code_of(0) << 8 * i;
-    octet.flips |= (code_of(0) ^ code_of(1)) << 8 * i;
-    octet.checked |= uint64_t{has(0) && has(1) ? 0xFEU : 0xFFU} << 8 * i;
-    octet.required |= uint64_t{has(0) ? 0U : 1U} << 8 * i;
+    const Coder coder(column, field);
+    const bool has_zero = coder.has(0);
+    const bool has_one = coder.has(1);
+    if (!adjacent || coder.has(2) || !(has_zero || has_one)) return {};
+    const uint64_t zero = has_zero ? coder.code(0) : 0;
+    octet.zero_codes |= zero << 8 * i;
+    octet.flips |= (zero ^ (has_one ? coder.code(1) : 0)) << 8 * i;
+    octet.checked |= uint64_t{has_zero && has_one ? 0xFEU : 0xFFU} << 8 * i;
+    octet.required |= uint64_t{has_zero ? 0U : 1U} << 8 * i;
   }
   return octet;
 }
@@ -78,21 +90,6 @@ Octet in_bits(const Octet* eight) {
     for (int i = 0; i < kOctet; ++i) all.*mask |= gather_bits(eight[i].*mask & kLowBits) << 8 * i;
   }
   return all;
-}
-
-std::vector<Stretch> find_stretches(const Layout& layout, const Table& table) {
-  std::vector<Stretch> stretches;
-  for (size_t f = 0; f < layout.fields.size();) {
-    Stretch stretch{f, {}, {}};
-    while (const std::optional<Octet> octet = next_octet(layout, table, stretch))
-      stretch.octets.push_back(*octet);
-    for (size_t i = 0; layout.fields[f].bits == 1 && i + kOctet <= stretch.octets.size();
-         i += kOctet)
-      stretch.eights.push_back(in_bits(&stretch.octets[i]));
-    f = std::max(f + 1, stretch.end_field());
-    if (!stretch.octets.empty()) stretches.push_back(std::move(stretch));
-  }
-  return stretches;
 }
 
 // The rows to pack, and where they go.
@@ -166,14 +163,13 @@ struct Packer {
   template <typename T, typename Write>
   void read_column(size_t f, Write write) const {
     const CodeColumn column = table.codes[f];
-    const uint32_t largest = largest_code(layout.fields[f]);
+    const Coder coder(column, layout.fields[f]);
     const std::byte* const start = address_of(column.raw, first, 0);
     const auto code_in = [=](int64_t row) __attribute__((always_inline)) {
       // NOLINTNEXTLINE(bugprone-signed-char-misuse): pandas marks a gap with -1
       const auto raw = static_cast<int64_t>(value_at<T>(start + row * column.raw.row_stride));
-      const uint64_t slot = static_cast<uint64_t>(raw) - static_cast<uint64_t>(column.base);
-      if (slot >= static_cast<uint64_t>(column.lookup_size)) refuse(f);
-      return std::min(static_cast<uint32_t>(column.lookup[slot]), largest);
+      if (!coder.has(static_cast<uint64_t>(raw))) refuse(f);
+      return coder.code(static_cast<uint64_t>(raw));
     };
     if (consecutive) {
 #pragma GCC unroll 4
@@ -203,10 +199,32 @@ struct Packer {
 
 }  // namespace
 
-void pack_words(const Layout& layout, const Table& table, int64_t first, const int32_t* index,
-                int count, uint32_t* out) {
-  std::vector<Stretch> stretches;
-  if (count >= kOctet) stretches = find_stretches(layout, table);
+struct Stretches : std::vector<Stretch> {};
+
+std::shared_ptr<const Stretches> find_stretches(const Layout& layout, const Table& table) {
+  Stretches stretches;
+  for (size_t f = 0; f < layout.fields.size() && table.rows >= kOctet;) {
+    Stretch stretch{f, {}, {}};
+    while (const std::optional<Octet> octet = next_octet(layout, table, stretch))
+      stretch.octets.push_back(*octet);
+    for (size_t i = 0; layout.fields[f].bits == 1 && i + kOctet <= stretch.octets.size();
+         i += kOctet)
+      stretch.eights.push_back(in_bits(&stretch.octets[i]));
+    f = std::max(f + 1, stretch.end_field());
+    if (!stretch.octets.empty()) stretches.push_back(std::move(stretch));
+  }
+  return stretches.empty() ? nullptr : std::make_shared<const Stretches>(std::move(stretches));
+}
+
+double packing_work(const Layout& layout, const Stretches* stretches) {
+  size_t steps = layout.fields.size();
+  for (size_t i = 0; stretches != nullptr && i < stretches->size(); ++i)
+    steps -= (kOctet - 1) * (*stretches)[i].octets.size();
+  return static_cast<double>(steps);
+}
+
+void pack_words(const Layout& layout, const Table& table, const Stretches* stretches, int64_t first,
+                const int32_t* index, int count, uint32_t* out) {
   constexpr int kRowsAtOnce = 128;  // so that row-major input stays in the cache between columns
   for (int start = 0; start < count; start += kRowsAtOnce) {
     const Packer packer{layout,
@@ -218,14 +236,14 @@ void pack_words(const Layout& layout, const Table& table, int64_t first, const i
                         index == every_row()};
     packer.clear();
     const auto pack = [&](const Stretch& stretch) { return packer.pack_stretch(stretch); };
-    if (!std::all_of(stretches.begin(), stretches.end(), pack)) {
-      stretches.clear();
+    if (stretches != nullptr && !std::all_of(stretches->begin(), stretches->end(), pack)) {
+      stretches = nullptr;
       packer.clear();
     }
     size_t f = 0;
-    for (const Stretch& stretch : stretches) {
-      while (f < stretch.first_field) packer.pack_column(f++);
-      f = stretch.end_field();
+    for (size_t i = 0; stretches != nullptr && i < stretches->size(); ++i) {
+      while (f < (*stretches)[i].first_field) packer.pack_column(f++);
+      f = (*stretches)[i].end_field();
     }
     while (f < layout.fields.size()) packer.pack_column(f++);
   }
