@@ -10,6 +10,24 @@ int64_t affordable_groups(const Source& source) {
   return 2 + spare_bytes(source) / (4 * source.rows());
 }
 
+// How long products take beside the upkeep of bounds, as a multiple of that with AVX-512.
+int64_t product_time(const Layout& layout) {
+  return int64_t{simd::kMaxLanes} / layout.kernels.lanes * (simd::has_slow_pairs() ? 2 : 1);
+}
+
+// Whether the products repay the smallest groups that there is room for.
+bool repays_fine_groups(const Layout& layout, int clusters) {
+  const int dims = layout.geometry.dims;
+  const int64_t time = product_time(layout);
+  if (dims >= 96 && clusters >= 32) return true;
+  return time > 1 && time * dims >= 96 && clusters >= 16 && time * dims * clusters >= 24000;
+}
+
+// Whether they repay a search by groups. With a feature or two, a single bound does as well.
+bool repays_groups(const Layout& layout, int clusters) {
+  return clusters * (product_time(layout) * std::max(layout.width() - 2, 0) + 10) >= 8000;
+}
+
 // For bounds of one byte; 0 if no one length of step suits most rows. Steps follow the distance
 // from rows to their second centres, unless those start further off than the rows lie from each
 // other.
@@ -104,8 +122,7 @@ Grouping choose_grouping(const Source& source, const Frame& frame, const Centers
     return Grouping{static_cast<int>(ceil_div(clusters, size)), static_cast<int>(size), searched};
   };
   if (source.sparse()) return sized(clusters, false);
-  // The products of wide rows repay the smallest groups that there is room for.
-  if (layout.geometry.dims >= 96 && clusters >= 32 && layout.geometry.words == 0 &&
+  if (repays_fine_groups(layout, clusters) && layout.geometry.words == 0 &&
       frame.view().form == simd::Form::integer) {
     Grouping fine = sized(round_up(ceil_div(clusters, 4 * affordable), 2), true);
     fine.per_step = steps_per_radius(source, frame, centers);
@@ -115,8 +132,8 @@ Grouping choose_grouping(const Source& source, const Frame& frame, const Centers
   const int64_t worthwhile = 256 / (layout.width() + 4);
   const int64_t size =
       round_up(std::max({int64_t{1}, worthwhile, ceil_div(clusters, affordable)}), lanes);
-  const bool costly = int64_t{clusters} * (layout.width() + 8) >= 8000;
-  if (clusters >= 4 * size && (costly || frame.clumped())) return sized(size, true);
+  if (clusters >= 4 * size && (repays_groups(layout, clusters) || frame.clumped()))
+    return sized(size, true);
   // Very wide rows cost more to read than a bound for every centre.
   if (layout.width() >= 64 * clusters && clusters <= affordable) return sized(1, false);
   return sized(clusters, false);
