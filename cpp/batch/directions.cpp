@@ -205,8 +205,8 @@ Directions find_directions(Crew& crew, const Source& source, const simd::ScreenV
       std::min<int64_t>(source.rows() / (in_bytes ? 2 * kRowsPerDirection : kRowsPerDirection),
                         simd::kMostSketchDims));
   const int most = std::min({dims / 3, clusters / 4, affordable}) / kStep * kStep;
-  if (most < 2 * kStep || source.sparse() || screen.geometry.words > 0 ||
-      screen.frame.form != simd::Form::integer || !screen.usable) {
+  if (most == 0 || std::min(dims / 3, affordable) < 2 * kStep || source.sparse() ||
+      screen.geometry.words > 0 || screen.frame.form != simd::Form::integer || !screen.usable) {
     return {};
   }
   Finder finder(crew, source, screen);
