@@ -243,7 +243,7 @@ struct Panel {
                     : rows.single             ? pack_lanes<float>(screen, rows, lanes, out)
                                               : pack_lanes<double>(screen, rows, lanes, out);
       if (screen.frame.form == Form::integer) round_lanes(screen.geometry.dims, norms[half], out);
-      if (screen.geometry.words == 0) continue;
+      if (!kWordsInPanels || screen.geometry.words == 0) continue;
       copy_lanes<false>(rows.words, screen.geometry.words, lanes,
                         out + int64_t{screen.frame.slots} * kPanel);
     }

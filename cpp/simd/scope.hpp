@@ -14,6 +14,8 @@ constexpr bool kScoringOnly = false;
 
 constexpr bool are_packed(const Rows& rows) { return !kScoringOnly && rows.packed != nullptr; }
 constexpr bool are_columns(const Rows& rows) { return !kScoringOnly && rows.by_column != nullptr; }
+// It scores rows with categories one by one, so its panels hold only numbers.
+constexpr bool kWordsInPanels = !kScoringOnly;
 constexpr bool keeps_bounds(const Assignment& out) { return !kScoringOnly && out.upper != nullptr; }
 
 }  // namespace

@@ -27,7 +27,10 @@ NEARMEAN_OUTLINE void sweep_centers(const ScreenView& screen, const float* panel
   int first = 0;
   for (; count - first > 4; first += kTileItems)
     sweep_tile<F, kTileItems>(screen, panel, first, costs, fetcher);
-  if (first < count) sweep_tile<F, 4>(screen, panel, first, costs, fetcher);
+  if (count - first > 2)
+    sweep_tile<F, 4>(screen, panel, first, costs, fetcher);
+  else if (first < count)
+    sweep_tile<F, 2>(screen, panel, first, costs, fetcher);
 }
 
 // Half of a panel after the sweep: kLanes rows, and their costs.

@@ -1,7 +1,7 @@
 // The register tile behind every screen and distance matrix, and the error of its results.
 #pragma once
 
-#include "simd/kernels.hpp"
+#include "simd/scope.hpp"
 #include "simd/vector.hpp"
 
 namespace nearmean::simd {
@@ -175,7 +175,7 @@ NEARMEAN_INLINE void fill_tile(const Geometry& geometry, const FrameView& frame,
       costs[b][v] = sums[b][v];
     }
   }
-  if constexpr (sizeof(T) == 4) {
+  if constexpr (sizeof(T) == 4 && (kWordsInPanels || Items == 1)) {
     if (geometry.words > 0) mismatch_tile(geometry, frame, panel, items, costs);
   }
 }
