@@ -46,7 +46,9 @@ Effort choose_effort(const Dataset& data, const FitOptions& options) {
     effort.iterations = static_cast<int64_t>(std::clamp(6e8 / (pass + 3000), 600.0, 30000.0));
     // Among many rows there are few optima for each centre, and far fewer trials find the best.
     if (n >= 3000 && !recounts) effort.iterations = std::min(effort.iterations, 100 + 30 * k);
-    effort.patience = 1000;
+    // A few means of short rows have few optima.
+    const bool few_optima = k < 7 && !recounts && data.layout().width() <= 16;
+    effort.patience = few_optima ? static_cast<int>(16 + 3 * k * k * k) : 1000;
     effort.least_gain = 3e-4 / static_cast<double>(k);
     effort.polish_gain = 1e-7;
     effort.hartigan_rounds = hartigan ? 100 : 0;
