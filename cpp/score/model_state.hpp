@@ -33,6 +33,7 @@ class Scorer {
   }
   // For labels or distances.
   [[nodiscard]] simd::ScreenView sparse_view(SparseScreen::Use use) const {
+    if (!SparseScreen::may_take_singles(layout, table_.count)) use = SparseScreen::Use::distances;
     Sparse& sparse = sparse_[use == SparseScreen::Use::labels ? 0 : 1];
     std::call_once(sparse.made, [&] {
       sparse.screen.emplace(layout, simd::CenterView{table_.numbers.data(), nullptr, table_.count},

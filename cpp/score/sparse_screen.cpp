@@ -40,7 +40,7 @@ SparseScreen::SparseScreen(const Layout& layout, simd::CenterView centers, Use u
 // Float32 must hold the centres, and tell them apart: they may lie close together, far from 0.
 bool SparseScreen::singles_pay() const {
   const int count = centers_.count;
-  if (count <= layout_.kernels.lanes) return false;
+  if (!may_take_singles(layout_, count)) return false;
   const double largest = *std::max_element(norms_.begin(), norms_.end());
   if (!(largest > 0x1p-60 && largest < 0x1p100)) return false;
   const simd::Rows middle{lines_[count / 2], 0, false, nullptr, nullptr, 1};

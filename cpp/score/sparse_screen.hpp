@@ -28,6 +28,11 @@ class SparseScreen {
   // Keeps references to both.
   SparseScreen(const Layout& layout, simd::CenterView centers, Use use);
 
+  // If not, labels and distances have the same screen.
+  static bool may_take_singles(const Layout& layout, int centers) {
+    return centers > layout.kernels.lanes;
+  }
+
   // Call after a centre changes. Threads may do so for different centres at once.
   void update(int center);
   // Then call this for every part, on any threads.
