@@ -143,6 +143,10 @@ void check_sketches() {
   }
   const Model model = check_fit(problem, 131);
   check_fit(Problem<double>(700, 99, {}, Metric::euclidean), 33);  // bounds in steps, unsketched
+  check_fit(problem, 66);                                          // the shortest sketches
+  // Without AVX-512, narrower rows and fewer centres have such bounds too.
+  check_fit(Problem<float>(900, 25, {}, Metric::euclidean), 245);
+  check_fit(Problem<float>(300, 771, {}, Metric::euclidean), 17);
   for (const SketchUse use : {SketchUse::once, SketchUse::kept})
     CHECK((sketch_size(model, problem.table, use) > 0) == simd::kernels().fast_integers);
   for (float& number : problem.numbers) number = float(random.uniform());
