@@ -10,8 +10,9 @@ namespace {
 
 NEARMEAN_INLINE bool leasts_pay(const ScreenView& screen) {
   constexpr int kMostDims = 48;
+  constexpr int kOpening = kLanes == 8 ? 4 : 8;  // a tile nearly fills a vector of eight
   return screen.geometry.words == 0 && screen.geometry.dims <= kMostDims &&
-         screen.centers.count >= kLanes * (8 + screen.frame.slots);
+         screen.centers.count >= kLanes * (kOpening + screen.frame.slots);
 }
 
 NEARMEAN_INLINE int tile_count(const ScreenView& screen) {
