@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "runtime/buffer.hpp"
+#include "score/narrow_bytes.hpp"
 
 namespace nearmean {
 namespace {
@@ -37,9 +38,10 @@ std::vector<int32_t> order_for_boxes(const Layout& layout, const Centers& center
   constexpr int kMostDims = 8;
   const int dims = centers.dims;
   if (dims > kMostDims || centers.width > 0) return {};
-  // Wider rows are near more boxes, and without them would have the quicker products.
+  // Wider rows are near more boxes, and without them would have the quicker products, or bytes.
   const int fewest_vectors = dims <= simd::kMostDirectDims ? 14 + 11 * dims : 9 * dims * dims / 2;
-  if (centers.count < layout.kernels.lanes * fewest_vectors) return {};
+  const int rivalry = NarrowBytes::pay(layout, centers.count) ? dims - simd::kMostDirectDims : 1;
+  if (centers.count < layout.kernels.lanes * fewest_vectors * rivalry) return {};
   std::vector<int32_t> order(static_cast<size_t>(centers.count));
   std::iota(order.begin(), order.end(), 0);
   split(layout, centers, order.data(), order.data() + order.size());

@@ -139,6 +139,12 @@ Frame Frame::in_integers() const {
   return rounded;
 }
 
+Frame Frame::in_floats() const {
+  Frame unrounded = *this;
+  if (form_ == simd::Form::integer) unrounded.form_ = simd::Form::dot;
+  return unrounded;
+}
+
 std::optional<Frame> Frame::for_lone_rows(const Centers& centers) const {
   if (form_ != simd::Form::dot || !repays_rounding(centers.dims, centers.count)) return {};
   Frame rounded = in_integers().suited_to(centers);

@@ -24,6 +24,8 @@ class Frame {
 
   // The same frame, with integers in place of float products if the target has them.
   [[nodiscard]] Frame in_integers() const;
+  // The reverse.
+  [[nodiscard]] Frame in_floats() const;
   // A row that comes alone waits for loads of the centres, so integers may suit it though they do
   // not suit a batch. Empty if this frame is as good.
   [[nodiscard]] std::optional<Frame> for_lone_rows(const Centers& centers) const;

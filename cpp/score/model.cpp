@@ -46,6 +46,7 @@ CenterTable checked(const Space& space, CenterTable centers) {
 Frame frame_for(const Layout& layout, const Centers& centers, bool boxed) {
   const Frame frame(layout, centers, centers.count);
   if (boxed) return frame.direct();
+  if (NarrowBytes::pay(layout, centers.count)) return frame.in_floats().suited_to(centers);
   // These centres stay where they are, so it is known whether products can tell them apart.
   return (layout.geometry.dims > 1 ? frame.in_products() : frame).suited_to(centers);
 }
@@ -56,7 +57,9 @@ Scorer::Dense::Dense(const Layout& layout, const Centers& centers,
                      const std::vector<int32_t>& order)
     : screen(layout, frame_for(layout, centers, !order.empty()), centers, order),
       view(screen.view()),
-      directions(layout, view) {
+      directions(layout, view),
+      narrow(layout, view) {
+  view.narrow = narrow.view();
   view.directions = directions.view();
   if (std::optional<Frame> frame = screen.frame().for_lone_rows(centers))
     view.lone = &lone.emplace(layout, std::move(*frame), centers).view();

@@ -10,6 +10,7 @@
 #include "score/direction_screen.hpp"
 #include "score/fixed_screen.hpp"
 #include "score/kernel_scorer.hpp"
+#include "score/narrow_bytes.hpp"
 
 namespace nearmean {
 
@@ -49,6 +50,7 @@ class Scorer {
     const FixedScreen screen;
     simd::ScreenView view;
     const DirectionScreen directions;
+    const NarrowBytes narrow;
     std::optional<FixedScreen> lone;
     std::vector<float> boxes;
   };

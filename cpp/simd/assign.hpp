@@ -4,6 +4,7 @@
 #include "simd/boxes.hpp"
 #include "simd/byte_sweep.hpp"
 #include "simd/few_centers.hpp"
+#include "simd/narrow_bytes.hpp"
 
 namespace nearmean::simd {
 namespace {
@@ -35,6 +36,7 @@ NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows
   // Until a panel leaves too much in doubt.
   bool in_bytes =
       F == Form::integer && screen.bytes.tiles != nullptr && !FewCenters<F>::pay(screen, rows);
+  bool in_narrow_bytes = F == Form::dot && screen.narrow.tiles != nullptr;
   Ranking tops[2];
   pad_costs(costs, entries(in_bytes));
   // A quarter of a later panel at each stage, since a burst of prefetches would stall.
@@ -55,6 +57,13 @@ NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows
           if (!label_by_boxes<F>(screen, rows, panel, out.labels, costs)) return false;
           continue;
         }
+      }
+      if (in_narrow_bytes) {
+        fetch_ahead(first, 2);
+        fetch_ahead(first, 3);
+        if (label_in_narrow_bytes(screen, rows, panel, out.labels, costs)) continue;
+        in_narrow_bytes = false;
+        pad_costs(costs, entries(in_bytes));
       }
       if (in_bytes && !rank_in_bytes(screen, panel, costs, rows, first + kPanel, tops)) {
         in_bytes = false;

@@ -140,6 +140,24 @@ struct ByteView {
 };
 static constexpr int64_t byte_words(const FrameView& frame) { return frame.slots / 2; }
 
+// Centres of the dot form, rounded to bytes on a grid that rows share.
+struct NarrowView {
+  static constexpr int kMostDims = 40;
+  // In steps. These keep each pair of products, and each score, within 16 bits.
+  static constexpr int kCenterValue = 64;
+  static constexpr int kCenterLength = 124;
+  static constexpr int kRowOffset = 128;  // a row's values are smaller, and stored this much higher
+  static constexpr int kRowLength = 260;
+  static constexpr int kShift = kCenterLength * kCenterLength / 2;
+  static_assert(2 * kCenterValue * (2 * kRowOffset - 1) <= INT16_MAX);
+  static_assert(kCenterLength * kRowLength < INT16_MAX);
+
+  // [tile][line][centre]: what the scores start from, then pairs of features, negated.
+  const uint32_t* tiles;
+  float gain;      // steps in a length of 1
+  float roughest;  // the most that rounding has moved a centre, in steps
+};
+
 struct SketchView;
 
 // Centres in the frame, in an order that puts near ones in one group.
@@ -159,6 +177,7 @@ struct ScreenView {
   SparseCenters sparse;  // instead of lines, tiles and panels, for sparse rows
   const SketchView* sketch = nullptr;
   ByteView bytes = {};
+  NarrowView narrow = {};        // for labels alone
   const float* boxes = nullptr;  // [run of centres][feature]: the least value and the greatest
   const ScreenView* directions = nullptr;  // for cosine rows of any length
   const ScreenView* lone = nullptr;        // if another screen is quicker for one row

@@ -340,6 +340,11 @@ NEARMEAN_INLINE Ints sum_of_halves(Shorts a) {
 NEARMEAN_INLINE Shorts scaled_down(Shorts a, Shorts gain) {
   return (Shorts)_mm256_mulhrs_epi16((__m256i)a, (__m256i)gain);
 }
+// The given lanes of a and b, counted as one.
+NEARMEAN_INLINE Floats pick_lanes(Floats a, Floats b, Ints lanes) {
+  return lanes < kLanes ? _mm256_permutevar8x32_ps(a, (__m256i)lanes)
+                        : _mm256_permutevar8x32_ps(b, (__m256i)lanes);
+}
 NEARMEAN_INLINE Shorts magnitude(Shorts a) { return (Shorts)_mm256_abs_epi16((__m256i)a); }
 #endif
 

@@ -23,6 +23,7 @@ FULL_BYTES = {
     ),
 }
 IN_BYTES = [(25, 451), (64, 133), (67, 128), (130, 83), (391, 56)]
+IN_NARROW_BYTES = [(5, 433), (8, 300), (13, 277), (32, 260), (39, 301)]
 IN_BOXES = [(1, 700), (2, 3300), (3, 757), (4, 1001), (5, 1801)]
 IN_TILES = [(2, 169), (4, 200), (5, 213), (9, 274), (17, 401), (48, 900)]
 
@@ -42,7 +43,7 @@ def test_the_nearest_centre_wins(d, k, metric, kind, dtype):
 
 
 @pytest.mark.parametrize("kind", POINTS | FULL_BYTES)
-@pytest.mark.parametrize(("d", "k"), IN_BYTES)
+@pytest.mark.parametrize(("d", "k"), IN_BYTES + IN_NARROW_BYTES)
 def test_bytes_rule_out_no_nearest_centre(d, k, kind):
     rng = np.random.default_rng(d)
     points = (POINTS | FULL_BYTES)[kind](rng, (k + 333, d)).astype(rng.choice(["f4", "f8"]))
@@ -52,7 +53,8 @@ def test_bytes_rule_out_no_nearest_centre(d, k, kind):
     model = Model.from_centers(centers)
     expected[5] = model.predict_one(rows[5])  # its costs differ only by their rounding
     assert_array_equal(model.predict(rows), expected)
-    assert_array_equal(model.predict(np.asfortranarray(rows)), expected)
+    for n in (325, 333):  # the last panel ends in each of its halves
+        assert_array_equal(model.predict(np.asfortranarray(rows[:n])), expected[:n])
     rows[300, 1] = np.nan
     with pytest.raises(ValueError, match="row 300"):
         model.predict(rows)
@@ -77,6 +79,28 @@ def test_what_bytes_lose_can_decide_a_label(lost_in, metric):
     # A centre that loses nothing, and is very nearly as near.
     centers = np.vstack([centers, shorter * np.eye(1, centers.shape[1], 1)])
     assert_array_equal(Model.from_centers(centers, metric).predict(rows), labels)
+
+
+@pytest.mark.parametrize("lost_in", ["rows", "centres"])
+def test_what_a_shared_grid_loses_can_decide_a_label(lost_in):
+    """The median centre is 0 and the largest value 64, so whole numbers lie on the grid."""
+    rng = np.random.default_rng(0)
+    centers, rows = rng.uniform(-40, 40, (600, 6)), rng.uniform(-40, 40, (20_000, 6))
+    centers[rng.random(centers.shape) < 0.4] = 0
+    centers[0, 0] = 64
+    whole = centers if lost_in == "rows" else rows
+    whole[:] = whole.round()
+    expected = cdist(rows, centers, "sqeuclidean").argmin(axis=1)
+    assert_array_equal(Model.from_centers(centers).predict(rows), expected)
+
+
+@pytest.mark.parametrize(("d", "k"), IN_NARROW_BYTES)
+def test_a_few_rows_lie_beyond_the_grid(d, k):
+    rng = np.random.default_rng(d)
+    centers, rows = rng.uniform(-1, 1, (k, d)), rng.uniform(-1, 1, (8000, d))
+    rows[::11] *= rng.uniform(1, 5, (len(rows[::11]), 1))
+    expected = cdist(rows, centers, "sqeuclidean").argmin(axis=1)
+    assert_array_equal(Model.from_centers(centers).predict(rows), expected)
 
 
 @pytest.mark.parametrize(("d", "k"), IN_TILES[:5])
