@@ -16,13 +16,15 @@ double value_of(const simd::ScreenView& screen, int64_t position, int j) {
 
 }  // namespace
 
-// Measured on a Zen 1. Processors with quicker products must save more.
+// Measured on a Zen 1. Processors with quicker products must save more, and from 12 features they
+// keep their 16-bit integers.
 bool NarrowBytes::pay(const Layout& layout, int centers) {
   const int dims = layout.geometry.dims;
-  const int fewest = std::max(128, 1000 / std::max(dims, 1)) * (simd::has_slow_pairs() ? 1 : 2);
+  const bool slow = simd::has_slow_pairs();
   return layout.kernels.round_centers != nullptr && layout.space.metric == Metric::euclidean &&
-         layout.fields.empty() && dims > simd::kMostDirectDims && dims <= Grid::kMostDims &&
-         centers >= fewest && centers <= INT16_MAX;
+         layout.fields.empty() && dims > simd::kMostDirectDims &&
+         dims <= (slow ? Grid::kMostDims : 11) &&
+         centers >= (slow ? std::max(128, 1000 / dims) : 400) && centers <= INT16_MAX;
 }
 
 NarrowBytes::NarrowBytes(const Layout& layout, const simd::ScreenView& screen) {

@@ -44,6 +44,9 @@ NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows
   const auto fetch_ahead = [&](int first, int quarter) NEARMEAN_LAMBDA {
     fetcher.fetch(first + 2 * kPanel + quarter * (kPanel / 4), kPanel / 4);
   };
+  const auto fetch_rest = [&](int first) NEARMEAN_LAMBDA {
+    for (int quarter = 2; quarter < 4; ++quarter) fetch_ahead(first, quarter);
+  };
   fetcher.fetch(0, 2 * kPanel);
   for (int first = 0; first < rows.count; first += kPanel) {
     if (!sweep_if_few<F>(screen, rows, first, panel, costs)) {
@@ -52,15 +55,13 @@ NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows
       fetch_ahead(first, 1);
       if constexpr (!is_product(F)) {
         if (screen.boxes != nullptr) {
-          fetch_ahead(first, 2);
-          fetch_ahead(first, 3);
+          fetch_rest(first);
           if (!label_by_boxes<F>(screen, rows, panel, out.labels, costs)) return false;
           continue;
         }
       }
       if (in_narrow_bytes) {
-        fetch_ahead(first, 2);
-        fetch_ahead(first, 3);
+        fetch_rest(first);
         if (label_in_narrow_bytes(screen, rows, panel, out.labels, costs)) continue;
         in_narrow_bytes = false;
         pad_costs(costs, entries(in_bytes));

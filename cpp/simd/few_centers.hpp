@@ -22,7 +22,8 @@ class FewCenters {
     // Narrower vectors leave too few rows in a later tile, which then waits for its loads.
     if (count > (kLanes == 16 ? 24 : kFirstCenters)) return false;
     const bool one_pass = !kPacked && count <= kFirstCenters;
-    return screen.frame.slots >= (one_pass ? 48 : kPacked ? 128 + 8 * count : 128 + 3 * count);
+    if (one_pass) return screen.frame.slots >= (kLanes == 8 && rows.single ? 72 : 48);
+    return screen.frame.slots >= 128 + (kPacked ? 8 : 3) * count;
   }
 
   // Fills a panel's norms, and its costs as `sweep_centers` would. Its values serve as scratch.
