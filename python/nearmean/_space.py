@@ -15,6 +15,8 @@ from ._text import doubt_about
 from ._types import Array, Categorical, FeatureGroups, FeatureWeights, Floats, Missing, Scale
 from ._weights import column_weights
 
+_LEAST_WHOLE_IMPURITY = 0.05
+
 
 @dataclass
 class SpaceOptions:
@@ -126,11 +128,18 @@ def _balanced_gamma(
     variances: Floats, numeric_shares: Floats, impurities: Floats, category_shares: Floats
 ) -> float:
     """Makes an average categorical feature cost as much as an average numeric one, at k=1."""
-    means = []
-    for costs, shares in ((variances, numeric_shares), (impurities, category_shares)):
-        counted = (costs > 0) & np.isfinite(costs) & (shares > 0)
-        means.append(np.average(costs[counted], weights=shares[counted]) if counted.any() else 1.0)
-    return float(means[0] / means[1])
+    # So that one stray cell in a constant column does not make it a whole feature.
+    parts = np.minimum(impurities / _LEAST_WHOLE_IMPURITY, 1)
+    numeric = _mean_cost(variances, variances > 0, numeric_shares)
+    return numeric / _mean_cost(impurities, parts, category_shares)
+
+
+def _mean_cost(costs: Floats, parts: Array, shares: Floats) -> float:
+    """Of a whole feature, where each column counts as so much of one."""
+    counted = (parts > 0) & np.isfinite(costs) & (shares > 0)
+    if not counted.any():
+        return 1.0
+    return float((costs[counted] * shares[counted]).sum() / (parts * shares)[counted].sum())
 
 
 def _impurity(

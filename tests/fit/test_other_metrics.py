@@ -135,6 +135,17 @@ def test_default_gamma_balances_the_two_kinds(scale):
     assert categorical / 3 == pytest.approx((fitted.inertia_ - categorical) / 2)
 
 
+@pytest.mark.parametrize(("strays", "part"), [(0, 0), (1, 0.02), (25, 0.5), (50, 1), (200, 1)])
+def test_a_nearly_constant_column_is_a_part_of_a_feature(strays, part):
+    rows = [[float(i), "ab"[i % 2], "uk" if i < strays else "UK"] for i in range(1000)]
+    assert KPrototypes(1).fit(rows).gamma_ == pytest.approx((1 + part) / (0.5 + strays / 1000))
+
+
+def test_one_stray_cell_in_the_only_category_gets_no_cluster():
+    rows = [[i + 0.5, "UK" if i else "uk"] for i in range(1000)]
+    assert np.bincount(KPrototypes(2, random_state=0).fit(rows).labels_).min() > 450
+
+
 def test_kprototypes_needs_only_one_kind_of_column():
     assert KPrototypes(2, scale=None, random_state=0).fit(column([0, 1, 5, 6])).inertia_ == 1
     assert KPrototypes(2, random_state=0).fit([["a"], ["a"], ["b"]]).inertia_ == 0
