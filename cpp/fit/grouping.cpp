@@ -3,16 +3,13 @@
 #include <cmath>
 #include <numeric>
 
+#include "score/payoff.hpp"
+
 namespace nearmean {
 namespace {
 
 int64_t affordable_groups(const Source& source) {
   return 2 + spare_bytes(source) / (4 * source.rows());
-}
-
-// How long products take beside the upkeep of bounds, as a multiple of that with AVX-512.
-int64_t product_time(const Layout& layout) {
-  return int64_t{simd::kMaxLanes} / layout.kernels.lanes * (simd::has_slow_pairs() ? 2 : 1);
 }
 
 // Whether the products repay the smallest groups that there is room for.

@@ -51,15 +51,10 @@ struct Job {
   Job(const SpaceRef& space, const Table& table, const FitOptions& options,
       const Execution& execution, int rivals = 0)
       : Job(std::make_shared<const Layout>(space), table, options, execution, rivals) {}
-  Job(std::shared_ptr<const Layout> given, const Table& table, const FitOptions& options,
+  Job(const std::shared_ptr<const Layout>& given, const Table& table, const FitOptions& options,
       const Execution& execution, int rivals)
-      : kept_layout((check(table, options), std::move(given))),
-        layout(*kept_layout),
-        crew(execution, shared_work(Source(layout, table), std::max(rivals, options.clusters))),
-        source(cached(crew, Source(layout, table))),
-        frame(frame_of(source, std::max(rivals, options.clusters))),
-        data{source, frame, options.weights},
-        random(options.seed) {}
+      : Job(given, Source(*given, checked(table, options)), options, execution,
+            std::max(rivals, options.clusters)) {}
 
   const std::shared_ptr<const Layout> kept_layout;
   const Layout& layout;
@@ -68,6 +63,22 @@ struct Job {
   const Frame frame;
   const Dataset data;
   Random random;
+
+ private:
+  Job(std::shared_ptr<const Layout> given, const Source& rows, const FitOptions& options,
+      const Execution& execution, int rivals)
+      : kept_layout(std::move(given)),
+        layout(*kept_layout),
+        crew(execution, shared_work(rows, rivals)),
+        source(cached(crew, rows)),
+        frame(frame_of(source, rivals)),
+        data{source, frame, options.weights},
+        random(options.seed) {}
+
+  static const Table& checked(const Table& table, const FitOptions& options) {
+    check(table, options);
+    return table;
+  }
 };
 
 }  // namespace nearmean

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "runtime/buffer.hpp"
-#include "score/narrow_bytes.hpp"
+#include "score/payoff.hpp"
 
 namespace nearmean {
 namespace {
@@ -40,7 +40,7 @@ std::vector<int32_t> order_for_boxes(const Layout& layout, const Centers& center
   if (dims > kMostDims || centers.width > 0) return {};
   // Wider rows are near more boxes, and without them would have the quicker products, or bytes.
   const int fewest_vectors = dims <= simd::kMostDirectDims ? 14 + 11 * dims : 9 * dims * dims / 2;
-  const int rivalry = NarrowBytes::pay(layout, centers.count) ? dims - simd::kMostDirectDims : 1;
+  const int rivalry = narrow_bytes_pay(layout, centers.count) ? dims - simd::kMostDirectDims : 1;
   if (centers.count < layout.kernels.lanes * fewest_vectors * rivalry) return {};
   std::vector<int32_t> order(static_cast<size_t>(centers.count));
   std::iota(order.begin(), order.end(), 0);

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "runtime/buffer.hpp"
-#include "score/byte_screen.hpp"
+#include "score/payoff.hpp"
 
 namespace nearmean {
 namespace {
@@ -37,19 +37,12 @@ bool takes_integers(const Layout& layout) {
   return layout.kernels.fast_integers && layout.geometry.dims <= 8192;
 }
 
-// Rounding each row takes time too, and so does widening each sum.
-bool repays_rounding(int dims, int screened) {
-  return dims >= 12 && screened >= 24 && int64_t{screened} * (dims - 8) >= 384;
-}
-
 simd::Form choose_form(const Layout& layout, int screened) {
   const int dims = layout.geometry.dims;
   if (layout.geometry.absolute) return simd::Form::absolute;
   if (dims <= simd::kMostDirectDims) return simd::Form::squares;
-  // Integers also lead to bytes, and for wide rows to sketches and small bounds.
-  const bool useful = !simd::has_slow_pairs() || dims >= 96 || ByteScreen::pays(dims, screened);
-  return useful && repays_rounding(dims, screened) && takes_integers(layout) ? simd::Form::integer
-                                                                             : simd::Form::dot;
+  return integers_pay(dims, screened) && takes_integers(layout) ? simd::Form::integer
+                                                                : simd::Form::dot;
 }
 
 }  // namespace
@@ -146,7 +139,7 @@ Frame Frame::in_floats() const {
 }
 
 std::optional<Frame> Frame::for_lone_rows(const Centers& centers) const {
-  if (form_ != simd::Form::dot || !repays_rounding(centers.dims, centers.count)) return {};
+  if (form_ != simd::Form::dot || !integers_pay_alone(centers.dims, centers.count)) return {};
   Frame rounded = in_integers().suited_to(centers);
   if (rounded.form_ != simd::Form::integer) return {};
   return rounded;

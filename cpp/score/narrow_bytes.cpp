@@ -1,5 +1,7 @@
 #include "score/narrow_bytes.hpp"
 
+#include "score/payoff.hpp"
+
 namespace nearmean {
 namespace {
 
@@ -16,20 +18,10 @@ double value_of(const simd::ScreenView& screen, int64_t position, int j) {
 
 }  // namespace
 
-// Measured on a Zen 1. Processors with quicker products must save more, and from 12 features they
-// keep their 16-bit integers.
-bool NarrowBytes::pay(const Layout& layout, int centers) {
-  const int dims = layout.geometry.dims;
-  const bool slow = simd::has_slow_pairs();
-  return layout.kernels.round_centers != nullptr && layout.space.metric == Metric::euclidean &&
-         layout.fields.empty() && dims > simd::kMostDirectDims &&
-         dims <= (slow ? Grid::kMostDims : 11) &&
-         centers >= (slow ? std::max(128, 1000 / dims) : 400) && centers <= INT16_MAX;
-}
-
 NarrowBytes::NarrowBytes(const Layout& layout, const simd::ScreenView& screen) {
   const int count = screen.centers.count;
-  if (!screen.usable || screen.frame.form != simd::Form::dot || !pay(layout, count)) return;
+  if (!screen.usable || screen.frame.form != simd::Form::dot || !narrow_bytes_pay(layout, count))
+    return;
   double peak = 0;
   for (int position = 0; position < count; ++position) {
     for (int j = 0; j < screen.geometry.dims; ++j)

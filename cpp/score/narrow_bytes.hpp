@@ -9,9 +9,6 @@ namespace nearmean {
 
 class NarrowBytes {
  public:
-  // Whether centres of this shape would gain, given a screen of the dot form.
-  static bool pay(const Layout& layout, int centers);
-
   NarrowBytes(const Layout& layout, const simd::ScreenView& screen);
   NarrowBytes(const NarrowBytes&) = delete;
   NarrowBytes& operator=(const NarrowBytes&) = delete;

@@ -12,10 +12,7 @@ namespace {
 // For a row outside any panel. Its bounds prove nothing, so it comes back every pass.
 NEARMEAN_OUTLINE bool assign_alone(const ScreenView& screen, const Rows& rows, int row,
                                    const Assignment& out) {
-  stage_values(screen.geometry, rows, row);
-  const int label = label_one(screen, rows, row);
-  if (label < 0) return false;
-  out.labels[row] = label;
+  if (!label_alone(screen, rows, row, out.labels)) return false;
   if (keeps_bounds(out)) {
     out.upper[row] = kInfinity;
     for (int group = 0; group < out.groups; ++group) out.lower[group * out.stride + row] = 0;
@@ -23,66 +20,116 @@ NEARMEAN_OUTLINE bool assign_alone(const ScreenView& screen, const Rows& rows, i
   return true;
 }
 
-// It screens `rows`, and settles near ties by the same rows in their `exact` form.
+// It screens `rows`, and settles near ties by the same rows in their `exact` form. Bytes serve
+// until a panel leaves too much in doubt.
+template <Form F>
+class BlockSweep {
+ public:
+  NEARMEAN_INLINE BlockSweep(const ScreenView& screen, const Rows& rows, const Rows& exact,
+                             const Assignment& out, float* scratch)
+      : screen_(screen),
+        rows_(rows),
+        exact_(exact),
+        out_(out),
+        fetcher_(screen, rows),
+        panel_{scratch},
+        costs_(scratch + padded_width(screen.geometry) * kPanel),
+        by_leasts_((!keeps_bounds(out) || out.groups == 1) && leasts_pay(screen)),
+        in_bytes_(screen.bytes.tiles != nullptr && !FewCenters<F>::pay(screen, rows)),
+        in_narrow_bytes_(screen.narrow.tiles != nullptr) {}
+
+  // False if a row has no finite cost.
+  NEARMEAN_INLINE bool label() {
+    pad_costs(costs_, entries());
+    fetcher_.fetch(0, 2 * kPanel);
+    for (; first_ < rows_.count; first_ += kPanel) {
+      if (!label_panel()) return false;
+    }
+    return true;
+  }
+
+ private:
+  [[nodiscard]] NEARMEAN_INLINE bool in_bytes() const { return F == Form::integer && in_bytes_; }
+
+  [[nodiscard]] NEARMEAN_INLINE int entries() const {
+    return by_leasts_ && !in_bytes() ? tile_count(screen_) : screen_.centers.count;
+  }
+
+  // A quarter of a later panel at each stage, since a burst of prefetches would stall.
+  NEARMEAN_INLINE void fetch_ahead(int quarter) const {
+    fetcher_.fetch(first_ + 2 * kPanel + quarter * (kPanel / 4), kPanel / 4);
+  }
+  NEARMEAN_INLINE void fetch_rest() const {
+    for (int quarter = 2; quarter < 4; ++quarter) fetch_ahead(quarter);
+  }
+
+  NEARMEAN_INLINE bool label_panel() {
+    if (!sweep_if_few<F>(screen_, rows_, first_, panel_, costs_)) {
+      fetch_ahead(0);
+      panel_.pack(screen_, rows_, first_);
+      fetch_ahead(1);
+      if constexpr (!is_product(F)) {
+        if (screen_.boxes != nullptr) {
+          fetch_rest();
+          return label_by_boxes<F>(screen_, rows_, panel_, out_.labels, costs_);
+        }
+      }
+      if (labelled_in_narrow_bytes()) return true;
+      if (!ranked_in_bytes()) sweep();
+    }
+    for (int half = 0; half < 2 && half * kLanes < panel_.count; ++half) {
+      fetch_ahead(2 + half);
+      if (!finish_half<F>(screen_, exact_, panel_, half, costs_, entries(), out_,
+                          in_bytes() ? tops_ : nullptr))
+        return false;
+    }
+    return true;
+  }
+
+  NEARMEAN_INLINE bool labelled_in_narrow_bytes() {
+    if (F != Form::dot || !in_narrow_bytes_) return false;
+    fetch_rest();
+    return go_on_if(label_in_narrow_bytes(screen_, rows_, panel_, out_.labels, costs_),
+                    in_narrow_bytes_);
+  }
+
+  NEARMEAN_INLINE bool ranked_in_bytes() {
+    return in_bytes() &&
+           go_on_if(rank_in_bytes(screen_, panel_, costs_, rows_, first_ + kPanel, tops_),
+                    in_bytes_);
+  }
+
+  NEARMEAN_INLINE bool go_on_if(bool served, bool& in_use) {
+    in_use = served;
+    if (!served) pad_costs(costs_, entries());
+    return served;
+  }
+
+  NEARMEAN_INLINE void sweep() const {
+    if (by_leasts_)
+      sweep_for_leasts<F>(screen_, panel_.values, costs_);
+    else
+      sweep_centers<F>(screen_, panel_.values, costs_, rows_, first_ + kPanel);
+  }
+
+  const ScreenView& screen_;
+  const Rows& rows_;
+  const Rows& exact_;
+  const Assignment& out_;
+  const RowFetcher fetcher_;
+  Panel panel_;
+  float* const costs_;
+  const bool by_leasts_;
+  bool in_bytes_;
+  bool in_narrow_bytes_;
+  int first_ = 0;  // row of the panel
+  Ranking tops_[2];
+};
+
 template <Form F>
 NEARMEAN_OUTLINE bool assign_screened(const ScreenView& screen, const Rows& rows, const Rows& exact,
                                       const Assignment& out, float* scratch) {
-  Panel panel{scratch};
-  float* const costs = scratch + padded_width(screen.geometry) * kPanel;
-  const bool by_leasts = (!keeps_bounds(out) || out.groups == 1) && leasts_pay(screen);
-  const auto entries = [&](bool in_bytes) NEARMEAN_LAMBDA {
-    return by_leasts && !in_bytes ? tile_count(screen) : screen.centers.count;
-  };
-  // Until a panel leaves too much in doubt.
-  bool in_bytes =
-      F == Form::integer && screen.bytes.tiles != nullptr && !FewCenters<F>::pay(screen, rows);
-  bool in_narrow_bytes = F == Form::dot && screen.narrow.tiles != nullptr;
-  Ranking tops[2];
-  pad_costs(costs, entries(in_bytes));
-  // A quarter of a later panel at each stage, since a burst of prefetches would stall.
-  const RowFetcher fetcher(screen, rows);
-  const auto fetch_ahead = [&](int first, int quarter) NEARMEAN_LAMBDA {
-    fetcher.fetch(first + 2 * kPanel + quarter * (kPanel / 4), kPanel / 4);
-  };
-  const auto fetch_rest = [&](int first) NEARMEAN_LAMBDA {
-    for (int quarter = 2; quarter < 4; ++quarter) fetch_ahead(first, quarter);
-  };
-  fetcher.fetch(0, 2 * kPanel);
-  for (int first = 0; first < rows.count; first += kPanel) {
-    if (!sweep_if_few<F>(screen, rows, first, panel, costs)) {
-      fetch_ahead(first, 0);
-      panel.pack(screen, rows, first);
-      fetch_ahead(first, 1);
-      if constexpr (!is_product(F)) {
-        if (screen.boxes != nullptr) {
-          fetch_rest(first);
-          if (!label_by_boxes<F>(screen, rows, panel, out.labels, costs)) return false;
-          continue;
-        }
-      }
-      if (in_narrow_bytes) {
-        fetch_rest(first);
-        if (label_in_narrow_bytes(screen, rows, panel, out.labels, costs)) continue;
-        in_narrow_bytes = false;
-        pad_costs(costs, entries(in_bytes));
-      }
-      if (in_bytes && !rank_in_bytes(screen, panel, costs, rows, first + kPanel, tops)) {
-        in_bytes = false;
-        pad_costs(costs, entries(in_bytes));
-      }
-      if (!in_bytes && by_leasts)
-        sweep_for_leasts<F>(screen, scratch, costs);
-      else if (!in_bytes)
-        sweep_centers<F>(screen, scratch, costs, rows, first + kPanel);
-    }
-    for (int half = 0; half < 2 && half * kLanes < panel.count; ++half) {
-      fetch_ahead(first, 2 + half);
-      if (!finish_half<F>(screen, exact, panel, half, costs, entries(in_bytes), out,
-                          in_bytes ? tops : nullptr))
-        return false;
-    }
-  }
-  return true;
+  return BlockSweep<F>(screen, rows, exact, out, scratch).label();
 }
 
 bool assign(const ScreenView& screen, const Rows& rows, const Assignment& out, float* scratch) {

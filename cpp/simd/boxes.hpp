@@ -106,11 +106,9 @@ NEARMEAN_OUTLINE bool label_by_boxes(const ScreenView& screen, const Rows& rows,
           close_in_run<F>(screen, panel.values + half * kLanes + lane, start, limits[lane]);
       if (alone[lane] != 0 && close != 0 && (close & (close - 1)) == 0) {
         labels[row] = screen.center_at[start + __builtin_ctzll(close)];
-        continue;
+      } else if (!label_alone(screen, rows, row, labels)) {
+        return false;
       }
-      stage_values(screen.geometry, rows, row);
-      labels[row] = label_one(screen, rows, row);
-      if (labels[row] < 0) return false;
     }
   }
   return true;

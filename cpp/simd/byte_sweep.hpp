@@ -153,12 +153,7 @@ class ByteSweep {
                                  place / kPanel);
     }
     screen_pairs(places, rivals, [&](int place, float cost) NEARMEAN_LAMBDA {
-      Ranking& top = tops[place % kPanel / kLanes];
-      const int lane = place % kLanes;
-      const float best = top.best[lane];
-      top.position[lane] += static_cast<int>(cost < best) * (place / kPanel - top.position[lane]);
-      top.second[lane] = lesser(top.second[lane], greater(best, cost));
-      top.best[lane] = lesser(best, cost);
+      tops[place % kPanel / kLanes].merge(place % kLanes, place / kPanel, cost);
     });
     return true;
   }

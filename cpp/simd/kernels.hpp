@@ -323,6 +323,7 @@ struct Kernels {
   const char* name;
   int lanes;
   bool fast_integers;  // Form::integer beats Form::dot
+  bool fast_bytes;     // it has the screens in bytes
 
   // The assignment rule itself: float64 direct differences, in the same order on every target.
   void (*own_costs)(const ScreenView&, const Rows&, const int32_t* labels, double* costs);

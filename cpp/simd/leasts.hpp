@@ -72,12 +72,11 @@ NEARMEAN_INLINE void meet_own_tiles(const ScreenView& screen, const float* lanes
   }
 }
 
-// The best two centres for half of a panel, from its best two tiles.
-NEARMEAN_OUTLINE Ranking open_best_tiles(const ScreenView& screen, const float* lanes,
-                                         Ranking tiles) {
+// The best two centres of one tile for each row, in half of a panel.
+NEARMEAN_OUTLINE Ranking open_tiles(const ScreenView& screen, const float* lanes, Ints tiles) {
   // A row that is not finite may have any position.
   int32_t starts[kLanes];
-  store(starts, lesser(tiles.position, splat(tile_count(screen) - 1)) * kTileItems);
+  store(starts, lesser(tiles, splat(tile_count(screen) - 1)) * kTileItems);
   TopTwo<Form::dot> within;
   const auto offer_from = [&](auto item) NEARMEAN_LAMBDA {
     Floats found[kLanes];
@@ -95,7 +94,7 @@ NEARMEAN_OUTLINE Ranking open_best_tiles(const ScreenView& screen, const float* 
   };
   offer_from(std::integral_constant<int, 0>{});
   if constexpr (kLanes < kTileItems) offer_from(std::integral_constant<int, kLanes>{});
-  return {within.best, lesser(tiles.second, within.second), load(starts) + within.position};
+  return {within.best, within.second, load(starts) + within.position};
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ class NarrowSweep {
     Words limits{};
     for (int half = 0; half < 2; ++half) {
       const auto tiles = (Ints)(best_tiles >> 16 * half & 0xFFFFU);
-      tops_[half] = open(panel_.values + half * kLanes, tiles);
+      tops_[half] = open_tiles(screen_, panel_.values + half * kLanes, tiles);
       for (int lane = 0; lane < kLanes; ++lane)
         scores_[tiles[lane] * kPanel + 2 * lane + half] = INT16_MAX;
       limits |= ((Words)limit_of_scores(half) & 0xFFFFU) << 16 * half;
@@ -56,12 +56,6 @@ class NarrowSweep {
 
   [[nodiscard]] NEARMEAN_INLINE Interval<Form::dot> interval(int half) const {
     return {screen_.frame, panel_.norms[half]};
-  }
-
-  NEARMEAN_INLINE Ranking open(const float* lanes, Ints tiles) const {
-    Ranking ranked;
-    ranked.position = tiles;
-    return open_best_tiles(screen_, lanes, ranked);
   }
 
   NEARMEAN_INLINE void round_rows() {
@@ -148,17 +142,10 @@ class NarrowSweep {
       const float* const values = panel_.values + j * kPanel;
       store(lanes + j * kPanel, pick_lanes(load(values), load(values + kLanes), rows));
     }
-    const Ranking found = open(lanes, places / kPanel);
-    for (int i = 0; i < count; ++i) {
-      Ranking& top = tops_[rows[i] / kLanes];
-      const int lane = rows[i] % kLanes;
-      const float best = top.best[lane];
-      top.position[lane] +=
-          static_cast<int>(found.best[i] < best) * (found.position[i] - top.position[lane]);
-      top.second[lane] =
-          lesser(lesser(top.second[lane], found.second[i]), greater(best, found.best[i]));
-      top.best[lane] = lesser(best, found.best[i]);
-    }
+    const Ranking found = open_tiles(screen_, lanes, places / kPanel);
+    for (int i = 0; i < count; ++i)
+      tops_[rows[i] / kLanes].merge(rows[i] % kLanes, found.position[i], found.best[i],
+                                    found.second[i]);
   }
 
   const ScreenView& screen_;
@@ -180,9 +167,7 @@ NEARMEAN_INLINE bool label_in_narrow_bytes(const ScreenView& screen, const Rows&
   uint32_t unsure = NarrowSweep(screen, panel, scratch).label(labels);
   if (__builtin_popcount(unsure) > kPanel / 4 || unsure == first_bits(panel.count)) return false;
   for (; unsure != 0; unsure &= unsure - 1) {
-    const int row = panel.index[__builtin_ctz(unsure)];
-    stage_values(screen.geometry, rows, row);
-    if ((labels[row] = label_one(screen, rows, row)) < 0) return false;
+    if (!label_alone(screen, rows, panel.index[__builtin_ctz(unsure)], labels)) return false;
   }
   return true;
 }

@@ -91,5 +91,13 @@ int label_one(const ScreenView& given, const Rows& rows, int row) {
              : nearest(screen.geometry, rows, row, screen.centers);
 }
 
+// For a row of a block that no panel has settled. False if it has no finite cost.
+NEARMEAN_INLINE bool label_alone(const ScreenView& screen, const Rows& rows, int row,
+                                 int32_t* labels) {
+  stage_values(screen.geometry, rows, row);
+  labels[row] = label_one(screen, rows, row);
+  return labels[row] >= 0;
+}
+
 }  // namespace
 }  // namespace nearmean::simd

@@ -115,7 +115,9 @@ struct SweptRows {
 
   [[nodiscard]] NEARMEAN_INLINE Ranking rank(const float* lanes) const {
     const Ranking top = find_top_two<F>(costs, entries);
-    return by_tiles() ? open_best_tiles(screen, lanes, top) : top;
+    if (!by_tiles()) return top;
+    const Ranking within = open_tiles(screen, lanes, top.position);
+    return {within.best, lesser(top.second, within.second), within.position};
   }
 
   NEARMEAN_INLINE bool finish(Ranking top, Floats norms, const Assignment& out) const {

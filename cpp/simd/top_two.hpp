@@ -21,6 +21,14 @@ struct Ranking {
   Floats best = splat(kInfinity);
   Floats second = splat(kInfinity);
   Ints position = {};
+
+  // Takes in the best two of some other centres, for one lane. A branch could not be foreseen.
+  NEARMEAN_INLINE void merge(int lane, int at, float cost, float next = kInfinity) {
+    const float before = best[lane];
+    position[lane] += static_cast<int>(cost < before) * (at - position[lane]);
+    second[lane] = lesser(lesser(second[lane], next), greater(before, cost));
+    best[lane] = lesser(before, cost);
+  }
 };
 
 template <Form F>
