@@ -14,11 +14,19 @@
 namespace nearmean {
 namespace {
 
-template <typename T>
+// Of values of type In, kept as T.
+template <typename In, typename T>
 struct Extremes {
   std::vector<T> least;
   std::vector<T> greatest;
+  uint64_t lost = 0;  // not 0 if a value does not fit
 
+  static T read(const std::byte* address, uint64_t& excess) {
+    const In value = value_at<In>(address);
+    if constexpr (sizeof(T) < sizeof(In))
+      excess |= (static_cast<uint64_t>(value) - std::numeric_limits<T>::min()) >> 8 * sizeof(T);
+    return static_cast<T>(value);
+  }
   void widen_to(size_t size) {
     least.resize(size, std::numeric_limits<T>::max());
     greatest.resize(size, std::numeric_limits<T>::min());
@@ -32,27 +40,31 @@ struct Extremes {
   void take_row(const std::byte* row, int64_t count, Stride stride) {
     T* __restrict const low = least.data();
     T* __restrict const high = greatest.data();
+    uint64_t excess = 0;
     for (int64_t j = 0; j < count; ++j) {
-      const T value = value_at<T>(row + j * stride);
+      const T value = read(row + j * stride, excess);
       low[j] = std::min(low[j], value);
       high[j] = std::max(high[j], value);
     }
+    lost |= excess;
   }
   void take_column(size_t j, const std::byte* column, int64_t count) {
     T low = least[j];
     T high = greatest[j];
+    uint64_t excess = 0;
     for (int64_t i = 0; i < count; ++i) {
-      const T value = value_at<T>(column + i * sizeof(T));
+      const T value = read(column + i * sizeof(In), excess);
       low = std::min(low, value);
       high = std::max(high, value);
     }
     take(j, low, high);
+    lost |= excess;
   }
 };
 
-template <typename T>
-Extremes<T> find_extremes(const Strip& strip, int64_t rows, const Execution& execution) {
-  constexpr std::integral_constant<int64_t, sizeof(T)> kSize;
+template <typename In, typename T = In>
+Extremes<In, T> find_extremes(const Strip& strip, int64_t rows, const Execution& execution) {
+  constexpr std::integral_constant<int64_t, sizeof(In)> kSize;
   const int64_t columns = strip.columns;
   // Short rows that touch are read several at a time, as one long row.
   const bool touching = strip.column_stride == kSize && strip.row_stride == columns * kSize;
@@ -60,9 +72,10 @@ Extremes<T> find_extremes(const Strip& strip, int64_t rows, const Execution& exe
   const int64_t task_rows = std::max<int64_t>(256, (1 << 16) / columns);
   const double work = 0.06 * static_cast<double>(rows * columns * kSize);
   Team team(execution, work);
-  PerWorker<Extremes<T>> found(team);
+  PerWorker<Extremes<In, T>> found(team);
   team.run(ceil_div(rows, task_rows), work, [&](int64_t task, int worker) {
-    Extremes<T>& own = found[worker];
+    Extremes<In, T>& own = found[worker];
+    if (own.lost != 0) return;
     own.widen_to(together * columns);
     const int64_t first = task * task_rows;
     const int64_t last = std::min(rows, first + task_rows);
@@ -79,10 +92,11 @@ Extremes<T> find_extremes(const Strip& strip, int64_t rows, const Execution& exe
         own.take_row(address_of(strip, row, 0), count, strip.column_stride);
     }
   });
-  Extremes<T> all;
+  Extremes<In, T> all;
   all.widen_to(columns);
   for (int worker = 0; worker < team.size(); ++worker) {
-    const Extremes<T>& own = found[worker];
+    const Extremes<In, T>& own = found[worker];
+    all.lost |= own.lost;
     for (size_t first = 0; first < own.least.size(); first += columns) {
       for (int64_t j = 0; j < columns; ++j)
         all.take(j, own.least[first + j], own.greatest[first + j]);
@@ -137,6 +151,11 @@ std::vector<int64_t> number_items(const Strip& column, int64_t rows, Size item_s
 
 std::vector<Range> find_ranges(const Strip& strip, int64_t rows, const Execution& execution) {
   std::vector<Range> ranges(static_cast<size_t>(strip.columns));
+  if (strip.type == Dtype::i64) {  // SSE2 cannot compare those, and they are usually small
+    const Extremes found = find_extremes<int64_t, int16_t>(strip, rows, execution);
+    for (size_t j = 0; j < ranges.size(); ++j) ranges[j] = {found.least[j], found.greatest[j]};
+    if (found.lost == 0) return ranges;
+  }
   with_type(strip.type, [&](auto zero) {
     using T = decltype(zero);
     if constexpr (std::is_integral_v<T>) {

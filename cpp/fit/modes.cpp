@@ -5,7 +5,7 @@
 namespace nearmean {
 namespace {
 
-constexpr uint32_t kMostCompared = 32;
+constexpr uint32_t kMostCompared = kFewCategories + 1;
 constexpr int64_t kMostKeptCounts = 1 << 20;
 constexpr int64_t kMostListed = 1 << 17;
 

@@ -10,7 +10,11 @@ namespace nearmean {
 namespace {
 
 constexpr size_t kMostFeatures = size_t{1} << 24;
-constexpr int kFewestPackedBits = 8;  // fewer two-valued features do not repay a run of their own
+
+// A few two-valued features among many others do not repay a run of their own.
+bool repay_single_bits(int64_t two_valued, int64_t all) {
+  return two_valued >= 8 && 4 * two_valued > all;
+}
 
 double squared_length(const double* vector, int size, const int32_t* columns, double scale) {
   const auto term = [=](int i) { return vector[i] * scale; };
@@ -104,7 +108,8 @@ Layout::Layout(SpaceRef given, Packing packing) : space_ref(std::move(given)) {
   lay_out_fields(packing);
 }
 
-// Fields of one weight lie together, narrowest first. Those of up to two values keep their order.
+// Fields of one weight lie together, narrowest first, and those of few categories before the
+// others. Otherwise they keep their order, so that a row of a matrix can be copied.
 void Layout::lay_out_fields(Packing packing) {
   const auto weight = [&](size_t i) { return space.features[categorical_features[i]].factor; };
   for (const size_t feature : categorical_features) {
@@ -114,17 +119,18 @@ void Layout::lay_out_fields(Packing packing) {
   std::vector<size_t> order(fields.size());
   std::iota(order.begin(), order.end(), 0);
   const auto rank = [&](size_t i) {
-    return std::tuple(weight(i), std::max(fields[i].cardinality, 2), i);
+    return std::tuple(weight(i), fields[i].bits, fields[i].cardinality > kFewCategories, i);
   };
   std::sort(order.begin(), order.end(), [&](size_t a, size_t b) { return rank(a) < rank(b); });
-  for (size_t first = 0, last = 0; first < order.size() && packing == Packing::compact;
-       first = std::max(last, first + 1)) {
-    for (last = first; last < order.size() && weight(order[last]) == weight(order[first]) &&
-                       fields[order[last]].cardinality <= 2;) {
-      ++last;
+  const auto two_valued = [&](size_t i) { return fields[i].cardinality <= 2; };
+  for (auto first = order.begin(); first != order.end() && packing == Packing::compact;) {
+    const auto last =
+        std::find_if(first, order.end(), [&](size_t i) { return weight(i) != weight(*first); });
+    if (repay_single_bits(std::count_if(first, last, two_valued), last - first)) {
+      const auto others = std::stable_partition(first, last, two_valued);
+      std::for_each(first, others, [&](size_t i) { fields[i].bits = 1; });
     }
-    for (size_t i = first; i < last && last - first >= kFewestPackedBits; ++i)
-      fields[order[i]].bits = 1;
+    first = last;
   }
   int used = 32;
   for (const size_t i : order) {
@@ -157,8 +163,8 @@ template void Layout::fill_gaps(double*) const;
 
 void Layout::write_units(const simd::Rows& rows, double* out) const {
   int32_t odd[simd::kMostBlockRows];
-  const int count =
-      kernels.unit_rows({offsets.data(), factors.data(), geometry.dims}, rows, out, odd);
+  const int count = kernels.unit_rows(
+      {offsets.data(), factors.data(), geometry.dims, !shifted && !scaled}, rows, out, odd);
   for (int i = 0; i < count; ++i) {
     double* const row = out + int64_t{odd[i]} * geometry.dims;
     if (!normalize(row, geometry.dims)) row[0] = std::nan("");

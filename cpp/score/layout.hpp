@@ -16,6 +16,8 @@ namespace nearmean {
 // 0, 1, 2, ...: the index of a whole block.
 const int32_t* every_row();
 
+constexpr int kFewCategories = 31;
+
 // Where a categorical feature's code lies. Its cardinality is the code of an unknown category.
 struct Field {
   int word;

@@ -9,6 +9,7 @@ namespace nearmean {
 namespace {
 
 constexpr int kOctet = 8;
+constexpr size_t kPiece = 16;  // of a stretch of bytes
 constexpr uint64_t kLowBits = 0x0101010101010101;
 
 // A column's lookup, with the code that its field gives to an unknown category.
@@ -43,37 +44,49 @@ struct Octet {
   uint64_t required = 0;
 };
 
-// Octets that lie side by side, both in the table and in the words.
-struct Stretch {
+// Columns of 0 and 1, for fields of one bit.
+struct BitStretch {
   size_t first_field;
   std::vector<Octet> octets;
-  std::vector<Octet> eights;  // for fields of one bit: eight octets each, with a bit for a column
+  std::vector<Octet> eights;  // eight octets each, with a bit for a column
 
   [[nodiscard]] size_t end_field() const { return first_field + kOctet * octets.size(); }
 };
 
+// Columns of integers below 128, each a constant away from its codes, for fields of one byte.
+struct ByteStretch {
+  size_t first_field;
+  std::vector<uint8_t> least;
+  std::vector<uint8_t> greatest;
+  std::vector<uint8_t> to_code;
+
+  [[nodiscard]] size_t end_field() const { return first_field + least.size(); }
+};
+
+// Whether field f lies as far from the head of its stretch in the table as in the words.
+bool is_in_step(const Layout& layout, const Table& table, size_t head, size_t f) {
+  if (f >= layout.fields.size()) return false;
+  const Field& first = layout.fields[head];
+  const Field& field = layout.fields[f];
+  const Strip& start = table.codes[head].raw;
+  const Strip& raw = table.codes[f].raw;
+  const auto place = static_cast<int64_t>(f - head);
+  return field.bits == first.bits && raw.type == start.type && raw.row_stride == start.row_stride &&
+         address_of(raw, 0, 0) - address_of(start, 0, 0) == place * size_of(raw.type) &&
+         32 * (field.word - first.word) + field.shift - first.shift == place * field.bits;
+}
+
 // The octet that would lengthen the stretch.
-std::optional<Octet> next_octet(const Layout& layout, const Table& table, const Stretch& stretch) {
-  const Field& head = layout.fields[stretch.first_field];
-  const Strip& raw = table.codes[stretch.first_field].raw;
-  if (stretch.end_field() + kOctet > layout.fields.size() || head.bits > 8 || head.shift % 8 != 0 ||
-      head.cardinality > 2 || size_of(raw.type) != 1) {
-    return {};
-  }
+std::optional<Octet> next_octet(const Layout& layout, const Table& table,
+                                const BitStretch& stretch) {
   Octet octet;
   for (int i = 0; i < kOctet; ++i) {
-    const Field& field = layout.fields[stretch.end_field() + i];
-    const CodeColumn& column = table.codes[stretch.end_field() + i];
-    const auto place = static_cast<int>(kOctet * stretch.octets.size()) + i;
-    const bool adjacent =
-        column.raw.data == address_of(raw, 0, 0) + place &&
-        column.raw.row_stride == raw.row_stride && column.raw.type == raw.type &&
-        field.bits == head.bits &&
-        32 * (field.word - head.word) + field.shift - head.shift == place * head.bits;
-    const Coder coder(column, field);
+    const size_t f = stretch.end_field() + i;
+    if (!is_in_step(layout, table, stretch.first_field, f)) return {};
+    const Coder coder(table.codes[f], layout.fields[f]);
     const bool has_zero = coder.has(0);
     const bool has_one = coder.has(1);
-    if (!adjacent || coder.has(2) || !(has_zero || has_one)) return {};
+    if (coder.has(2) || !(has_zero || has_one)) return {};
     const uint64_t zero = has_zero ? coder.code(0) : 0;
     octet.zero_codes |= zero << 8 * i;
     octet.flips |= (zero ^ (has_one ? coder.code(1) : 0)) << 8 * i;
@@ -90,6 +103,45 @@ Octet in_bits(const Octet* eight) {
     for (int i = 0; i < kOctet; ++i) all.*mask |= gather_bits(eight[i].*mask & kLowBits) << 8 * i;
   }
   return all;
+}
+
+BitStretch bits_from(const Layout& layout, const Table& table, size_t head) {
+  BitStretch stretch{head, {}, {}};
+  const Field& field = layout.fields[head];
+  if (field.bits != 1 || field.shift % 8 != 0 || size_of(table.codes[head].raw.type) != 1)
+    return stretch;
+  while (const std::optional<Octet> octet = next_octet(layout, table, stretch))
+    stretch.octets.push_back(*octet);
+  for (size_t i = 0; i + kOctet <= stretch.octets.size(); i += kOctet)
+    stretch.eights.push_back(in_bits(&stretch.octets[i]));
+  return stretch;
+}
+
+// How much more the column's codes are than its values, if that is constant and those are small.
+std::optional<uint8_t> distance_to_codes(const CodeColumn& column, const Field& field) {
+  if (column.base < 0 || column.lookup_size < 1 || column.lookup_size > 128 - column.base)
+    return {};
+  const Coder coder(column, field);
+  const auto first = static_cast<uint64_t>(column.base);
+  for (uint64_t value = first + 1; coder.has(value); ++value) {
+    if (coder.code(value) != coder.code(value - 1) + 1) return {};
+  }
+  return static_cast<uint8_t>(coder.code(first) - first);
+}
+
+ByteStretch bytes_from(const Layout& layout, const Table& table, size_t head) {
+  ByteStretch stretch{head, {}, {}, {}};
+  if (layout.fields[head].bits != 8 || !is_in_step(layout, table, head, head + kPiece - 1))
+    return stretch;
+  for (size_t f = head; is_in_step(layout, table, head, f); ++f) {
+    const CodeColumn& column = table.codes[f];
+    const std::optional<uint8_t> distance = distance_to_codes(column, layout.fields[f]);
+    if (!distance) break;
+    stretch.least.push_back(static_cast<uint8_t>(column.base));
+    stretch.greatest.push_back(static_cast<uint8_t>(column.base + column.lookup_size - 1));
+    stretch.to_code.push_back(*distance);
+  }
+  return stretch;
 }
 
 // The rows to pack, and where they go.
@@ -112,9 +164,8 @@ struct Packer {
     for (const int32_t* row = index; row != end; ++row) std::fill_n(out + *row * words, words, 0U);
   }
 
-  // Returns false if a value is not one that its octet expects.
-  template <int Bits>
-  [[nodiscard]] bool pack_octets(const Stretch& stretch) const {
+  // Each returns false if a value is not one that its stretch expects.
+  [[nodiscard]] bool pack(const BitStretch& stretch) const {
     const Strip raw = table.codes[stretch.first_field].raw;
     const Octet* const octets = stretch.octets.data();
     const size_t count = stretch.octets.size();
@@ -142,17 +193,52 @@ struct Packer {
       for (; i < count; ++i) {
         const auto values = value_at<uint64_t>(from + kOctet * i);
         unexpected |= (values ^ octets[i].required) & octets[i].checked;
-        uint64_t codes = octets[i].zero_codes ^ (values * 255 & octets[i].flips);
-        if (Bits == 1) codes = gather_bits(codes);
-        std::memcpy(to + Bits * i, &codes, Bits);
+        to[i] =
+            static_cast<uint8_t>(gather_bits(octets[i].zero_codes ^ (values & octets[i].flips)));
       }
     }
     return unexpected == 0;
   }
 
-  [[nodiscard]] bool pack_stretch(const Stretch& stretch) const {
-    return layout.fields[stretch.first_field].bits == 1 ? pack_octets<1>(stretch)
-                                                        : pack_octets<8>(stretch);
+  [[nodiscard]] bool pack(const ByteStretch& stretch) const {
+    const Strip raw = table.codes[stretch.first_field].raw;
+    return with_type(raw.type, [&](auto zero) {
+      if constexpr (std::is_integral_v<decltype(zero)>) return copy<decltype(zero)>(stretch, raw);
+      return false;
+    });
+  }
+
+  // In pieces of a fixed size, which are vectorised. The last one overlaps.
+  template <typename T>
+  [[nodiscard]] bool copy(const ByteStretch& stretch, const Strip raw) const {
+    const size_t count = stretch.least.size();
+    using Value = std::make_unsigned_t<decltype(value_at<T>(nullptr))>;
+    const int64_t stride = int64_t{4} * layout.geometry.words;
+    uint8_t* const start = bytes_of(layout.fields[stretch.first_field]);
+    const uint8_t* const least = stretch.least.data();
+    const uint8_t* const greatest = stretch.greatest.data();
+    const uint8_t* const to_code = stretch.to_code.data();
+    Value large[kPiece] = {};
+    uint8_t outside[kPiece] = {};
+    for (const int32_t *row = index, *last = end; row != last; ++row) {
+      const std::byte* const from = address_of(raw, first + *row, 0);
+      uint8_t* const to = start + *row * stride;
+      for (size_t next = 0; next < count; next += kPiece) {
+        const size_t j = std::min(next, count - kPiece);
+        uint8_t codes[kPiece];
+#pragma GCC unroll 1
+        for (size_t i = 0; i < kPiece; ++i) {
+          const auto value = static_cast<Value>(value_at<T>(from + (j + i) * sizeof(T)));
+          const auto byte = static_cast<uint8_t>(value);
+          large[i] |= value;
+          outside[i] |= static_cast<uint8_t>((byte - least[j + i]) | (greatest[j + i] - byte));
+          codes[i] = static_cast<uint8_t>(byte + to_code[j + i]);
+        }
+        std::memcpy(to + j, codes, kPiece);
+      }
+    }
+    return *std::max_element(large, large + kPiece) < 128 &&
+           *std::max_element(outside, outside + kPiece) < 128;
   }
 
   [[noreturn]] void refuse(size_t f) const {
@@ -199,28 +285,32 @@ struct Packer {
 
 }  // namespace
 
-struct Stretches : std::vector<Stretch> {};
+struct Stretches {
+  std::vector<BitStretch> bits;
+  std::vector<ByteStretch> bytes;
+  std::vector<size_t> other_fields;
+};
 
 std::shared_ptr<const Stretches> find_stretches(const Layout& layout, const Table& table) {
-  Stretches stretches;
+  Stretches found;
   for (size_t f = 0; f < layout.fields.size() && table.rows >= kOctet;) {
-    Stretch stretch{f, {}, {}};
-    while (const std::optional<Octet> octet = next_octet(layout, table, stretch))
-      stretch.octets.push_back(*octet);
-    for (size_t i = 0; layout.fields[f].bits == 1 && i + kOctet <= stretch.octets.size();
-         i += kOctet)
-      stretch.eights.push_back(in_bits(&stretch.octets[i]));
-    f = std::max(f + 1, stretch.end_field());
-    if (!stretch.octets.empty()) stretches.push_back(std::move(stretch));
+    const auto take = [&](auto stretch, size_t fewest, auto& list) {
+      if (stretch.end_field() < f + fewest) return false;
+      f = list.emplace_back(std::move(stretch)).end_field();
+      return true;
+    };
+    if (!take(bits_from(layout, table, f), kOctet, found.bits) &&
+        !take(bytes_from(layout, table, f), kPiece, found.bytes))
+      found.other_fields.push_back(f++);
   }
-  return stretches.empty() ? nullptr : std::make_shared<const Stretches>(std::move(stretches));
+  if (found.bits.empty() && found.bytes.empty()) return nullptr;
+  return std::make_shared<const Stretches>(std::move(found));
 }
 
 double packing_work(const Layout& layout, const Stretches* stretches) {
-  size_t steps = layout.fields.size();
-  for (size_t i = 0; stretches != nullptr && i < stretches->size(); ++i)
-    steps -= (kOctet - 1) * (*stretches)[i].octets.size();
-  return static_cast<double>(steps);
+  const size_t singly =
+      stretches == nullptr ? layout.fields.size() : stretches->other_fields.size();
+  return static_cast<double>(singly) + static_cast<double>(layout.fields.size() - singly) / kOctet;
 }
 
 void pack_words(const Layout& layout, const Table& table, const Stretches* stretches, int64_t first,
@@ -235,17 +325,19 @@ void pack_words(const Layout& layout, const Table& table, const Stretches* stret
                         out,
                         index == every_row()};
     packer.clear();
-    const auto pack = [&](const Stretch& stretch) { return packer.pack_stretch(stretch); };
-    if (stretches != nullptr && !std::all_of(stretches->begin(), stretches->end(), pack)) {
+    const auto pack_all = [&](const auto& list) {
+      return std::all_of(list.begin(), list.end(),
+                         [&](const auto& stretch) { return packer.pack(stretch); });
+    };
+    if (stretches != nullptr) {
+      if (pack_all(stretches->bits) && pack_all(stretches->bytes)) {
+        for (const size_t f : stretches->other_fields) packer.pack_column(f);
+        continue;
+      }
       stretches = nullptr;
       packer.clear();
     }
-    size_t f = 0;
-    for (size_t i = 0; stretches != nullptr && i < stretches->size(); ++i) {
-      while (f < (*stretches)[i].first_field) packer.pack_column(f++);
-      f = (*stretches)[i].end_field();
-    }
-    while (f < layout.fields.size()) packer.pack_column(f++);
+    for (size_t f = 0; f < layout.fields.size(); ++f) packer.pack_column(f);
   }
 }
 

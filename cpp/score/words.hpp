@@ -8,7 +8,8 @@
 
 namespace nearmean {
 
-// Runs of two-valued bytes, which are packed eight at a time.
+// Runs of columns that lie side by side, both in the table and in the words, and are packed
+// together.
 struct Stretches;
 // Null if the table has none, or too few rows to repay the search.
 std::shared_ptr<const Stretches> find_stretches(const Layout& layout, const Table& table);

@@ -19,8 +19,7 @@ class FewCenters {
       return false;
     }
     const int count = screen.centers.count;
-    // Narrower vectors leave too few rows in a later tile, which then waits for its loads.
-    if (count > (kLanes == 16 ? 24 : kFirstCenters)) return false;
+    if (count > kMostCenters) return false;
     const bool one_pass = !kPacked && count <= kFirstCenters;
     if (one_pass) return screen.frame.slots >= (kLanes == 8 && rows.single ? 72 : 48);
     return screen.frame.slots >= 128 + (kPacked ? 8 : 3) * count;
@@ -43,9 +42,11 @@ class FewCenters {
         some.take_values<float>(rows, panel.index + row, ahead, panel.values, norms + row);
       else
         some.take_values<double>(rows, panel.index + row, ahead, panel.values, norms + row);
-      int position = kFirstCenters;
-      for (; count - position > 2; position += kColumns) some.later_tile<kColumns>(position);
-      if (position < count) some.later_tile<2>(position);
+      if constexpr (kHasLaterTiles) {
+        int position = kFirstCenters;
+        for (; count - position > 2; position += kColumns) some.later_tile<kColumns>(position);
+        if (position < count) some.later_tile<2>(position);
+      }
     }
     for (int half = 0; half < 2; ++half) panel.norms[half] = load(norms + half * kLanes);
   }
@@ -55,6 +56,9 @@ class FewCenters {
   static constexpr int kColumns = 4;  // with kRows, the sums of a tile fill one vector
   static constexpr int kRows = kLanes / kColumns;
   static constexpr int kFirstCenters = kPacked ? kColumns : kColumns - 1;
+  // Narrower vectors leave too few rows in a later tile, which then waits for its loads.
+  static constexpr int kMostCenters = kLanes == 16 ? 24 : kFirstCenters;
+  static constexpr bool kHasLaterTiles = kMostCenters > kFirstCenters;
 
   NEARMEAN_INLINE FewCenters(const ScreenView& screen, float* costs)
       : screen_(screen), costs_(costs), terms_(screen.frame.slots - (kPacked ? 1 : 0)) {}
@@ -69,13 +73,15 @@ class FewCenters {
       values[i] = row_values<In>(rows, index[i]);
       lines_[i] = scratch + i * padded_width(screen_.geometry);
     }
-    const Floats sums =
-        tile<kFirstCenters>(0, scratch, [&](int i, int64_t j, auto whole) NEARMEAN_LAMBDA {
-          __builtin_prefetch(ahead[i] + j * sizeof(In));
-          if (sizeof(In) * kLanes > 64) __builtin_prefetch(ahead[i] + j * sizeof(In) + 64);
-          return framed<float, whole()>(frame, values[i], static_cast<int>(j),
-                                        frame.slots - static_cast<int>(j));
-        });
+    const auto read = [&](int i, int64_t j, auto whole) NEARMEAN_LAMBDA {
+      __builtin_prefetch(ahead[i] + j * sizeof(In));
+      if (sizeof(In) * kLanes > 64) __builtin_prefetch(ahead[i] + j * sizeof(In) + 64);
+      return framed<float, whole()>(frame, values[i], static_cast<int>(j),
+                                    frame.slots - static_cast<int>(j));
+    };
+    const Floats sums = kLanes == 8 && screen_.centers.count <= 2
+                            ? tile<2>(0, scratch, read)
+                            : tile<kFirstCenters>(0, scratch, read);
     __builtin_memcpy(norms, reinterpret_cast<const float*>(&sums) + kLanes - kRows,
                      sizeof(float) * kRows);
   }
@@ -123,11 +129,12 @@ class FewCenters {
       for (int i = 0; i < kRows; ++i) rows[i] = read(i, j, whole);
       NEARMEAN_UNROLL
       for (int i = 0; i < kRows; ++i) {
-        if constexpr (kKeeps) store(scratch + i * width + j, rows[i]);
+        if constexpr (kKeeps && kHasLaterTiles) store(scratch + i * width + j, rows[i]);
         NEARMEAN_UNROLL
-        for (int c = 0; c < Centers + kKeeps; ++c)
-          sums[c * kRows + i] =
-              add_term<F>(sums[c * kRows + i], rows[i], c < Centers ? parts[c] : rows[i]);
+        for (int c = 0; c < Centers; ++c)
+          sums[c * kRows + i] = add_term<F>(sums[c * kRows + i], rows[i], parts[c]);
+        if constexpr (kKeeps)
+          sums[kLanes - kRows + i] = add_term<F>(sums[kLanes - kRows + i], rows[i], rows[i]);
       }
     };
     int64_t j = 0;

@@ -69,6 +69,7 @@ struct Scaling {
   const double* offsets;
   const double* factors;
   int dims;
+  bool plain;  // they are all 0 and 1
 };
 constexpr double kMostSquares = 0x1p900;  // a squared length past this, or its inverse, is rescaled
 

@@ -1,7 +1,10 @@
 // Rows brought to unit length, for the cosine metric.
 #pragma once
 
+#include <type_traits>
+
 #include "simd/exact.hpp"
+#include "simd/scope.hpp"
 
 namespace nearmean::simd {
 namespace {
@@ -14,55 +17,68 @@ NEARMEAN_INLINE Doubles inverse_lengths(Doubles squares) {
   return is_ordinary(squares) ? 1 / square_root(squares) : splat(1.0);
 }
 
-// One vector of a row, scaled. Unless it is Whole, only `count` values are read.
-template <bool Whole, typename In>
-NEARMEAN_INLINE Doubles scaled(const Scaling& scaling, const In* row, int j, int count = 0) {
+// One vector of a row, scaled unless it is Plain. Unless it is Whole, only `count` values are read.
+template <bool Plain, bool Whole, typename In>
+NEARMEAN_INLINE Doubles scaled(const Scaling& scaling, const In* row, int64_t j,
+                               int64_t count = 0) {
   const auto read = [=](const auto* from) NEARMEAN_LAMBDA {
     return Whole ? load_doubles(from + j) : load_doubles_until(from, j, j + count);
   };
-  return (read(row) - read(scaling.offsets)) * read(scaling.factors);
+  return Plain ? read(row) : (read(row) - read(scaling.offsets)) * read(scaling.factors);
 }
 
-// Squares go to four running sums on every target, as in the rule for sparse rows.
-template <typename In>
-NEARMEAN_INLINE double squared_length(const Scaling& scaling, const In* row, const In* ahead) {
+// Squares go to four running sums on every target, as in the rule for sparse rows. Several rows at
+// once hide how long an addition takes.
+template <bool Plain, int Count, typename Row>
+NEARMEAN_INLINE void find_squared_lengths(const Scaling& scaling, Row row, double* lengths) {
   using Quad = double __attribute__((vector_size(32)));
   constexpr int kWidth = kLanesOf<double>;
   constexpr int kStep = kWidth < 4 ? 4 : kWidth;
-  Quad sums{};
-  const auto add = [&](auto values_at) NEARMEAN_LAMBDA {
-    Doubles squares[kStep / kWidth];
+  decltype(row(0)) lines[2 * Count];
+  NEARMEAN_UNROLL
+  for (int i = 0; i < 2 * Count; ++i) lines[i] = row(i < Count ? i : i + (Count == 1));
+  Quad sums[Count] = {};
+  const auto add = [&](int64_t j, auto whole) NEARMEAN_LAMBDA {
     NEARMEAN_UNROLL
-    for (int v = 0; v < kStep / kWidth; ++v)
-      squares[v] = values_at(v * kWidth) * values_at(v * kWidth);
-    Quad quads[kStep / 4];
-    __builtin_memcpy(quads, squares, sizeof quads);
-    NEARMEAN_UNROLL
-    for (const Quad& quad : quads) sums += quad;
+    for (int i = 0; i < Count; ++i) {
+      __builtin_prefetch(lines[Count + i] + j);
+      Doubles squares[kStep / kWidth];
+      NEARMEAN_UNROLL
+      for (int v = 0; v < kStep / kWidth; ++v) {
+        const int64_t at = j + int64_t{v} * kWidth;
+        squares[v] = scaled<Plain, whole()>(scaling, lines[i], at, scaling.dims - at);
+        squares[v] *= squares[v];
+      }
+      Quad quads[kStep / 4];
+      __builtin_memcpy(quads, squares, sizeof quads);
+      NEARMEAN_UNROLL
+      for (const Quad& quad : quads) sums[i] += quad;
+    }
   };
-  int j = 0;
-  for (; j + kStep <= scaling.dims; j += kStep) {
-    __builtin_prefetch(ahead + j);
-    add([&](int i) NEARMEAN_LAMBDA { return scaled<true>(scaling, row, j + i); });
-  }
-  if (j < scaling.dims)
-    add([&](int i)
-            NEARMEAN_LAMBDA { return scaled<false>(scaling, row, j + i, scaling.dims - j - i); });
-  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  int64_t j = 0;
+  for (; j + kStep <= scaling.dims; j += kStep) add(j, std::true_type{});
+  if (j < scaling.dims) add(j, std::false_type{});
+  NEARMEAN_UNROLL
+  for (int i = 0; i < Count; ++i)
+    lengths[i] = (sums[i][0] + sums[i][1]) + (sums[i][2] + sums[i][3]);
 }
 
 // Up to a vector's worth of rows. Returns a bit for each half of an ordinary lane.
-template <typename In>
+template <bool Plain, typename In>
 NEARMEAN_INLINE uint32_t unit_lines(const Scaling& scaling, const Rows& rows, int first, int count,
                                     double* out) {
   constexpr int kWidth = kLanesOf<double>;
+  constexpr int kTogether = kWidth < 4 ? 1 : 4;
   const int dims = scaling.dims;
   const auto row = [&](int lane) NEARMEAN_LAMBDA {
     return row_values<In>(rows, rows.index[lesser(first + lane, rows.count - 1)]);
   };
   double each[kWidth] = {};
-  for (int lane = 0; lane < count; ++lane)
-    each[lane] = squared_length(scaling, row(lane), row(lane + 2));
+  int done = 0;
+  const auto later = [&](int i) NEARMEAN_LAMBDA { return row(done + i); };
+  for (; !kScoringOnly && done + kTogether <= count; done += kTogether)
+    find_squared_lengths<Plain, kTogether>(scaling, later, each + done);
+  for (; done < count; ++done) find_squared_lengths<Plain, 1>(scaling, later, each + done);
   const Doubles squares = load_singly(each);
   const Doubles inverse = inverse_lengths(squares);
   for (int lane = 0; lane < count; ++lane) {
@@ -70,13 +86,14 @@ NEARMEAN_INLINE uint32_t unit_lines(const Scaling& scaling, const Rows& rows, in
     const double factor = inverse[lane];
     double* const line = out + int64_t{rows.index[first + lane]} * dims;
     if (dims < kWidth) {
-      store_converted(line, scaled<false>(scaling, values, 0, dims) * factor, dims);
+      store_converted(line, scaled<Plain, false>(scaling, values, 0, dims) * factor, dims);
       continue;
     }
     // The last vector overlaps, and is read before anything is written.
-    const Doubles last = scaled<true>(scaling, values, dims - kWidth) * factor;
-    for (int j = 0; j + kWidth < dims; j += kWidth)
-      store(line + j, scaled<true>(scaling, values, j) * factor);
+    const Doubles last = scaled<Plain, true>(scaling, values, dims - kWidth) * factor;
+#pragma GCC unroll 2
+    for (int64_t j = 0; j + kWidth < dims; j += kWidth)
+      store(line + j, scaled<Plain, true>(scaling, values, j) * factor);
     store(line + dims - kWidth, last);
   }
   return lane_bits((Ints)is_ordinary(squares));
@@ -120,7 +137,9 @@ int unit_rows_as(const Scaling scaling, const Rows rows, double* out, int32_t* o
     const int count = lesser(kWidth, rows.count - first);
     const uint32_t ordinary = count == kWidth && scaling.dims <= kMostUnitLaneDims
                                   ? unit_lanes<In>(scaling, rows, rows.index + first, out)
-                                  : unit_lines<In>(scaling, rows, first, count, out);
+                              : !kScoringOnly && scaling.plain
+                                  ? unit_lines<true, In>(scaling, rows, first, count, out)
+                                  : unit_lines<false, In>(scaling, rows, first, count, out);
     for_each_bit(~ordinary & first_bits(2 * count) & 0x5555U,
                  [&](int bit) NEARMEAN_LAMBDA { odd[odd_count++] = rows.index[first + bit / 2]; });
   }

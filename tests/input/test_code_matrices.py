@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from nearmean import KMeans, KModes, KPrototypes, Model, describe, pairwise_distances
+from nearmean import KMeans, KModes, KPrototypes, Model, _core, describe, pairwise_distances
 
 LAYOUTS = {
     "rows": np.ascontiguousarray,
@@ -126,3 +126,38 @@ def test_any_byte_but_zero_is_true(layout):
     expected = KMeans(3, random_state=0).fit(rows).inertia_
     rows.data.view(np.uint8)[:] = 255
     assert KMeans(3, random_state=0).fit(rows).inertia_ == expected
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.uint32, np.int64])
+@pytest.mark.parametrize("d", [15, 16, 17, 70])
+def test_columns_of_their_own_ranges_are_copied_together(d, dtype):
+    rng = np.random.default_rng(d)
+    least, levels = rng.integers(1, 100, d), rng.integers(2, 28, d)
+    Y = (least + np.arange(40)[:, None] % levels).astype(dtype)
+    X = (least + rng.integers(levels, size=(300, d))).astype(dtype)
+    X[:, ::3] = np.maximum(X[:, ::3], least[::3] + 1)  # these skip their first code
+    model = Model.from_centers(Y, "hamming")
+    assert_array_equal(model.transform(X), mismatches(X, Y))
+    for unknown in (least[d // 2] - 1, least[d // 2] + levels[d // 2], 128 + least[d // 2]):
+        X[-1, d // 2] = unknown
+        assert_array_equal(model.transform(X), mismatches(X, Y))
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("edge", [2**15 - 2, -(2**15) - 1, 2**16, 2**32])
+def test_wide_integers_keep_their_high_bits(edge, order):
+    X = np.random.default_rng(0).integers(3, size=(700, 20))
+    X[:, 4] += edge
+    Y = np.vstack([X[:20], X[:20] % 2**16])
+    found = Model.from_centers(Y, "hamming").transform(np.array(X, order=order))
+    assert_array_equal(found, mismatches(X, Y))
+
+
+@pytest.mark.parametrize("stray", [1, 5, 130, 258, -254])
+def test_the_core_refuses_a_value_outside_its_lookup(stray):
+    X = np.random.default_rng(0).integers(2, 5, size=(40, 20))
+    model = Model.from_centers(X, "hamming")
+    X[30, 17] = stray
+    table = _core.Table(len(X), [], [(each, 2, np.arange(3, dtype=np.int32)) for each in X.T])
+    with pytest.raises(ValueError, match="column 17 holds a code that is outside"):
+        model._predict(table, 1)
