@@ -125,6 +125,16 @@ void Assigner::prepare_first_pass(const simd::ScreenView& screen) {
     cache_.reset();
 }
 
+// The error of a product shrinks with the centre's length. Means of wide rows lie nearer to their
+// own mean than to the middle of a few rows.
+void Assigner::centre_frame() {
+  const Source& source = partition_.data.source;
+  if (cache_ || source.sparse() || centers_.dims < 64 || source.rows() < int64_t{64} * clusters_ ||
+      !frame_.centre_on(centers_, partition_.sizes()))
+    return;
+  for (int center = 0; center < clusters_; ++center) screen_.update(center);
+}
+
 // Sketches pay differently now: means are easier to tell apart than seeds, but bounds skip most.
 void Assigner::prepare_later_passes(const simd::ScreenView& screen) {
   const Source& source = partition_.data.source;
@@ -144,6 +154,7 @@ simd::ScreenView Assigner::prepare_screen() {
     crew_.team.run(sparse->parts(), 1.0 * clusters_ * source.layout().width(),
                    [&](int64_t part, int) { sparse->refresh(part); });
   }
+  if (!partition_.first_step() && !prepared_) centre_frame();
   simd::ScreenView screen = screen_.view();
   if (partition_.first_step())
     prepare_first_pass(screen);

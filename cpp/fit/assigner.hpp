@@ -32,6 +32,7 @@ class Assigner {
 
  private:
   void prepare_first_pass(const simd::ScreenView& screen);
+  void centre_frame();
   void prepare_later_passes(const simd::ScreenView& screen);
   simd::ScreenView prepare_screen();
   simd::Drift summarize_drift(const simd::ScreenView& screen);
@@ -41,7 +42,7 @@ class Assigner {
   Partition& partition_;
   const Centers& centers_;
   const int clusters_;
-  const Frame frame_;
+  Frame frame_;
   const Grouping grouping_;
   Screen screen_;
   Bounds bounds_;

@@ -54,6 +54,7 @@ DirectionScreen::DirectionScreen(const Layout& layout, const simd::ScreenView& s
   frame.slack = error;
   frame.margin = 0x1p-19F;
   frame.cross = 0;
+  frame.lead = HUGE_VALF;
 }
 
 }  // namespace nearmean

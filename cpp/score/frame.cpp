@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <numeric>
 
 #include "runtime/buffer.hpp"
 #include "score/payoff.hpp"
@@ -123,7 +124,37 @@ simd::FrameView Frame::view(float largest_norm) const {
       view.margin += 3 * step_error;
     }
   }
+  // Less the row's norm, a cost is a sum of terms of at most |c|^2 + 2|y||c|, and two are compared.
+  if (layout_.geometry.words == 0 && largest_norm < HUGE_VALF) {
+    const float error = 2.1F * sum_error * (1 + 16 * sum_error);
+    view.lead = error * largest_norm + 2 * view.floor;
+    view.lead_by_length = 2 * (error * std::sqrt(largest_norm + 0x1p-100F) + view.cross);
+  }
   return view;
+}
+
+bool Frame::centre_on(const Centers& centers, const std::vector<int64_t>& sizes) {
+  const auto dims = static_cast<size_t>(centers.dims);
+  const auto rows = static_cast<double>(std::accumulate(sizes.begin(), sizes.end(), int64_t{0}));
+  std::vector<double> mean(dims);
+  for (int center = 0; center < centers.count; ++center) {
+    const double share = static_cast<double>(sizes[center]) / rows;
+    for (size_t j = 0; j < dims; ++j) mean[j] += share * centers.values_of(center)[j];
+  }
+  for (size_t j = 0; j < dims && fits_single_; ++j) mean[j] = to_single(mean[j]);
+  double helped = 0;
+  for (int center = 0; center < centers.count; ++center) {
+    const auto norm_from = [&, values = centers.values_of(center)](const double* origin) {
+      return sum_of_squares(centers.dims,
+                            [&](int j) { return (values[j] - origin[j]) * gain_[j]; });
+    };
+    if (norm_from(mean.data()) < 0.7 * norm_from(shift_.data()))
+      helped += static_cast<double>(sizes[center]);
+  }
+  if (2 * helped <= rows) return false;
+  std::copy(mean.begin(), mean.end(), shift_.begin());
+  std::transform(mean.begin(), mean.end(), shift32_.begin(), to_single);
+  return true;
 }
 
 Frame Frame::in_integers() const {

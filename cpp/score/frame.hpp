@@ -22,6 +22,10 @@ class Frame {
   // For sparse rows, which are not screened: only a unit for bounds, from their typical size.
   Frame(const Layout& layout, double span);
 
+  // Moves the origin to the mean of clusters of these sizes, if that shortens most rows' centres by
+  // much. Views and radii stay valid, but what was brought into the frame does not.
+  bool centre_on(const Centers& centers, const std::vector<int64_t>& sizes);
+
   // The same frame, with integers in place of float products if the target has them.
   [[nodiscard]] Frame in_integers() const;
   // The reverse.

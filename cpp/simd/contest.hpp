@@ -225,8 +225,10 @@ class Contest {
     const Interval<kForm> interval(screen_.frame, splat(norm_of(row)));
     const int center = screen_.center_at[rival];
     const float limit = interval.upper(splat(cost))[0];
-    bool wins = limit < interval.lower(splat(room_.costs[row]))[0];
-    if (!wins) {
+    const float lead = sure_lead(screen_.frame, splat(norm_of(row)))[0];
+    bool wins =
+        limit < interval.lower(splat(room_.costs[row]))[0] || room_.costs[row] - cost > lead;
+    if (!wins && !(cost - room_.costs[row] > lead)) {
       stage_values(screen_.geometry, rows_, row);
       Nearest nearest;
       const int both[] = {out_.labels[row], center};

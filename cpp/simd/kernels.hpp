@@ -109,6 +109,9 @@ struct FrameView {
   float floor;      // and this much more,
   float cross;      // and this times the row's length
   float reach = 0;  // for directions: a row's length times this stands for its norm
+  // Among products, a centre that leads by this, and this times the row's length, is the nearer.
+  float lead = __builtin_inff();
+  float lead_by_length = 0;
 };
 
 constexpr int kMedianPoints = 15;

@@ -133,7 +133,9 @@ struct SweptRows {
     Floats lower = interval.lower(top.second);
     Ints positions = top.position;
 
-    const uint32_t close = screen.lossless ? 0 : ~lane_bits(upper < lower) & present;
+    uint32_t close = screen.lossless ? 0 : ~lane_bits(upper < lower) & present;
+    if (is_product(F) && close != 0)
+      close &= ~lane_bits(top.second - top.best > sure_lead(screen.frame, norms));
     for (uint32_t left = close | outside; left != 0; left &= left - 1) {
       const int lane = __builtin_ctz(left);
       const Settled settled =

@@ -242,6 +242,13 @@ struct Interval {
   }
 };
 
+// The lead that proves one product's centre nearer than another's. Unlike an Interval, it leaves
+// out the error of the row's norm, which all centres share. Its last term is for the exact rule.
+NEARMEAN_INLINE Floats sure_lead(const FrameView& frame, Floats norms) {
+  return frame.lead + square_root(norms + 0x1p-100F) * frame.lead_by_length +
+         norms * (frame.slack * 0x1p-20F);
+}
+
 // An exact cost as a radius in the frame, rounded up or down.
 NEARMEAN_INLINE float exact_radius(const FrameView& frame, double cost, bool up) {
   if (up && !(cost * frame.cost_unit < 0x1p120)) return kInfinity;

@@ -154,3 +154,33 @@ def test_a_bad_value_is_named(row):
     X[row, 7] = np.nan
     with pytest.raises(ValueError, match=f"row {row}"):
         model.predict(X)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("d", "k"), [(9, 2), (70, 3), (70, 9), (300, 30), (300, 70), (1100, 4)])
+def test_long_rows_near_the_boundary_of_short_centres(d, k, dtype):
+    rng = np.random.default_rng(d + k)
+    centers = rng.standard_normal((k, d))
+    X = rng.standard_normal((1500, d)) * 10 ** rng.uniform(-1, 3, (1500, 1))
+    a, b = centers[np.argsort(cdist(X, centers))[:, :2].T]
+    beyond = ((X - (a + b) / 2) * (a - b)).sum(axis=1) / np.square(a - b).sum(axis=1)
+    lead = rng.choice([-1, 1], 1500) * 10 ** rng.uniform(-11, -3, 1500) * np.abs(X).mean(axis=1)
+    X = (X - (beyond + lead)[:, None] * (a - b)).astype(dtype)
+    costs = np.square(centers).sum(axis=1) - 2 * X.astype(np.longdouble) @ centers.T
+    least, second = np.sort(costs)[:, :2].T
+    clear = second - least > 1e-13 * np.square(X, dtype=float).sum(axis=1)  # for float64
+    assert clear.mean() > 0.7
+    assert_array_equal(Model.from_centers(centers).predict(X)[clear], costs.argmin(axis=1)[clear])
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize(("d", "k"), [(64, 2), (500, 3), (500, 11), (130, 36)])
+def test_means_of_noise_lie_close_together(d, k, order):
+    X = np.asarray(np.random.default_rng(k).random((3000, d)), order=order)
+    centers = X[:k]
+    for _ in range(12):
+        labels = nearest(X, centers)
+        centers = np.array([X[labels == cluster].mean(axis=0) for cluster in range(k)])
+    fitted = KMeans(k, init=X[:k], max_iter=12, tol=0).fit(X)
+    assert_allclose(fitted.cluster_centers_, centers, rtol=1e-9)
+    assert_array_equal(fitted.labels_, nearest(X, centers))
