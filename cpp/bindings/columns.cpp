@@ -113,7 +113,7 @@ void bind_columns(py::module_& module) {
   py::class_<BoundTable>(module, "Table")
       .def(py::init<int64_t, std::vector<py::array>, std::vector<BoundTable::Coded>>())
       .def_property_readonly("n_rows", [](const BoundTable& self) { return self.table.rows; })
-      .def(py::init<int64_t, int64_t, py::array, py::array, py::array>())
+      .def(py::init<int64_t, int64_t, py::array, py::array, py::array, int>())
       .def_readonly("sparse", &BoundTable::sparse)
       .def_readonly("canonical", &BoundTable::canonical)
       .def_property_readonly(

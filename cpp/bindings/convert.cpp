@@ -2,12 +2,24 @@
 
 #include <cmath>
 
+#include "runtime/team.hpp"
 #include "score/model_state.hpp"
 #include "score/sparse_rows.hpp"
 #include "score/vocabulary.hpp"
 
 namespace nearmean::bindings {
 namespace {
+
+bool is_canonical(const SparseRows& sparse, int64_t rows, const Execution& execution) {
+  constexpr int64_t kTaskRows = 256;
+  const double work = 4.0 * static_cast<double>(rows) + 0.3 * static_cast<double>(sparse.entries);
+  std::atomic<bool> canonical{true};
+  Team(execution, work).run(1 + rows / kTaskRows, work, [&](int64_t task, int) {
+    if (!check_sparse(sparse, task * kTaskRows, std::min(rows, (task + 1) * kTaskRows)))
+      canonical = false;
+  });
+  return canonical;
+}
 
 std::optional<CategoryView> integer_of(PyObject* value) {
   int overflow = 0;
@@ -90,7 +102,7 @@ std::vector<BoundTable::Coded> BoundTable::coded_columns() const {
 }
 
 BoundTable::BoundTable(int64_t rows, int64_t width, py::array values, py::array columns,
-                       py::array starts)
+                       py::array starts, int threads)
     : sparse{std::move(values), std::move(columns), std::move(starts)} {
   for (size_t i = 0; i < sparse.size(); ++i) {
     const std::optional<Dtype> type = dtype_of(sparse[i]);
@@ -108,7 +120,7 @@ BoundTable::BoundTable(int64_t rows, int64_t width, py::array values, py::array 
   const SparseRows view{
       sparse[0].data(), strip_of(sparse[0]).type,  sparse[1].data(), sparse[1].itemsize() == 8,
       sparse[2].data(), sparse[2].itemsize() == 8, sparse[0].size(), width};
-  canonical = without_gil([&] { return check_sparse(view, rows); });
+  canonical = without_gil([&] { return is_canonical(view, rows, execution_with(threads)); });
   if (canonical) table = {rows, {}, {}, view};
 }
 

@@ -34,7 +34,8 @@ struct BoundTable {
   BoundTable(const BoundTable&) = delete;  // its table may point into it
 
   // Compressed sparse rows. Throws if they are malformed.
-  BoundTable(int64_t rows, int64_t width, py::array values, py::array columns, py::array starts);
+  BoundTable(int64_t rows, int64_t width, py::array values, py::array columns, py::array starts,
+             int threads);
 
   [[nodiscard]] std::vector<Coded> coded_columns() const;
 

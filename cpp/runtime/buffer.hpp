@@ -98,6 +98,15 @@ struct LineAllocator {
 template <typename T>
 using AlignedVector = std::vector<T, LineAllocator<T>>;
 
+// For vectors that are written as soon as they grow.
+template <typename T>
+struct UnclearedAllocator : LineAllocator<T> {
+  using LineAllocator<T>::LineAllocator;
+  static void construct(T* /*place*/) {}
+};
+template <typename T>
+using UnclearedVector = std::vector<T, UnclearedAllocator<T>>;
+
 constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 constexpr int64_t round_up(int64_t a, int64_t b) { return ceil_div(a, b) * b; }
 

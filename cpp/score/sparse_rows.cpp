@@ -15,7 +15,7 @@ bool aligned(const void* address) {
 }
 
 template <typename In, typename Out>
-void extend(std::vector<Out>& to, const void* from, int64_t first, int64_t count) {
+void extend(UnclearedVector<Out>& to, const void* from, int64_t first, int64_t count) {
   to.resize(to.size() + static_cast<size_t>(count));
   Out* __restrict const out = to.data() + to.size() - count;
   const std::byte* const in = static_cast<const std::byte*>(from) + first * sizeof(In);
@@ -35,7 +35,7 @@ int64_t index_at(const void* indexes, bool wide, int64_t i) {
 // Columns rise within rows if they fall only where a row starts. Counting the falls of all rows at
 // once needs no branch.
 template <typename Index>
-bool check_rows(const SparseRows& sparse, int64_t rows) {
+bool check_rows(const SparseRows& sparse, int64_t first_row, int64_t last_row) {
   const auto column = [bytes = static_cast<const std::byte*>(sparse.columns)](int64_t i) {
     return value_at<Index>(bytes + i * sizeof(Index));
   };
@@ -46,10 +46,11 @@ bool check_rows(const SparseRows& sparse, int64_t rows) {
   constexpr int64_t kRowsAtOnce = 64;
   if (start_of(0) != 0) refuse("indptr does not start at 0", 0);
   bool canonical = true;
-  for (int64_t first = 0; first < rows; first += kRowsAtOnce) {
-    const int64_t last = std::min(rows, first + kRowsAtOnce);
+  for (int64_t first = first_row; first < last_row; first += kRowsAtOnce) {
+    const int64_t last = std::min(last_row, first + kRowsAtOnce);
     for (int64_t row = first; row < last; ++row) {
-      if (start_of(row + 1) < start_of(row) || start_of(row + 1) > sparse.entries)
+      if (start_of(row) < 0 || start_of(row + 1) < start_of(row) ||
+          start_of(row + 1) > sparse.entries)
         refuse("indptr falls, or passes the last entry,", row);
     }
     const int64_t begin = start_of(first);
@@ -73,8 +74,8 @@ bool check_rows(const SparseRows& sparse, int64_t rows) {
 
 }  // namespace
 
-bool check_sparse(const SparseRows& sparse, int64_t rows) {
-  return (sparse.wide_columns ? check_rows<int64_t> : check_rows<int32_t>)(sparse, rows);
+bool check_sparse(const SparseRows& sparse, int64_t first, int64_t last) {
+  return (sparse.wide_columns ? check_rows<int64_t> : check_rows<int32_t>)(sparse, first, last);
 }
 
 bool kernels_can_read(const SparseRows& sparse) {

@@ -20,9 +20,9 @@ struct Entries {
   int size;
 };
 
-// Throws std::invalid_argument unless every index is in range. Returns whether each row's columns
-// rise, without repeats.
-bool check_sparse(const SparseRows& sparse, int64_t rows);
+// Throws std::invalid_argument unless every index of rows first..last is in range. Returns whether
+// the columns of each rise, without repeats.
+bool check_sparse(const SparseRows& sparse, int64_t first, int64_t last);
 
 // Whether the values and columns already have the types that SparseStaging would give them.
 bool kernels_can_read(const SparseRows& sparse);
@@ -32,8 +32,8 @@ simd::Span span_of(const SparseRows& sparse, int64_t row);
 // Some rows of a block, as the kernels take them.
 struct SparseStaging {
   std::vector<simd::Span> spans;
-  std::vector<int32_t> columns;
-  std::vector<double> values;
+  UnclearedVector<int32_t> columns;
+  UnclearedVector<double> values;
 
   void clear() {
     columns.clear();

@@ -309,6 +309,7 @@ def read_columns(
     keep_types: bool = False,
     sparse: bool = False,
     owner: str = "this call",
+    threads: int = 1,
 ) -> Columns:
     """Wrap a table without copying it. ``keep_types`` keeps a list's booleans and integers."""
     if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf":
@@ -323,7 +324,7 @@ def read_columns(
             from ._sparse import SparseColumns, refusal
 
             if sparse:
-                return SparseColumns(X, title)
+                return SparseColumns(X, title, threads)
             raise refusal(title, owner)
         if hasattr(X, "__dask_graph__"):
             raise TypeError(f"{title} is a Dask collection: use nearmean.dask, or compute it first")

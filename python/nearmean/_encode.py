@@ -70,7 +70,9 @@ def encode(
     categorical = not sparse and space.categorical  # listing them is slow in a wide space
     if isinstance(X, list | tuple) and not X:
         X = np.empty((0, space.n_features))
-    columns = read_columns(X, title, keep_types=bool(categorical), sparse=sparse, owner=owner)
+    columns = read_columns(
+        X, title, keep_types=bool(categorical), sparse=sparse, owner=owner, threads=threads
+    )
     as_fitted = columns.labels is None or space.has_names(columns.labels)
     positions = positions_in(columns, None if as_fitted else space.names, space.n_features, owner)
     if not categorical:

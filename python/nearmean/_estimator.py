@@ -104,6 +104,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
             keep_types="categorical" in vars(self),
             sparse=self._takes_sparse,
             owner=type(self).__name__,
+            threads=check_threads(self.n_threads),
         )
 
     def _read(self, X: TableLike, sample_weight: VectorLike) -> Data:

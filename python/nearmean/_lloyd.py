@@ -68,7 +68,12 @@ class LloydClusterer(Clusterer):
                 f"init must be one of {self._inits} or the starting centres, got {self.init!r}"
             )
         centers = encode(
-            space, self.init, title="init", owner=type(self).__name__, sparse=self._takes_sparse
+            space,
+            self.init,
+            title="init",
+            owner=type(self).__name__,
+            threads=1,
+            sparse=self._takes_sparse,
         )
         if centers.n_rows != self._n_clusters():
             raise ValueError(f"init has {centers.n_rows} rows, but n_clusters={self.n_clusters}")

@@ -178,7 +178,13 @@ class MiniBatchKMeans(LloydClusterer):
         if started:
             if options.metric != self._stream.space.metric:
                 raise ValueError("metric has changed in mid-stream; use fit to start again")
-            table = encode(self._stream.space, X, owner=type(self).__name__, sparse=True)
+            table = encode(
+                self._stream.space,
+                X,
+                owner=type(self).__name__,
+                threads=check_threads(self.n_threads),
+                sparse=True,
+            )
             n_rows = table.n_rows
         else:
             X = self._columns(np.empty((0, 1)) if isinstance(X, list | tuple) and not X else X)

@@ -10,10 +10,11 @@ from ._columns import Columns, Dictionary, Kind, readable
 from ._types import Array, Floats
 
 
-def _compressed(matrix: Any, lines: int, width: int) -> _core.Table:
+def _compressed(matrix: Any, lines: int, width: int, threads: int) -> _core.Table:
     """Checks every index, before SciPy or the core follows one."""
     parts = (readable(matrix.data), matrix.indices, matrix.indptr)
-    return _core.Table(lines, width, *map(np.ascontiguousarray, parts))
+    data, indices, starts = map(np.ascontiguousarray, parts)
+    return _core.Table(lines, width, data, indices, starts, threads)
 
 
 def _check_coordinates(matrix: Any) -> None:
@@ -24,24 +25,26 @@ def _check_coordinates(matrix: Any) -> None:
             raise ValueError("the sparse matrix is malformed: an index is out of range")
 
 
-def _as_table(matrix: Any) -> _core.Table:
+def _as_table(matrix: Any, threads: int = 1) -> _core.Table:
     n_rows, n_columns = matrix.shape
     if matrix.format == "csc":
-        _compressed(matrix, n_columns, n_rows)
+        _compressed(matrix, n_columns, n_rows, threads)
     elif matrix.format == "bsr":
         shape = (n_rows // matrix.blocksize[0], n_columns // matrix.blocksize[1])
-        _core.Table(*shape, np.zeros(len(matrix.data), bool), matrix.indices, matrix.indptr)
+        _core.Table(
+            *shape, np.zeros(len(matrix.data), bool), matrix.indices, matrix.indptr, threads
+        )
     elif matrix.format == "coo":
         _check_coordinates(matrix)
     rows = matrix.tocsr()
-    table = _compressed(rows, n_rows, n_columns)
+    table = _compressed(rows, n_rows, n_columns, threads)
     if table.canonical:
         return table
     # Both forget any claim that the indices are sorted. Turning twice sorts them, and is the quicker
     # way while the entries fit in a cache.
     rows = rows.tocsc().tocsr() if n_columns < rows.nnz < 2**21 else rows.copy()
     rows.sum_duplicates()
-    return _compressed(rows, n_rows, n_columns)
+    return _compressed(rows, n_rows, n_columns, threads)
 
 
 def as_scipy(table: _core.Table) -> Any:
@@ -55,7 +58,7 @@ def take_sparse_rows(table: _core.Table, rows: Array | slice) -> _core.Table:
 
 
 class SparseColumns(Columns):
-    def __init__(self, matrix: Any, title: str) -> None:
+    def __init__(self, matrix: Any, title: str, threads: int) -> None:
         if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
             raise ValueError(
                 f"sparse {title} must be a 2D table of real numbers, got shape {matrix.shape} of {matrix.dtype}"
@@ -63,7 +66,7 @@ class SparseColumns(Columns):
         super().__init__(title, matrix.shape[0], matrix.shape[1], None)
         if self.n_columns > 2**24:
             raise ValueError(f"{title} has {self.n_columns:,} features; the limit is 16,777,216")
-        self.sparse = _as_table(matrix)
+        self.sparse = _as_table(matrix, threads)
 
     def kind(self, index: int) -> Kind:
         return "number"

@@ -149,6 +149,22 @@ def test_a_malformed_matrix_is_refused(damage, form):
             call(X)
 
 
+@pytest.mark.parametrize("row", [255, 256, 257, 2047])
+def test_threads_check_every_row_and_name_the_first_fault(row):
+    X = sparse.csr_array(np.random.default_rng(0).random((2048, 150)))
+    fitted = KMeans(2, n_threads=2, random_state=0).fit(X)
+    swapped = X.copy()
+    for part in (swapped.indices, swapped.data):
+        part[150 * row : 150 * row + 2] = part[150 * row : 150 * row + 2][::-1].copy()
+    assert_array_equal(fitted.transform(swapped), fitted.transform(X))
+    X.indices[[150 * row, -1]] = 150
+    with pytest.raises(ValueError, match=f"out of range in line {row}"):
+        fitted.predict(X)
+    X.indptr[row:] -= 2**30
+    with pytest.raises(ValueError, match=f"indptr falls.* line {row - 1}"):
+        fitted.predict(X)
+
+
 @pytest.mark.parametrize("index_type", [np.int32, np.int64])
 @pytest.mark.parametrize("row", [0, 63, 64, 65, 199])
 def test_one_row_out_of_order_among_empty_ones(row, index_type):
