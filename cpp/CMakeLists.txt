@@ -15,8 +15,9 @@ function(add_kernels target)
     if(NOT MSVC)
       target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O2 -fno-tree-vectorize -falign-loops=32>)
     endif()
-    if(target STREQUAL NEARMEAN_SANITIZED_SIMD) # at -O1, sanitized kernels are too slow to test
-      target_compile_options(${name} PRIVATE -O2 -fno-tree-vectorize)
+    # At -O1, sanitized kernels are too slow to test. Marking each inlined scope triples their build time.
+    if(target STREQUAL NEARMEAN_SANITIZED_SIMD)
+      target_compile_options(${name} PRIVATE -O2 -fno-tree-vectorize -fno-sanitize-address-use-after-scope)
     elseif(NEARMEAN_SANITIZED_SIMD)
       target_compile_options(${name} PRIVATE -fno-sanitize=all)
     endif()
