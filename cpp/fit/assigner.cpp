@@ -129,7 +129,7 @@ void Assigner::prepare_first_pass(const simd::ScreenView& screen) {
 // own mean than to the middle of a few rows.
 void Assigner::centre_frame() {
   const Source& source = partition_.data.source;
-  if (cache_ || source.sparse() || centers_.dims < 64 || source.rows() < int64_t{64} * clusters_ ||
+  if (cache_ || source.sparse() || centers_.dims < 64 || source.rows() < int64_t{16} * clusters_ ||
       !frame_.centre_on(centers_, partition_.sizes()))
     return;
   for (int center = 0; center < clusters_; ++center) screen_.update(center);

@@ -91,11 +91,7 @@ double shared_work(const Source& source, int clusters) {
 
 Frame frame_of(const Source& source, int clusters) {
   if (source.sparse()) return {source.layout(), sparse_span(source)};
-  // The error of a product shrinks with the centre's distance from the origin. Means of wide rows
-  // lie close to their middle, which more rows find more nearly.
-  constexpr int kMany = simd::kMedianPoints * simd::kMedianPoints;
-  const bool wide = source.layout().geometry.dims >= 64 && source.rows() >= 8 * kMany;
-  return {source.layout(), source.read_spaced(wide ? kMany : simd::kMedianPoints), clusters};
+  return {source.layout(), source.read_spaced(simd::kMedianPoints), clusters};
 }
 
 double weighted_sum(Crew& crew, const Dataset& data, const double* values) {
