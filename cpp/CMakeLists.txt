@@ -53,7 +53,7 @@ add_library(nearmean_scoring OBJECT
   score/bad_row.cpp score/boxes.cpp score/bytes.cpp score/direction_screen.cpp score/frame.cpp
   score/kernel_scorer.cpp score/layout.cpp score/model.cpp score/model_file.cpp score/narrow_bytes.cpp
   score/payoff.cpp score/screen.cpp score/source.cpp score/sparse_rows.cpp score/sparse_screen.cpp
-  score/vocabulary.cpp score/words.cpp)
+  score/stretches.cpp score/vocabulary.cpp score/words.cpp)
 target_compile_definitions(nearmean_scoring PRIVATE ${targets})
 if(NOT MSVC) # keeps the C library small
   set_source_files_properties(score/boxes.cpp score/frame.cpp score/model.cpp

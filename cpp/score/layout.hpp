@@ -16,7 +16,7 @@ namespace nearmean {
 // 0, 1, 2, ...: the index of a whole block.
 const int32_t* every_row();
 
-constexpr int kFewCategories = 31;
+constexpr int kFewCategories = 31;  // up to here, a fit counts values by comparing bytes
 
 // Where a categorical feature's code lies. Its cardinality is the code of an unknown category.
 struct Field {

@@ -26,7 +26,7 @@ class Screen {
   [[nodiscard]] simd::ScreenView view() const;
 
  private:
-  struct Unfilled {};
+  struct Unfilled {};  // so that the C library links no code for sparse rows
   Screen(Unfilled, const Layout& layout, const Frame& frame, const Centers& centers,
          std::vector<int32_t> order);
   void fill_frame();

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "score/bad_row.hpp"
+#include "score/stretches.hpp"
 #include "score/strip.hpp"
 
 namespace nearmean {
