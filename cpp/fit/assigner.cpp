@@ -116,9 +116,9 @@ int Assigner::list_unsure(const Block& block, const double* costs, int32_t* rows
 }
 
 // The first pass keeps its sketches for the rest of the fit, if there is room.
-void Assigner::prepare_first_pass(const simd::ScreenView& screen) {
+void Assigner::prepare_first_pass() {
   if (!grouping_.searched) return;
-  sketch_ = Sketch::if_it_pays(crew_, partition_.data.source, screen,
+  sketch_ = Sketch::if_it_pays(crew_, partition_.data.source, screen_.view(),
                                grouping_.in_steps() ? SketchUse::seeds : SketchUse::once);
   if (!sketch_ || !grouping_.in_steps()) return;
   if (!cache_.emplace(partition_, frame_, grouping_, sketch_->row_width()).keeps_sketches())
@@ -136,9 +136,11 @@ void Assigner::centre_frame() {
 }
 
 // Sketches pay differently now: means are easier to tell apart than seeds, but bounds skip most.
-void Assigner::prepare_later_passes(const simd::ScreenView& screen) {
+void Assigner::prepare_later_passes() {
   const Source& source = partition_.data.source;
   prepared_ = true;
+  centre_frame();
+  const simd::ScreenView screen = screen_.view();
   if (cache_ && worth_keeping(crew_, source, screen, sketch_->directions())) return;
   cache_.reset();
   sketch_.reset();
@@ -154,12 +156,11 @@ simd::ScreenView Assigner::prepare_screen() {
     crew_.team.run(sparse->parts(), 1.0 * clusters_ * source.layout().width(),
                    [&](int64_t part, int) { sparse->refresh(part); });
   }
-  if (!partition_.first_step() && !prepared_) centre_frame();
-  simd::ScreenView screen = screen_.view();
   if (partition_.first_step())
-    prepare_first_pass(screen);
+    prepare_first_pass();
   else if (!prepared_)
-    prepare_later_passes(screen);
+    prepare_later_passes();
+  simd::ScreenView screen = screen_.view();
   if (sketch_) screen.sketch = sketch_->refresh(crew_, screen);
   // Only while most centres move do whole blocks meet them all. Finer bounds than steps would lose
   // more by bytes than they save.

@@ -31,9 +31,9 @@ class Assigner {
   [[nodiscard]] simd::ScreenView screen() const { return screen_.view(); }
 
  private:
-  void prepare_first_pass(const simd::ScreenView& screen);
+  void prepare_first_pass();
   void centre_frame();
-  void prepare_later_passes(const simd::ScreenView& screen);
+  void prepare_later_passes();
   simd::ScreenView prepare_screen();
   simd::Drift summarize_drift(const simd::ScreenView& screen);
   void find_neighbours();

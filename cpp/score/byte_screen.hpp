@@ -10,7 +10,7 @@ class ByteScreen {
  public:
   ByteScreen(const simd::Kernels& kernels, const simd::ScreenView& screen) : view_(screen) {
     const int64_t count = round_up(screen.centers.count, simd::kTileItems);
-    if (!kernels.fast_bytes || !pays(screen)) return;
+    if (!has_byte_screens(kernels) || !pays(screen)) return;
     float* const tiles = tiles_.reserve(count * simd::byte_words(screen.frame) + simd::kMaxLanes);
     view_.bytes = kernels.round_centers(screen, tiles, steps_.reserve(count));
   }

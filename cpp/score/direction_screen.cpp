@@ -44,17 +44,21 @@ DirectionScreen::DirectionScreen(const Layout& layout, const simd::ScreenView& s
   std::fill_n(bias_.data(), count, 0);
   view_.bias = bias_.data();
 
-  simd::FrameView& frame = view_.frame;
-  frame.shift = zeros_.data();
-  frame.gain = ones_.data();
-  frame.shift32 = zeros32_.data();
-  frame.gain32 = ones32_.data();
+  const simd::FrameView& given = screen.frame;
   // The last term covers the errors of the exact rule, and of the centres' lengths.
-  frame.reach = 2.01F * longest + unit * 0x1p-20F;
-  frame.slack = error;
-  frame.margin = 0x1p-19F;
-  frame.cross = 0;
-  frame.lead = HUGE_VALF;
+  const float reach = 2.01F * longest + unit * 0x1p-20F;
+  view_.frame = {given.form,
+                 given.slots,
+                 zeros_.data(),
+                 ones_.data(),
+                 zeros32_.data(),
+                 ones32_.data(),
+                 given.cost_unit,
+                 error,
+                 0x1p-19F,
+                 given.floor,
+                 0,
+                 reach};
 }
 
 }  // namespace nearmean

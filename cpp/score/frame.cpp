@@ -125,7 +125,8 @@ simd::FrameView Frame::view(float largest_norm) const {
     }
   }
   // Less the row's norm, a cost is a sum of terms of at most |c|^2 + 2|y||c|, and two are compared.
-  if (layout_.geometry.words == 0 && largest_norm < HUGE_VALF) {
+  const bool products = form_ == simd::Form::dot || form_ == simd::Form::integer;
+  if (products && layout_.geometry.words == 0 && largest_norm < HUGE_VALF) {
     const float error = 2.1F * sum_error * (1 + 16 * sum_error);
     view.lead = error * largest_norm + 2 * view.floor;
     view.lead_by_length = 2 * (error * std::sqrt(largest_norm + 0x1p-100F) + view.cross);

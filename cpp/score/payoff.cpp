@@ -36,7 +36,7 @@ bool bytes_pay(int64_t dims, int centers) {
 // Measured on a Zen 1. Processors with quicker products must save more, and keep their integers.
 bool narrow_bytes_pay(const Layout& layout, int centers) {
   const int dims = layout.geometry.dims;
-  if (!layout.kernels.fast_bytes || layout.space.metric != Metric::euclidean ||
+  if (!has_byte_screens(layout.kernels) || layout.space.metric != Metric::euclidean ||
       !layout.fields.empty() || dims <= simd::kMostDirectDims || centers > INT16_MAX)
     return false;
   if (!simd::has_slow_pairs()) return dims < kFewestIntegerDims && centers >= 400;

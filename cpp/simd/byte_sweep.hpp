@@ -40,8 +40,9 @@ class ByteSweep {
           [&](int lane) NEARMEAN_LAMBDA { return screen_.bytes.steps[top.position[lane]]; });
       top.best -= 2 * doubts_[half] * steps;
       const Floats norms = reach_of<kForm>(screen_, panel_.norms[half]);
-      const Ints sure = Interval<kForm>(screen_.frame, norms).apart(top.best, top.second);
-      unsure |= lane_bits(~sure & (norms < kLargestNorm)) << half * kLanes;
+      const uint32_t inside = lane_bits(norms < kLargestNorm);
+      unsure |= Interval<kForm>(screen_.frame, norms).in_doubt(top.best, top.second, inside)
+                << half * kLanes;
     }
     unsure &= first_bits(panel_.count);
     return unsure == 0 || resolve(unsure, tops);

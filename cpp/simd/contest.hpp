@@ -224,11 +224,9 @@ class Contest {
   NEARMEAN_OUTLINE void duel(int row, int rival, float cost) {
     const Interval<kForm> interval(screen_.frame, splat(norm_of(row)));
     const int center = screen_.center_at[rival];
-    const float limit = interval.upper(splat(cost))[0];
-    const float lead = sure_lead(screen_.frame, splat(norm_of(row)))[0];
-    bool wins =
-        limit < interval.lower(splat(room_.costs[row]))[0] || room_.costs[row] - cost > lead;
-    if (!wins && !(cost - room_.costs[row] > lead)) {
+    const Floats held = splat(room_.costs[row]);
+    bool wins = interval.in_doubt(splat(cost), held, 1) == 0;
+    if (!wins && interval.in_doubt(held, splat(cost), 1) != 0) {
       stage_values(screen_.geometry, rows_, row);
       Nearest nearest;
       const int both[] = {out_.labels[row], center};
@@ -236,14 +234,14 @@ class Contest {
         nearest.offer(exact_cost(screen_.geometry, rows_, row, screen_.centers, each), each);
       wins = nearest.center == center;
     }
-    const Floats lost = interval.lower(splat(wins ? room_.costs[row] : cost));
+    const Floats lost = interval.lower(wins ? held : splat(cost));
     bound_rival(row, wins ? room_.standings[row].position : rival,
                 in_steps(lost, out_.steps.per_step, 1.0F)[0]);
     if (!wins) return;
     out_.labels[row] = center;
     room_.standings[row].position = rival;
     room_.costs[row] = cost;
-    set_limit(row, limit);
+    set_limit(row, interval.upper(splat(cost))[0]);
   }
 
   const ScreenView& screen_;

@@ -66,7 +66,6 @@ constexpr Kernels make_table() {
   table.label_one = label_one;
   table.sum_similarities = sum_similarities;
 #ifdef NEARMEAN_FAST_BYTES
-  table.fast_bytes = true;
   table.round_centers = round_centers;
 #endif
 #ifdef NEARMEAN_SCORING_ONLY  // the C library leaves out three quarters of the code this way

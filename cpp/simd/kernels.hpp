@@ -327,7 +327,6 @@ struct Kernels {
   const char* name;
   int lanes;
   bool fast_integers;  // Form::integer beats Form::dot
-  bool fast_bytes;     // it has the screens in bytes
 
   // The assignment rule itself: float64 direct differences, in the same order on every target.
   void (*own_costs)(const ScreenView&, const Rows&, const int32_t* labels, double* costs);
@@ -417,6 +416,10 @@ struct Kernels {
   void (*list_similarities)(const SupportView&, int64_t first, const double* rows, int count,
                             double* out);
 };
+
+static constexpr bool has_byte_screens(const Kernels& kernels) {
+  return kernels.round_centers != nullptr;
+}
 
 // Floats in a row of scratch: whole vectors, and off the strides that collide in the cache.
 static constexpr int64_t padded_width(const Geometry& geometry) {

@@ -43,9 +43,10 @@ class NarrowSweep {
 
     uint32_t unsure = 0;
     for (int half = 0; half < 2 && half * kLanes < panel_.count; ++half) {
-      const Ints sure = fits_[half] & interval(half).apart(tops_[half].best, tops_[half].second);
-      unsure |= lane_bits(~sure) << half * kLanes;
-      scatter(labels, panel_.index + half * kLanes, tops_[half].position);
+      const Ranking& top = tops_[half];
+      const uint32_t close = interval(half).in_doubt(top.best, top.second, first_bits(kLanes));
+      unsure |= (close | lane_bits(~fits_[half])) << half * kLanes;
+      scatter(labels, panel_.index + half * kLanes, top.position);
     }
     return unsure & first_bits(panel_.count);
   }

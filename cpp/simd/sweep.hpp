@@ -120,22 +120,17 @@ struct SweptRows {
     return {within.best, lesser(top.second, within.second), within.position};
   }
 
-  NEARMEAN_INLINE bool finish(Ranking top, Floats norms, const Assignment& out) const {
+  NEARMEAN_INLINE bool finish(Ranking top, const Assignment& out) const {
     const uint32_t present = first_bits(count);
-    const uint32_t outside = ~lane_bits(norms < kLargestNorm) & present;
-    if (!keeps_bounds(out) && !screen.reordered && outside == 0 &&
-        (screen.lossless ||
-         (lane_bits(interval.apart(top.best, top.second)) & present) == present)) {
+    const uint32_t outside = ~lane_bits(interval.norms < kLargestNorm) & present;
+    const uint32_t close = screen.lossless ? 0 : interval.in_doubt(top.best, top.second, present);
+    if (!keeps_bounds(out) && !screen.reordered && (close | outside) == 0) {
       scatter(out.labels, top.position);
       return true;
     }
     Floats upper = interval.upper(top.best);
     Floats lower = interval.lower(top.second);
     Ints positions = top.position;
-
-    uint32_t close = screen.lossless ? 0 : ~lane_bits(upper < lower) & present;
-    if (is_product(F) && close != 0)
-      close &= ~lane_bits(top.second - top.best > sure_lead(screen.frame, norms));
     for (uint32_t left = close | outside; left != 0; left &= left - 1) {
       const int lane = __builtin_ctz(left);
       const Settled settled =
@@ -193,7 +188,7 @@ NEARMEAN_INLINE bool finish_half(const ScreenView& screen, const Rows& rows, con
   const SweptRows<F> lanes{
       screen,         rows,    panel.index + offset, lesser(kLanes, panel.count - offset),
       costs + offset, entries, {screen.frame, norms}};
-  return lanes.finish(tops != nullptr ? tops[half] : lanes.rank(panel.values + offset), norms, out);
+  return lanes.finish(tops != nullptr ? tops[half] : lanes.rank(panel.values + offset), out);
 }
 
 }  // namespace

@@ -206,11 +206,14 @@ NEARMEAN_INLINE auto with_form(Form form, Body body) {
 // Turns the results of a tile into bounds on the true cost, for rows of the given norms.
 template <Form F>
 struct Interval {
+  const FrameView& frame;
+  Floats norms;
   Floats below;
   Floats above;
   float margin;
 
-  NEARMEAN_INLINE Interval(const FrameView& frame, Floats norms) : margin(frame.margin) {
+  NEARMEAN_INLINE Interval(const FrameView& frame, Floats norms)
+      : frame(frame), norms(norms), margin(frame.margin) {
     Floats slack = norms * frame.slack + frame.floor;
     if (F == Form::integer) slack += square_root(norms + 0x1p-100F) * frame.cross;
     below = is_product(F) ? norms - slack : -slack;
@@ -228,9 +231,15 @@ struct Interval {
   NEARMEAN_INLINE Floats upper(Floats screened) const {
     return radius((screened + above) * (1 + margin));
   }
-  // Whether the first is surely the lower cost.
-  NEARMEAN_INLINE Ints apart(Floats screened, Floats other) const {
-    return (screened + above) * (1 + margin) < (other + below) * (1 - margin);
+  // Those of the lanes in which the first is not surely the lower cost. Products have a second,
+  // finer test, which leaves out the error of the row's norm, since all centres share it. Its last
+  // term is for the exact rule.
+  NEARMEAN_INLINE uint32_t in_doubt(Floats screened, Floats other, uint32_t lanes) const {
+    lanes &= ~lane_bits((screened + above) * (1 + margin) < (other + below) * (1 - margin));
+    if (!is_product(F) || lanes == 0) return lanes;
+    const Floats lead = frame.lead + square_root(norms + 0x1p-100F) * frame.lead_by_length +
+                        norms * (frame.slack * 0x1p-20F);
+    return lanes & ~lane_bits(other - screened > lead);
   }
   // A centre that is screened above this lies beyond the radius.
   NEARMEAN_INLINE Floats most_screened(Floats radius) const {
@@ -241,13 +250,6 @@ struct Interval {
     return (F == Form::absolute ? radius : radius * radius) * (1 + 4 * margin);
   }
 };
-
-// The lead that proves one product's centre nearer than another's. Unlike an Interval, it leaves
-// out the error of the row's norm, which all centres share. Its last term is for the exact rule.
-NEARMEAN_INLINE Floats sure_lead(const FrameView& frame, Floats norms) {
-  return frame.lead + square_root(norms + 0x1p-100F) * frame.lead_by_length +
-         norms * (frame.slack * 0x1p-20F);
-}
 
 // An exact cost as a radius in the frame, rounded up or down.
 NEARMEAN_INLINE float exact_radius(const FrameView& frame, double cost, bool up) {

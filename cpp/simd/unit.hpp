@@ -34,14 +34,19 @@ NEARMEAN_INLINE void find_squared_lengths(const Scaling& scaling, Row row, doubl
   using Quad = double __attribute__((vector_size(32)));
   constexpr int kWidth = kLanesOf<double>;
   constexpr int kStep = kWidth < 4 ? 4 : kWidth;
-  decltype(row(0)) lines[2 * Count];
+  constexpr int kRowsAhead = Count == 1 ? 2 : Count;
+  decltype(row(0)) lines[Count];
+  decltype(row(0)) ahead[Count];
   NEARMEAN_UNROLL
-  for (int i = 0; i < 2 * Count; ++i) lines[i] = row(i < Count ? i : i + (Count == 1));
+  for (int i = 0; i < Count; ++i) {
+    lines[i] = row(i);
+    ahead[i] = row(i + kRowsAhead);
+  }
   Quad sums[Count] = {};
   const auto add = [&](int64_t j, auto whole) NEARMEAN_LAMBDA {
     NEARMEAN_UNROLL
     for (int i = 0; i < Count; ++i) {
-      __builtin_prefetch(lines[Count + i] + j);
+      __builtin_prefetch(ahead[i] + j);
       Doubles squares[kStep / kWidth];
       NEARMEAN_UNROLL
       for (int v = 0; v < kStep / kWidth; ++v) {

@@ -26,12 +26,11 @@ def kmeans_plusplus(
         The rows of X that they are.
     """
     count = check_count("n_clusters", n_clusters, most=2**24)
-    columns = require_data(read_columns(X, sparse=True))
+    threads = check_threads(n_threads)
+    columns = require_data(read_columns(X, sparse=True, threads=threads))
     weights = check_sample_weight(sample_weight, columns.n_rows)
     space, (table,) = plain_space("euclidean", columns)
-    rows = quick_problem(
-        space, table, weights, count, check_seed(random_state), check_threads(n_threads)
-    ).seeds()
+    rows = quick_problem(space, table, weights, count, check_seed(random_state), threads).seeds()
     if table.sparse:
         from ._sparse import as_scipy
 
