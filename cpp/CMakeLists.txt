@@ -88,9 +88,9 @@ if(NEARMEAN_FIT)
     fit/kernel_fit.cpp fit/kernel_sums.cpp fit/lloyd.cpp fit/mean_table.cpp fit/means.cpp
     fit/medians.cpp fit/merges.cpp fit/minibatch.cpp fit/modes.cpp fit/narrow_rows.cpp
     fit/partition.cpp fit/refine.cpp fit/row_cache.cpp fit/row_costs.cpp fit/run.cpp
-    fit/running_means.cpp fit/seeding.cpp fit/sparse_candidates.cpp fit/sparse_means.cpp
-    fit/sparse_moves.cpp fit/sparse_search.cpp fit/stream.cpp fit/stream_start.cpp fit/swaps.cpp
-    fit/table_scorer.cpp fit/trials.cpp
+    fit/running_means.cpp fit/sample.cpp fit/seeding.cpp fit/sparse_candidates.cpp
+    fit/sparse_means.cpp fit/sparse_moves.cpp fit/sparse_search.cpp fit/stream.cpp
+    fit/stream_start.cpp fit/swaps.cpp fit/table_scorer.cpp fit/trials.cpp
     validity/additive_silhouette.cpp validity/center_indices.cpp validity/mirrored_silhouette.cpp
     validity/pairwise_silhouette.cpp validity/silhouette.cpp validity/sorted_rows.cpp)
   target_compile_features(nearmean_core PUBLIC cxx_std_17)

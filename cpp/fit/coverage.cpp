@@ -159,4 +159,12 @@ std::vector<int64_t> Coverage::add_best(const std::vector<int64_t>& candidates, 
   return added;
 }
 
+std::optional<int64_t> Coverage::add_drawn(int draws, Random& random) {
+  if (!(total() > 0)) return {};
+  std::vector<int64_t> candidates(static_cast<size_t>(draws));
+  for (int64_t& candidate : candidates) candidate = draw(random);
+  const std::vector<int64_t> added = add_best(candidates, 1);
+  return added.empty() ? std::nullopt : std::optional(added[0]);
+}
+
 }  // namespace nearmean

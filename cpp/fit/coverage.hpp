@@ -1,6 +1,7 @@
 // Each row's cost at its nearest seed, as seeds are added.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "fit/dataset.hpp"
@@ -22,6 +23,8 @@ class Coverage {
   // Adds up to `count` of the candidate rows as seeds, each time the one that saves the most.
   // Returns those added.
   std::vector<int64_t> add_best(const std::vector<int64_t>& candidates, int count);
+  // The same for one seed, of so many draws. Empty if none saves anything.
+  std::optional<int64_t> add_drawn(int draws, Random& random);
 
  private:
   static constexpr int64_t kRun = simd::kMaxPanel;  // rows; every block has whole runs

@@ -42,26 +42,6 @@ double shared_work(const Source& source, int clusters);
 // A frame around some evenly spaced rows.
 Frame frame_of(const Source& source, int clusters);
 
-// A copy of some rows, weighted so that their cost estimates that of all rows.
-class Sample {
- public:
-  // Draws about `size` rows. Given each row's cost at some centres, half of the draws go by cost,
-  // so that small, distant clusters are not missed (Bachem, Lucic and Krause 2018).
-  Sample(Crew& crew, const Dataset& all, const double* costs, int64_t size, Random random);
-  // Draws exactly `size` rows, which keep their own weights, in time independent of all the rest.
-  Sample(Crew& crew, const Dataset& all, int64_t size, Random& random);
-  Sample(const Sample&) = delete;
-  Sample& operator=(const Sample&) = delete;
-
-  [[nodiscard]] const Dataset& data() const { return data_; }
-  [[nodiscard]] int64_t original_row(int64_t row) const { return rows_[static_cast<size_t>(row)]; }
-
- private:
-  std::vector<int64_t> rows_;
-  std::vector<double> weights_;
-  Dataset data_;
-};
-
 // The sum of weight * value over all rows, in an order fixed by the data. Null values count as 1.
 double weighted_sum(Crew& crew, const Dataset& data, const double* values);
 

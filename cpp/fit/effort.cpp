@@ -64,7 +64,7 @@ Effort choose_effort(const Dataset& data, const FitOptions& options) {
   // dwarf.
   if (pass > kCostlyPass && data.layout().width() > 8)
     effort.iterations = std::min(effort.iterations, 8 + whole / k / 4);
-  effort.patience = static_cast<int>(6 + spare * 3 / 2);
+  effort.patience = static_cast<int>(std::min(6 + spare * 3 / 2, 12 + 3 * k));
   effort.least_gain = 3e-3 / static_cast<double>(k);
   effort.polish_gain = 3e-6;
   effort.hartigan_rounds = hartigan && n < 300 * k ? 3 : 0;  // single rows matter in small clusters

@@ -124,7 +124,7 @@ std::vector<Centers> search(Crew& crew, Lloyd& lloyd, const Effort& effort, Rand
   finalists.offer(start.cost, lloyd.centers());
 
   for (Trials trials(effort, first.count, start); trials.go_on();) {
-    lloyd.jump(swaps->propose(trials.swaps(), trials.noise(), random));
+    lloyd.jump(swaps->propose(trials, random));
     const Descent trial = settle(trials.best());
     finalists.offer(trial.cost, lloyd.centers());
     if (trials.record(trial, random)) swaps = std::make_unique<Swaps>(crew, lloyd);

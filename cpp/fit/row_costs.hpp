@@ -8,7 +8,8 @@
 namespace nearmean {
 
 // As kernels count them.
-Buffer<double> own_costs(Crew& crew, const Partition& partition, const Centers& centers);
+Buffer<double> own_costs(Crew& crew, const Dataset& data, const int32_t* labels,
+                         const Centers& centers);
 
 // By cluster: the weight of its rows, and the weighted sum of their costs.
 struct ClusterCosts {

@@ -59,7 +59,10 @@ class DenseMeans final : public RunningMeans {
     return totals;
   }
 
-  Buffer<double> row_costs() override { return own_costs(crew_, assigned_->partition, centers_); }
+  Buffer<double> row_costs() override {
+    const Partition& partition = assigned_->partition;
+    return own_costs(crew_, partition.data, partition.labels.data(), centers_);
+  }
 
   Merges merges(const std::vector<double>& weights) override {
     return find_merges(crew_, layout_, centers_, weights);

@@ -6,6 +6,7 @@
 
 #include "fit/coverage.hpp"
 #include "fit/modes.hpp"
+#include "score/screen.hpp"
 
 namespace nearmean {
 namespace {
@@ -13,7 +14,6 @@ namespace {
 using RowList = std::vector<int64_t>;
 
 constexpr int kMostSeedsAtOnce = 8;
-constexpr int kRoughSeeds = 4;
 constexpr int64_t kRoughRows = 128;
 
 // Candidates for each seed, in whole tiles. Scikit-learn tries 2 + ln k.
@@ -163,10 +163,13 @@ std::unique_ptr<Sample> draw_sample(Crew& crew, const Dataset& data, int64_t siz
   const Sample uniform = data.weights == nullptr
                              ? Sample(crew, data, kRoughRows, random)
                              : Sample(crew, data, nullptr, kRoughRows, random.fork());
-  const RowList rough =
-      in_original(uniform, greedy_seeds(crew, uniform.data(), kRoughSeeds, {}, random));
-  const Coverage coverage(crew, data, data.source.read_centers(rough));
-  return std::make_unique<Sample>(crew, data, coverage.costs(), size, random.fork());
+  const Centers rough = data.source.read_centers(
+      in_original(uniform, greedy_seeds(crew, uniform.data(), Sample::kRegions, {}, random)));
+  const Buffer<int32_t> regions(data.rows());
+  const Buffer<double> costs(data.rows());
+  label_rows(crew, data.source, Screen(data.source, data.frame, rough).view(), regions.data(),
+             costs.data());
+  return std::make_unique<Sample>(crew, data, costs.data(), size, random.fork(), regions.data());
 }
 
 Centers complete_seeds(Crew& crew, const Dataset& data, Centers given, int count, Random& random) {

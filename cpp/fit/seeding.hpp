@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "fit/dataset.hpp"
+#include "fit/sample.hpp"
 #include "nearmean/fit.hpp"
 
 namespace nearmean {

@@ -50,13 +50,11 @@ std::vector<Seat> Stream::find_seats(const Dataset& batch, std::vector<double> w
   std::optional<Merges> merges;
   std::vector<char> taken(weights.size());
   std::vector<Seat> seats;
-  while (coverage.total() > 0 && count > 1) {
-    std::vector<int64_t> candidates(kCandidates);
-    for (int64_t& candidate : candidates) candidate = coverage.draw(random);
+  while (count > 1) {
     const double before = coverage.total();
-    const std::vector<int64_t> added = coverage.add_best(candidates, 1);
+    const std::optional<int64_t> added = coverage.add_drawn(kCandidates, random);
     const double saved = before - coverage.total();
-    if (added.empty() || saved <= state_.cheapest_merge) break;
+    if (!added || saved <= state_.cheapest_merge) break;
     if (!merges) merges = means_->merges(weights);
     int leaver = -1;
     for (int cluster = 0; cluster < count; ++cluster) {
@@ -74,7 +72,7 @@ std::vector<Seat> Stream::find_seats(const Dataset& batch, std::vector<double> w
     const int partner = merges->partners[leaver];
     const double handed = std::exchange(state_.weights[leaver], 0);
     state_.weights[partner] += handed;
-    seats.push_back({leaver, partner, handed > 0 ? handed / state_.weights[partner] : 0, added[0]});
+    seats.push_back({leaver, partner, handed > 0 ? handed / state_.weights[partner] : 0, *added});
     if (weights[leaver] > 0) taken[partner] = 1;
     taken[leaver] = 1;
     state_.cheapest_merge = 0;

@@ -2,9 +2,13 @@
 // breathing k-means (Fritzke 2020) and random swap (Fränti 2018).
 #pragma once
 
+#include <optional>
+
+#include "fit/coverage.hpp"
 #include "fit/lloyd.hpp"
 #include "fit/merges.hpp"
 #include "fit/row_costs.hpp"
+#include "fit/trials.hpp"
 
 namespace nearmean {
 
@@ -15,20 +19,26 @@ class Swaps {
 
   [[nodiscard]] const Centers& centers() const { return centers_; }
 
-  // The centres after up to `count` swaps. With no `noise`, the likeliest are taken first.
-  Centers propose(int count, double noise, Random& random) const;
+  // The centres for the next trial. Until one fails, the likeliest swaps are taken first.
+  Centers propose(const Trials& trials, Random& random);
 
  private:
   Centers member(int cluster, Random& random) const;
-  // The costliest of a few rows, and its cluster.
-  std::pair<Centers, int> far_row(Random& random) const;
+  // The best of a few rows drawn by cost. The next few calls count it as a centre.
+  std::optional<int64_t> needy_row(Random& random);
+  void merge(int leaver, Centers& centers) const;
+  void split(int host, int leaver, Centers& centers, Random& random) const;
 
+  Crew& crew_;
   const Dataset& data_;
   Centers centers_;
   ClusterCosts totals_;
   Merges merges_;
+  std::vector<int32_t> labels_;
   std::vector<int64_t> members_;
   std::vector<int64_t> starts_;
+  std::optional<Coverage> coverage_;
+  int rows_sought_ = 0;
 };
 
 }  // namespace nearmean

@@ -32,6 +32,8 @@ class Trials {
   // For the next trial.
   [[nodiscard]] int swaps() const { return swaps_; }
   [[nodiscard]] double noise() const { return std::min(2.0, 0.15 * failures_); }
+  // Whether it moves a centre to a row, rather than only cut clusters in two.
+  [[nodiscard]] bool seeks_row() const { return failures_ % 2 == 1; }
 
   // Returns whether this trial is the best so far.
   bool record(Descent trial, Random& random);

@@ -80,6 +80,30 @@ def test_a_small_distant_cluster_survives_sampling():
         assert [0, 1, 2, 3] in groups(KMeans(4, random_state=seed).fit_predict(X))
 
 
+def test_two_outliers_get_a_centre_if_that_costs_least():
+    X = np.random.default_rng(0).standard_normal((3000, 2))
+    X[:2] = 28
+    for seed in range(20):
+        assert [0, 1] in groups(KMeans(2, random_state=seed).fit_predict(X))
+
+
+def test_a_sample_does_not_misjudge_the_weight_of_a_small_cluster():
+    X = np.random.default_rng(0).standard_normal((70_000, 2))
+    X[:300] = X[:300] / 10 + (14.5, 0)
+    apart = 300 * X[:300].var(axis=0).sum() + 69_700 * X[300:].var(axis=0).sum()
+    assert_allclose([KMeans(2, random_state=seed).fit(X).inertia_ for seed in range(30)], apart)
+
+
+def test_two_clusters_that_part_in_a_poor_way_are_cut_again():
+    rng = np.random.default_rng(0)
+    corners = np.repeat([[0, 0], [0, 10], [13, 0], [13, 10]], 50, axis=0)
+    X = np.vstack([corners, np.repeat([[500, 0], [0, 500]], 100, axis=0)]) + rng.random((400, 2))
+    start = np.array([[7, 0], [7, 10], [500, 0], [0, 500]])
+    halves = [list(range(first, first + 100)) for first in range(0, 400, 100)]
+    fits = [KMeans(4, init=start, refine="thorough", random_state=seed).fit(X) for seed in range(5)]
+    assert all(groups(fit.labels_) == halves for fit in fits)
+
+
 def test_weights_on_a_few_rows_of_many():
     X, weights = blobs(50_000, 2, 3)[0], np.zeros(50_000)
     weights[[7, 900, 49_999]] = 1
