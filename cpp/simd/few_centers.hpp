@@ -42,7 +42,7 @@ class FewCenters {
         some.take_values<float>(rows, panel.index + row, ahead, panel.values, norms + row);
       else
         some.take_values<double>(rows, panel.index + row, ahead, panel.values, norms + row);
-      if constexpr (kHasLaterTiles) {
+      if constexpr (kMostCenters > kFirstCenters) {
         int position = kFirstCenters;
         for (; count - position > 2; position += kColumns) some.later_tile<kColumns>(position);
         if (position < count) some.later_tile<2>(position);
@@ -56,9 +56,9 @@ class FewCenters {
   static constexpr int kColumns = 4;  // with kRows, the sums of a tile fill one vector
   static constexpr int kRows = kLanes / kColumns;
   static constexpr int kFirstCenters = kPacked ? kColumns : kColumns - 1;
-  // Narrower vectors leave too few rows in a later tile, which then waits for its loads.
-  static constexpr int kMostCenters = kLanes == 16 ? 24 : kFirstCenters;
-  static constexpr bool kHasLaterTiles = kMostCenters > kFirstCenters;
+  // Narrower vectors leave few rows in a tile, so lanes soon win.
+  static constexpr int kMostCenters =
+      kLanes == 16 ? 24 : kFirstCenters + (kLanes == 8 ? kColumns : 0);
 
   NEARMEAN_INLINE FewCenters(const ScreenView& screen, float* costs)
       : screen_(screen), costs_(costs), terms_(screen.frame.slots - (kPacked ? 1 : 0)) {}
@@ -79,9 +79,14 @@ class FewCenters {
       return framed<float, whole()>(frame, values[i], static_cast<int>(j),
                                     frame.slots - static_cast<int>(j));
     };
-    const Floats sums = kLanes == 8 && screen_.centers.count <= 2
-                            ? tile<2>(0, scratch, read)
-                            : tile<kFirstCenters>(0, scratch, read);
+    const int count = screen_.centers.count;
+    Floats sums;
+    if (kLanes == 16 || (kLanes == 8 && count > kFirstCenters))
+      sums = tile<kFirstCenters, true>(0, read, scratch);
+    else if (kLanes == 8 && count <= 2)
+      sums = tile<2, true>(0, read);
+    else
+      sums = tile<kFirstCenters, true>(0, read);
     __builtin_memcpy(norms, reinterpret_cast<const float*>(&sums) + kLanes - kRows,
                      sizeof(float) * kRows);
   }
@@ -90,7 +95,7 @@ class FewCenters {
                                     const char* const* ahead, float* norms) {
     const int64_t width = packed_width(screen_.geometry, screen_.frame);
     for (int i = 0; i < kRows; ++i) lines_[i] = rows.packed + index[i] * width;
-    tile<kFirstCenters>(0, nullptr, [&](int i, int64_t j, auto) NEARMEAN_LAMBDA {
+    tile<kFirstCenters, false>(0, [&](int i, int64_t j, auto) NEARMEAN_LAMBDA {
       __builtin_prefetch(ahead[i] + j * sizeof(float));
       return load(lines_[i] + j);
     });
@@ -102,14 +107,13 @@ class FewCenters {
 
   template <int Centers>
   NEARMEAN_OUTLINE void later_tile(int position) const {
-    tile<Centers>(position, nullptr,
-                  [&](int i, int64_t j, auto) NEARMEAN_LAMBDA { return load(lines_[i] + j); });
+    tile<Centers, false>(
+        position, [&](int i, int64_t j, auto) NEARMEAN_LAMBDA { return load(lines_[i] + j); });
   }
 
   // Writes the costs at some centres, and returns the sums. Given a scratch, it keeps the rows.
-  template <int Centers, typename Scratch, typename Read>
-  NEARMEAN_INLINE Floats tile(int position, Scratch scratch, Read read) const {
-    constexpr bool kKeeps = std::is_pointer_v<Scratch>;
+  template <int Centers, bool WithNorms, typename Read, typename Scratch = std::nullptr_t>
+  NEARMEAN_INLINE Floats tile(int position, Read read, Scratch scratch = nullptr) const {
     const int64_t terms = terms_;
     const int64_t width = padded_width(screen_.geometry);
     const int count = screen_.centers.count;
@@ -122,18 +126,21 @@ class FewCenters {
     const auto add = [&](int64_t j, auto whole) NEARMEAN_LAMBDA {
       Floats parts[Centers];
       NEARMEAN_UNROLL
-      for (int c = 0; c < Centers; ++c)
+      for (int c = 0; c < Centers; ++c) {
         parts[c] = whole() ? load(centers[c] + j) : load_until(centers[c], j, terms);
+        // Or GCC loads it again for each row. With norms, the registers are better spent on rows.
+        if (!WithNorms) parts[c] = (Floats)in_register((Ints)parts[c]);
+      }
       Floats rows[kRows];
       NEARMEAN_UNROLL
       for (int i = 0; i < kRows; ++i) rows[i] = read(i, j, whole);
       NEARMEAN_UNROLL
       for (int i = 0; i < kRows; ++i) {
-        if constexpr (kKeeps && kHasLaterTiles) store(scratch + i * width + j, rows[i]);
+        if constexpr (std::is_pointer_v<Scratch>) store(scratch + i * width + j, rows[i]);
         NEARMEAN_UNROLL
         for (int c = 0; c < Centers; ++c)
           sums[c * kRows + i] = add_term<F>(sums[c * kRows + i], rows[i], parts[c]);
-        if constexpr (kKeeps)
+        if constexpr (WithNorms)
           sums[kLanes - kRows + i] = add_term<F>(sums[kLanes - kRows + i], rows[i], rows[i]);
       }
     };
