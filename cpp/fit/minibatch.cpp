@@ -44,7 +44,12 @@ Course in_batches(Job& job, const FitOptions& options, BatchOptions batches) {
       starts_on_a_sample(job, options)
           ? draw_sample(job.crew, job.data, start_rows(options), job.random)
           : nullptr;
-  Stream stream(job.crew, job.source, table_start(job, start ? start->data() : job.data, options));
+  const double whole_weight = weighted_sum(job.crew, job.data, nullptr);
+  // A seeded centre that no batch has fed is not dead: its rows are rare, and often the costliest.
+  const double least_weight =
+      is_seeded(options) ? whole_weight / static_cast<double>(job.data.rows()) : 0;
+  Stream stream(job.crew, job.source, table_start(job, start ? start->data() : job.data, options),
+                least_weight);
 
   // By default a batch is large enough to repay rewriting every centre.
   const double rewrite = (job.source.sparse() ? 0.5 : 20.0) * options.clusters *
@@ -59,7 +64,6 @@ Course in_batches(Job& job, const FitOptions& options, BatchOptions batches) {
   const int64_t steps_in_pass = ceil_div(job.data.rows(), size);
   const double smoothing =
       std::min(1.0, 2.0 / static_cast<double>(std::min<int64_t>(steps_in_pass, 20)));
-  const double whole_weight = weighted_sum(job.crew, job.data, nullptr);
   std::vector<Iteration> history;
   double smoothed = 0;
   double lowest = HUGE_VAL;

@@ -16,8 +16,9 @@ void require_means(const Layout& layout) {
   }
 }
 
-Stream::Stream(Crew& crew, const Source& rows, StreamState state)
+Stream::Stream(Crew& crew, const Source& rows, StreamState state, double least_weight)
     : crew_(crew),
+      least_weight_(least_weight),
       state_(std::move(state)),
       means_((rows.sparse() ? sparse_means : dense_means)(crew, rows.layout(), state_)) {}
 
@@ -45,7 +46,8 @@ std::vector<Seat> Stream::find_seats(const Dataset& batch, std::vector<double> w
                                      Random& random) {
   constexpr int kCandidates = 4;
   const auto count = static_cast<int>(weights.size());
-  for (int cluster = 0; cluster < count; ++cluster) weights[cluster] += state_.weights[cluster];
+  for (int cluster = 0; cluster < count; ++cluster)
+    weights[cluster] = std::max(weights[cluster] + state_.weights[cluster], least_weight_);
   Coverage coverage(crew_, batch, means_->row_costs());
   std::optional<Merges> merges;
   std::vector<char> taken(weights.size());

@@ -11,7 +11,8 @@ void require_means(const Layout& layout);
 class Stream {
  public:
   // Its batches must be dense, or sparse, as these rows are.
-  Stream(Crew& crew, const Source& rows, StreamState state);
+  // When it reseats, each centre stands for at least `least_weight`.
+  Stream(Crew& crew, const Source& rows, StreamState state, double least_weight = 0);
 
   // Returns the batch's cost before the centres move.
   double take(const Dataset& batch, uint64_t seed, bool may_reseat);
@@ -27,6 +28,7 @@ class Stream {
   std::vector<Seat> find_seats(const Dataset& batch, std::vector<double> weights, Random& random);
 
   Crew& crew_;
+  const double least_weight_;
   StreamState state_;
   const std::unique_ptr<RunningMeans> means_;
 };

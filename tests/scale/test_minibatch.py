@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.cluster import MiniBatchKMeans as SklearnMiniBatch
 from sklearn.preprocessing import normalize
 
-from nearmean import MiniBatchKMeans, Model
+from nearmean import KMeans, MiniBatchKMeans, Model
 from support import blobs, column, groups, separated, squared_distances
 
 
@@ -53,6 +53,13 @@ def test_a_stream_sorted_by_cluster(size, options):
     order = np.argsort(truth)
     estimator = stream(MiniBatchKMeans(6, random_state=0, **options), X[order], size)
     assert groups(estimator.predict(X)) == groups(truth)
+
+
+def test_fit_keeps_the_centres_of_a_long_tail():
+    X = np.random.default_rng(0).pareto(2.5, (60_000, 2))
+    whole = KMeans(30, random_state=0).fit(X).inertia_
+    for seed in range(8):
+        assert MiniBatchKMeans(30, random_state=seed).fit(X).inertia_ < 1.15 * whole
 
 
 def test_fit_on_sorted_rows_and_dead_centres():
