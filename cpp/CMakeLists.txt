@@ -57,10 +57,10 @@ add_library(nearmean_scoring OBJECT
 target_compile_definitions(nearmean_scoring PRIVATE ${targets})
 if(NOT MSVC) # keeps the C library small
   set_source_files_properties(score/boxes.cpp score/frame.cpp score/model.cpp
-    score/direction_screen.cpp score/model_file.cpp score/narrow_bytes.cpp score/screen.cpp
-    score/vocabulary.cpp
+    score/direction_screen.cpp score/narrow_bytes.cpp score/screen.cpp score/vocabulary.cpp
     PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
-  set_source_files_properties(score/bad_row.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+  set_source_files_properties(score/bad_row.cpp score/model_file.cpp
+    PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 endif()
 list(APPEND all_objects $<TARGET_OBJECTS:nearmean_scoring>)
 list(APPEND scoring_objects $<TARGET_OBJECTS:nearmean_scoring>)
