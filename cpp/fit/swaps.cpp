@@ -19,12 +19,14 @@ Centers Swaps::member(int cluster, Random& random) const {
       {members_[starts_[cluster] + random.below(starts_[cluster + 1] - starts_[cluster])]});
 }
 
+// The best rows are much the same each time, so a long search goes on with any.
 std::optional<int64_t> Swaps::needy_row(Random& random) {
   constexpr int kCandidates = 6;
-  constexpr int kRemembered = 8;  // else a long search would run out of rows
-  if (rows_sought_++ % kRemembered == 0)
+  constexpr int kBestRows = 8;
+  if (!coverage_ || rows_sought_ == kBestRows)
     coverage_.emplace(crew_, data_, own_costs(crew_, data_, labels_.data(), centers_));
-  return coverage_->add_drawn(kCandidates, random);
+  if (rows_sought_++ < kBestRows) return coverage_->add_drawn(kCandidates, random);
+  return coverage_->total() > 0 ? std::optional(coverage_->draw(random)) : std::nullopt;
 }
 
 void Swaps::merge(int leaver, Centers& centers) const {

@@ -24,7 +24,7 @@ class Swaps {
 
  private:
   Centers member(int cluster, Random& random) const;
-  // The best of a few rows drawn by cost. The next few calls count it as a centre.
+  // A row drawn by cost: at first the best of a few, given those found before.
   std::optional<int64_t> needy_row(Random& random);
   void merge(int leaver, Centers& centers) const;
   void split(int host, int leaver, Centers& centers, Random& random) const;
