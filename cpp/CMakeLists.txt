@@ -93,6 +93,8 @@ if(NEARMEAN_FIT)
     fit/stream_start.cpp fit/swaps.cpp fit/table_scorer.cpp fit/trials.cpp
     validity/additive_silhouette.cpp validity/center_indices.cpp validity/mirrored_silhouette.cpp
     validity/pairwise_silhouette.cpp validity/silhouette.cpp validity/sorted_rows.cpp)
+  # Most of a file's compile time goes to the templates that it shares with the others.
+  set_target_properties(nearmean_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 18)
   target_compile_features(nearmean_core PUBLIC cxx_std_17)
   target_link_libraries(nearmean_core PRIVATE Threads::Threads)
   # Two copies of libomp in one process crash on macOS and Windows, and other wheels bring one.

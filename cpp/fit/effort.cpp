@@ -64,6 +64,7 @@ Effort choose_effort(const Dataset& data, const FitOptions& options) {
   // dwarf.
   if (pass > kCostlyPass && data.layout().width() > 8)
     effort.iterations = std::min(effort.iterations, 8 + whole / k / 4);
+  // Few centres have few swaps to try.
   effort.patience = static_cast<int>(std::min(6 + spare * 3 / 2, 12 + 3 * k));
   effort.least_gain = 3e-3 / static_cast<double>(k);
   effort.polish_gain = 3e-6;

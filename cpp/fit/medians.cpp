@@ -6,7 +6,7 @@ namespace nearmean {
 namespace {
 
 constexpr int64_t kValuesInCache = 1 << 17;
-constexpr int64_t kRowsAtOnce = 256;
+constexpr int64_t kMembersAtOnce = 256;
 
 // Quickselect without branches in its passes. As in numpy.median, the result is midway between
 // two values when they split the weight evenly. Overwrites both arrays.
@@ -94,8 +94,8 @@ void Medians::place(const std::vector<int>& clusters, Centers& centers) {
     const int64_t count = task.last - task.first;
     double* const columns =
         columns_[worker].reserve(stride * (count + (data.weights == nullptr ? 0 : 1)));
-    for (int64_t i = 0; i < size; i += kRowsAtOnce) {
-      data.source.read_columns(rows + i, static_cast<int>(std::min(kRowsAtOnce, size - i)),
+    for (int64_t i = 0; i < size; i += kMembersAtOnce) {
+      data.source.read_columns(rows + i, static_cast<int>(std::min(kMembersAtOnce, size - i)),
                                task.first, task.last, columns + i, stride);
     }
     for (int64_t j = 0; j < count; ++j) {

@@ -11,7 +11,7 @@ namespace {
 constexpr int kMostUnscreened = 128;  // centres, up to which screens would cost more than they save
 constexpr int kFirstPartners = 32;
 constexpr int kMostPartners = 512;  // in one screen
-constexpr int kMostValues = 1 << 18;
+constexpr int kMostPartnerValues = 1 << 18;
 constexpr int kBlock = 64;
 
 class MergeFinder {
@@ -35,7 +35,8 @@ class MergeFinder {
     std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return rank(a) < rank(b); });
     try_all(gathered(order.data(), kFirstPartners), order.data());
     const Frame frame = Frame(layout_, centers_, count).suited_to(centers_);
-    const int most = std::clamp(kMostValues / layout_.width(), kFirstPartners, kMostPartners);
+    const int most =
+        std::clamp(kMostPartnerValues / layout_.width(), kFirstPartners, kMostPartners);
     for (int first = kFirstPartners; first < count && weights[order[first]] > 0;) {
       const int size = std::min({2 * first, most, count - first});
       try_near(frame, gathered(&order[first], size), &order[first]);
