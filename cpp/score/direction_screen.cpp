@@ -44,21 +44,20 @@ DirectionScreen::DirectionScreen(const Layout& layout, const simd::ScreenView& s
   std::fill_n(bias_.data(), count, 0);
   view_.bias = bias_.data();
 
-  const simd::FrameView& given = screen.frame;
+  simd::FrameView frame{};
+  frame.form = screen.frame.form;
+  frame.slots = screen.frame.slots;
+  frame.cost_unit = screen.frame.cost_unit;
+  frame.floor = screen.frame.floor;
+  frame.shift = zeros_.data();
+  frame.gain = ones_.data();
+  frame.shift32 = zeros32_.data();
+  frame.gain32 = ones32_.data();
   // The last term covers the errors of the exact rule, and of the centres' lengths.
-  const float reach = 2.01F * longest + unit * 0x1p-20F;
-  view_.frame = {given.form,
-                 given.slots,
-                 zeros_.data(),
-                 ones_.data(),
-                 zeros32_.data(),
-                 ones32_.data(),
-                 given.cost_unit,
-                 error,
-                 0x1p-19F,
-                 given.floor,
-                 0,
-                 reach};
+  frame.reach = 2.01F * longest + unit * 0x1p-20F;
+  frame.slack = error;
+  frame.margin = 0x1p-19F;
+  view_.frame = frame;
 }
 
 }  // namespace nearmean
