@@ -19,10 +19,9 @@ SparseMoves::SparseMoves(Crew& crew, const Partition& partition)
       stride_(round_up(static_cast<int64_t>(clusters_.size()), layout_.kernels.lanes / 2)),
       alone_(shared_work(data_.source, static_cast<int>(clusters_.size())) == 0),
       sums_(stride_ * layout_.width()),
-      labels_(partition.labels.data(), partition.labels.data() + data_.rows()),
-      norms_(labels_.size()),
-      rivals_(labels_.size()),
-      seen_at_(labels_.size()) {
+      placing_{{partition.labels.data(), partition.labels.data() + data_.rows()},
+               std::vector<Choice>(static_cast<size_t>(data_.rows()))},
+      norms_(placing_.labels.size()) {
   constexpr int64_t kPiece = 1 << 16;
   const int64_t size = stride_ * layout_.width();
   crew.team.run(ceil_div(size, kPiece), static_cast<double>(size), [&](int64_t piece, int) {
@@ -37,7 +36,7 @@ SparseMoves::SparseMoves(Crew& crew, const Partition& partition)
       norms_[block.first + row] = sum_of_squares(entries.size, [&](int i) {
         return entries.values[i] * layout_.factor(entries.features[i]);
       });
-      add(block, rows, row, labels_[block.first + row], 1);
+      add(block, rows, row, placing_.labels[block.first + row], 1);
     }
   }
   measure();
@@ -55,14 +54,33 @@ void SparseMoves::make_rough_sums() {
   rough_.emplace(crew_, layout_, sums_.data(), stride_, std::sqrt(norm), weight);
 }
 
+// Of the closest eighth of the rows, and a few more.
+double SparseMoves::least_close_gain() const {
+  constexpr int64_t kSample = 256;
+  std::vector<double> gains{0};
+  for (int64_t row = 0; row < data_.rows(); row += 1 + data_.rows() / kSample) {
+    const double gain = placing_.rivals[row].gain;
+    if (gain < 0) gains.push_back(gain / data_.weight(row));
+  }
+  const double share = std::min(1.0, 0.125 + 32 / static_cast<double>(data_.rows()));
+  const auto limit = gains.begin() + static_cast<int>(share * static_cast<int>(gains.size() - 1));
+  std::nth_element(gains.begin(), limit, gains.end(), std::greater());
+  return *limit;
+}
+
+void SparseMoves::unsettle() {
+  for (Choice& rival : placing_.rivals) rival.gain = 0;
+}
+
 // Threads list the rows of a batch that want to move, and the caller then moves them in order.
 // Rows too few for threads are all listed.
-double SparseMoves::sweep(Visit visit) {
+double SparseMoves::sweep() {
   constexpr int64_t kBatches = 8;
   constexpr int kTaskRows = 64;
   const int64_t tasks = ceil_div(data_.rows(), kTaskRows);
   const int64_t batch = std::clamp<int64_t>(ceil_div(tasks, kBatches), 1, 1024);
   std::vector<std::vector<int32_t>> restless(static_cast<size_t>(batch));
+  const double least_gain = least_close_gain();
   double saved = 0;
   for (int64_t first = 0; first < tasks; first += batch) {
     const int64_t count = std::min(batch, tasks - first);
@@ -70,13 +88,21 @@ double SparseMoves::sweep(Visit visit) {
         data_.source.row_work(static_cast<int>(stride_)) * static_cast<double>(count * kTaskRows);
     crew_.team.run(count, work, [&](int64_t task, int worker) {
       const Block block = block_of(crew_, data_.source, kTaskRows, first + task, worker);
-      const simd::Rows rows = block.read();
-      restless[task].clear();
+      int32_t due[kTaskRows] = {};
+      int size = 0;
       for (int row = 0; row < block.count; ++row) {
-        const int64_t number = block.first + row;
-        if (!is_due(number, visit)) continue;
-        if (alone_ || wants(number, revisit(block, rows, row))) restless[task].push_back(row);
+        due[size] = row;
+        size += static_cast<int>(placing_.rivals[block.first + row].gain >=
+                                 least_gain * data_.weight(block.first + row));
       }
+      if (!alone_) {
+        const simd::Rows rows = block.read(due, size);
+        const auto stays = [&](int row) {
+          return !wants(block.first + row, revisit(block, rows, row));
+        };
+        size = static_cast<int>(std::remove_if(due, due + size, stays) - due);
+      }
+      restless[task].assign(due, due + size);
     });
     for (int64_t task = 0; task < count; ++task) {
       if (restless[task].empty()) continue;
@@ -94,8 +120,8 @@ double SparseMoves::move_listed(const Block& block, const std::vector<int32_t>& 
   for (const int32_t row : listed) {
     const Choice choice = rough_ ? confirm(block, rows, row) : revisit(block, rows, row);
     if (!wants(block.first + row, choice)) continue;
-    const int own = std::exchange(labels_[block.first + row], choice.cluster);
-    rivals_[block.first + row] = {own, -choice.gain};
+    const int own = std::exchange(placing_.labels[block.first + row], choice.cluster);
+    placing_.rivals[block.first + row] = {own, -choice.gain};
     for (const auto& [number, sign] : {std::pair(own, -1), std::pair(choice.cluster, 1)}) {
       add(block, rows, row, number, sign);
       Cluster& cluster = clusters_[number];
@@ -109,16 +135,18 @@ double SparseMoves::move_listed(const Block& block, const std::vector<int32_t>& 
   return saved;
 }
 
-void SparseMoves::force(const std::vector<Transfer>& transfers) {
+void SparseMoves::force(const Placing& placing) {
+  const std::vector<Transfer> transfers = transfers_between(placing_.labels.data(), placing.labels);
   for (size_t i = 0; i < transfers.size(); ++i) {
     if (i % kMostBlockRows == 0) crew_.team.poll();
     const auto [row, cluster] = transfers[i];
     const Block block = block_of(crew_, data_.source, 1, row, 0);
     const simd::Rows rows = block.read();
-    add(block, rows, 0, std::exchange(labels_[row], cluster), -1);
+    add(block, rows, 0, placing_.labels[row], -1);
     add(block, rows, 0, cluster, 1);
   }
-  measure();
+  placing_ = placing;
+  if (!transfers.empty()) measure();
 }
 
 std::vector<double> SparseMoves::costs() const {
@@ -156,7 +184,6 @@ void SparseMoves::add(const Block& block, const simd::Rows& rows, int row, int c
     sums[features[i] * stride_] += weight * (values[i] * layout_.factor(features[i]));
   for (int i = 0; i < size && rough_; ++i)
     rough_->set(features[i], cluster, sums[features[i] * stride_]);
-  clusters_[cluster].changed_at = ++changes_;
   clusters_[cluster].size += sign;
   clusters_[cluster].weight += weight;
   clusters_[cluster].lengths += weight * norms_[block.first + row];
@@ -176,42 +203,33 @@ void SparseMoves::measure() {
   }
 }
 
-bool SparseMoves::is_due(int64_t row, Visit visit) const {
-  const int64_t changed_at = visit == Visit::all
-                                 ? changes_
-                                 : std::max(clusters_[labels_[row]].changed_at,
-                                            clusters_[rivals_[row].cluster].changed_at);
-  return changed_at > seen_at_[row];
-}
-
 SparseMoves::Choice SparseMoves::revisit(const Block& block, const simd::Rows& rows, int row) {
   const int64_t number = block.first + row;
-  seen_at_[number] = changes_;
-  if (data_.weight(number) == 0) return rivals_[number] = {labels_[number], 0};
+  if (data_.weight(number) == 0) return placing_.rivals[number] = {placing_.labels[number], 0};
   double* const products = block.workspace.staging.values.reserve(stride_ + simd::kMaxLanes);
   if (rough_)
     rough_->multiply(rows, row, products);
   else
     layout_.kernels.sparse_products(layout_.geometry, rows, row, sums_.data(), stride_, products);
-  return rivals_[number] = best_move(number, products);
+  return placing_.rivals[number] = best_move(number, products);
 }
 
 SparseMoves::Choice SparseMoves::confirm(const Block& block, const simd::Rows& rows, int row) {
   const int64_t number = block.first + row;
   const Entries entries(rows, row);
   double* const products = block.workspace.staging.values.reserve(stride_);
-  for (const int cluster : {labels_[number], rivals_[number].cluster}) {
+  for (const int cluster : {placing_.labels[number], placing_.rivals[number].cluster}) {
     const double* const sums = sums_.data() + cluster;
     products[cluster] = sum_of(entries.size, [&](int i) {
       return sums[entries.features[i] * stride_] *
              (entries.values[i] * layout_.factor(entries.features[i]));
     });
   }
-  return rivals_[number] = move_to(number, rivals_[number].cluster, products);
+  return placing_.rivals[number] = move_to(number, placing_.rivals[number].cluster, products);
 }
 
 bool SparseMoves::wants(int64_t row, Choice choice) const {
-  const Cluster& own = clusters_[labels_[row]];
+  const Cluster& own = clusters_[placing_.labels[row]];
   return choice.gain > 0 && own.size > 1 && own.weight > data_.weight(row);
 }
 
@@ -222,7 +240,7 @@ double SparseMoves::gain_from(int cluster, double weight, double product, double
 
 SparseMoves::Choice SparseMoves::move_to(int64_t row, int cluster, const double* products) const {
   constexpr double kRounding = 1e-11;
-  const int own = labels_[row];
+  const int own = placing_.labels[row];
   const double weight = data_.weight(row);
   const double leaving = clusters_[own].size > 1
                              ? gain_from(own, -weight, products[own], norms_[row])
@@ -233,13 +251,13 @@ SparseMoves::Choice SparseMoves::move_to(int64_t row, int cluster, const double*
 }
 
 SparseMoves::Choice SparseMoves::best_move(int64_t row, const double* products) const {
-  const int own = labels_[row];
+  const int own = placing_.labels[row];
   const double weight = data_.weight(row);
   const double norm = norms_[row];
   const auto count = static_cast<int>(clusters_.size());
   if (count == 1) return {own, -HUGE_VAL};
   // The last rival usually wins again, and the others are then ruled out without a division.
-  int best = rivals_[row].cluster;
+  int best = placing_.rivals[row].cluster;
   best = best == own ? (own + 1) % count : best;
   double joining = gain_from(best, weight, products[best], norm);
   const bool cosine = layout_.cosine();

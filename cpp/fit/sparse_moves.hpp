@@ -22,17 +22,21 @@ class SparseMoves {
     double gain;
   };
 
-  // The rows that have seen any cluster change, or only those that saw their own or their rival's.
-  enum class Visit : uint8_t { all, disturbed };
+  // By row.
+  struct Placing {
+    std::vector<int32_t> labels;
+    std::vector<Choice> rivals;  // as last seen; a gain of 0 asks for a visit
+  };
 
-  // Moves each of these rows that gains by it. Returns the cost saved.
-  double sweep(Visit visit);
-  // Moves these rows in turn, whatever it costs.
-  void force(const std::vector<Transfer>& transfers);
+  // Visits the rows that ask for it and those that came closest to moving, and moves each that
+  // gains by it. Returns the cost saved.
+  double sweep();
+  // All rows ask for a visit, as they do at first.
+  void unsettle();
+  // Moves rows, whatever it costs.
+  void force(const Placing& placing);
 
-  [[nodiscard]] const std::vector<int32_t>& labels() const { return labels_; }
-  // By row: its best other cluster, as the last sweep saw it.
-  [[nodiscard]] const std::vector<Choice>& rivals() const { return rivals_; }
+  [[nodiscard]] const Placing& placing() const { return placing_; }
   [[nodiscard]] std::vector<double> costs() const;
   [[nodiscard]] double cost() const;
   // False if the rows are so far from the origin that costs have lost their digits.
@@ -45,7 +49,6 @@ class SparseMoves {
     double lengths;
     double squares;  // of its sums
     double merit;
-    int64_t changed_at;
   };
 
   [[nodiscard]] double lengths() const;
@@ -59,7 +62,8 @@ class SparseMoves {
   // These leave the products in the workspace.
   Choice revisit(const Block& block, const simd::Rows& rows, int row);
   Choice confirm(const Block& block, const simd::Rows& rows, int row);
-  [[nodiscard]] bool is_due(int64_t row, Visit visit) const;
+  // For each unit of a row's weight.
+  [[nodiscard]] double least_close_gain() const;
   [[nodiscard]] bool wants(int64_t row, Choice choice) const;
   // Leaves the cluster's squares and merit out of date.
   void add(const Block& block, const simd::Rows& rows, int row, int cluster, int sign);
@@ -75,11 +79,8 @@ class SparseMoves {
   const bool alone_;     // the rows are too few for threads
   Buffer<double> sums_;  // [feature][cluster], scaled
   std::optional<RoughSums> rough_;
-  std::vector<int32_t> labels_;
+  Placing placing_;
   std::vector<double> norms_;
-  std::vector<Choice> rivals_;
-  int64_t changes_ = 0;  // to any cluster so far, which serves as a clock
-  std::vector<int64_t> seen_at_;
 };
 
 // Sums lose their digits if one row far outweighs another.

@@ -9,21 +9,21 @@
 namespace nearmean {
 namespace {
 
-// A trial has a target, and leaves alone the rows that its swaps do not disturb.
+// A round visits the rows that ask for it, and then the closest ones again. If those have little to
+// gain, so have the rest. The first round counts as two iterations.
 Descent settle(SparseMoves& moves, int rounds, double least_saved, double target = HUGE_VAL) {
-  const auto visit = target < HUGE_VAL ? SparseMoves::Visit::disturbed : SparseMoves::Visit::all;
-  Descent done{0, 0};
-  double saved = 0;
-  do {
-    saved = moves.sweep(visit);
-    done = {moves.cost(), done.iterations + 1};
-  } while (saved > least_saved && done.iterations < rounds && !done.hopeless(saved, target));
-  return done;
+  for (int round = 1;; ++round) {
+    const double saved_again = moves.sweep() > least_saved ? moves.sweep() : 0;
+    const Descent done{moves.cost(), round + 1};
+    if (saved_again <= least_saved || round >= rounds || done.hopeless(saved_again, target))
+      return done;
+    moves.unsettle();
+  }
 }
 
 void hand_over(const SparseMoves& moves, Lloyd& lloyd) {
   const std::vector<Transfer> transfers =
-      transfers_between(lloyd.partition().labels.data(), moves.labels());
+      transfers_between(lloyd.partition().labels.data(), moves.placing().labels);
   if (transfers.empty())
     lloyd.step();
   else
@@ -34,25 +34,24 @@ void hand_over(const SparseMoves& moves, Lloyd& lloyd) {
 class Standing {
  public:
   Standing(const SparseMoves& moves, const Dataset& data)
-      : labels_(moves.labels()),
-        rivals_(moves.rivals()),
+      : placing_(moves.placing()),
         costs_(moves.costs()),
         losses_(costs_.size()),
         members_(costs_.size()) {
     for (int64_t row = 0; row < data.rows(); ++row) {
       if (data.weight(row) == 0) continue;
-      losses_[labels_[row]] -= rivals_[row].gain;
-      members_[labels_[row]].push_back(row);
+      losses_[placing_.labels[row]] -= placing_.rivals[row].gain;
+      members_[placing_.labels[row]].push_back(row);
     }
   }
 
-  [[nodiscard]] const std::vector<int32_t>& labels() const { return labels_; }
+  [[nodiscard]] const SparseMoves::Placing& placing() const { return placing_; }
 
-  // The labels after up to `count` swaps.
-  std::vector<int32_t> swapped(int count, double noise, Random& random) const {
+  // After up to `count` swaps. The rows of both clusters in each ask for a visit.
+  SparseMoves::Placing swapped(int count, double noise, Random& random) const {
     const std::vector<int> cheapest = ranked(losses_, noise, random);
     const std::vector<int> costliest = ranked(costs_, noise, random);
-    std::vector<int32_t> labels = labels_;
+    SparseMoves::Placing next = placing_;
     std::vector<char> taken(costs_.size());
     auto host = costliest.rbegin();
     for (const int leaver : cheapest) {
@@ -61,16 +60,19 @@ class Standing {
                           [&](int c) { return taken[c] == 0 && members_[c].size() > 1; });
       if (host == costliest.rend() || count-- == 0) break;
       taken[*host] = 1;
-      for (const int64_t row : members_[leaver]) taken[labels[row] = rivals_[row].cluster] = 1;
+      for (const int64_t row : members_[leaver]) {
+        next.labels[row] = std::exchange(next.rivals[row], {leaver, 0}).cluster;
+        taken[next.labels[row]] = 1;
+      }
       const std::vector<int64_t>& rows = members_[*host];
-      labels[rows[random.below(static_cast<int64_t>(rows.size()))]] = leaver;
+      for (const int64_t row : rows) next.rivals[row].gain = 0;
+      next.labels[rows[random.below(static_cast<int64_t>(rows.size()))]] = leaver;
     }
-    return labels;
+    return next;
   }
 
  private:
-  std::vector<int32_t> labels_;
-  std::vector<SparseMoves::Choice> rivals_;
+  SparseMoves::Placing placing_;
   std::vector<double> costs_;
   std::vector<double> losses_;  // if each row went to its rival
   std::vector<std::vector<int64_t>> members_;
@@ -90,17 +92,14 @@ void search_by_moves(SparseMoves& moves, const Dataset& data, double cost, const
   const auto clusters = static_cast<int>(moves.costs().size());
   const double least_saved = effort.least_gain * cost;
   Trials trials(effort, clusters, settle(moves, effort.trial_iterations(), least_saved));
-  const auto relabel = [&](const std::vector<int32_t>& labels) {
-    moves.force(transfers_between(moves.labels().data(), labels));
-  };
   Standing best(moves, data);
   while (trials.go_on()) {
-    relabel(best.swapped(trials.swaps(), trials.noise(), random));
+    moves.force(best.swapped(trials.swaps(), trials.noise(), random));
     Descent trial = settle(moves, effort.trial_iterations(), least_saved, trials.best());
     trial.iterations += 12 / clusters;  // large clusters have many rows to move
     if (trials.record(trial, random)) best = Standing(moves, data);
   }
-  if (moves.labels() != best.labels()) relabel(best.labels());
+  moves.force(best.placing());
 }
 
 void search_sparse_run(Crew& crew, Lloyd& lloyd, const Effort& effort, Random& random) {

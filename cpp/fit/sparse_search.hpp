@@ -6,7 +6,8 @@
 
 namespace nearmean {
 
-// Makes rounds of moves, until one saves less than `least_gain` of the cost. Returns how many.
+// Makes rounds of moves, until less than `least_gain` of the cost seems left to save. Returns the
+// iterations that they count as.
 int move_sparse_rows(Crew& crew, Lloyd& lloyd, int rounds, double least_gain);
 
 // Tries swaps, and settles each by moves. A swap hands one cluster's rows to their rivals, and

@@ -31,7 +31,7 @@ Labels labels_by_moves(Job& job, const Dataset& data, const FitOptions& options)
     if (!moves.precise()) return {};
     if (moves.cost() >= least) continue;
     least = moves.cost();
-    best = moves.labels();
+    best = moves.placing().labels;
   }
   return best;
 }

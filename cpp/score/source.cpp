@@ -205,30 +205,34 @@ simd::Rows Source::read(int64_t first, const int32_t* index, int count, Staging&
 simd::Rows Source::read_sparse(int64_t first, const int32_t* index, int count,
                                SparseStaging& staging) const {
   staging.spans.resize(kMostBlockRows);
-  staging.clear();
   const SparseRows& sparse = table_->sparse.value();
+  const auto rows_in = [&](const void* values, const void* columns) {
+    return simd::Rows{values,
+                      0,
+                      false,
+                      nullptr,
+                      index,
+                      count,
+                      staging.spans.data(),
+                      static_cast<const int32_t*>(columns)};
+  };
   const bool in_place = !converts_sparse();
-  const bool at_once = !in_place && !stored_sparse_ && !chosen_rows_ && index == every_row() &&
-                       !layout_->prepares_rows();
-  if (at_once) staging.append(sparse, first, count, staging.spans.data());
-  for (int i = 0; i < count && !at_once; ++i) {
+  if (!in_place && !stored_sparse_ && !chosen_rows_ && index == every_row() &&
+      !layout_->prepares_rows()) {
+    const int32_t* const columns = staging.hold(sparse, first, count, staging.spans.data());
+    return rows_in(staging.values.data(), columns);
+  }
+  staging.clear();
+  for (int i = 0; i < count; ++i) {
     if (i > 0 && index[i] == index[i - 1]) continue;
     const int64_t row = chosen_rows_ ? (*chosen_rows_)[first + index[i]] : first + index[i];
     staging.spans[index[i]] = in_place         ? span_of(sparse, row)
                               : stored_sparse_ ? stored_sparse_->spans[row]
                                                : staging.append_prepared(*layout_, sparse, row);
   }
+  if (in_place) return rows_in(sparse.values, sparse.columns);
   const SparseStaging& converted = stored_sparse_ ? *stored_sparse_ : staging;
-  const void* values = in_place ? sparse.values : converted.values.data();
-  const void* columns = in_place ? sparse.columns : converted.columns.data();
-  return {values,
-          0,
-          false,
-          nullptr,
-          index,
-          count,
-          staging.spans.data(),
-          static_cast<const int32_t*>(columns)};
+  return rows_in(converted.values.data(), converted.columns.data());
 }
 
 bool Source::converts_sparse() const {

@@ -22,6 +22,22 @@ void extend(UnclearedVector<Out>& to, const void* from, int64_t first, int64_t c
   for (int64_t i = 0; i < count; ++i) out[i] = static_cast<Out>(value_at<In>(in + i * sizeof(In)));
 }
 
+void extend_columns(UnclearedVector<int32_t>& to, const SparseRows& sparse, int64_t first,
+                    int64_t count) {
+  (sparse.wide_columns ? extend<int64_t, int32_t> : extend<int32_t, int32_t>)(to, sparse.columns,
+                                                                              first, count);
+}
+
+void extend_values(UnclearedVector<double>& to, const SparseRows& sparse, int64_t first,
+                   int64_t count) {
+  with_type(sparse.type,
+            [&](auto zero) { extend<decltype(zero)>(to, sparse.values, first, count); });
+}
+
+bool has_plain_columns(const SparseRows& sparse) {
+  return !sparse.wide_columns && aligned<int32_t>(sparse.columns);
+}
+
 [[noreturn]] void refuse(const std::string& reason, int64_t row) {
   throw std::invalid_argument("the sparse matrix is malformed: " + reason + " in line " +
                               std::to_string(row));
@@ -79,8 +95,7 @@ bool check_sparse(const SparseRows& sparse, int64_t first, int64_t last) {
 }
 
 bool kernels_can_read(const SparseRows& sparse) {
-  return sparse.type == Dtype::f64 && !sparse.wide_columns && aligned<double>(sparse.values) &&
-         aligned<int32_t>(sparse.columns);
+  return sparse.type == Dtype::f64 && aligned<double>(sparse.values) && has_plain_columns(sparse);
 }
 
 simd::Span span_of(const SparseRows& sparse, int64_t row) {
@@ -89,23 +104,25 @@ simd::Span span_of(const SparseRows& sparse, int64_t row) {
 }
 
 simd::Span SparseStaging::append(const SparseRows& sparse, int64_t row) {
-  simd::Span place{};
-  append(sparse, row, 1, &place);
-  return place;
+  const auto [start, size] = span_of(sparse, row);
+  extend_columns(columns, sparse, start, size);
+  extend_values(values, sparse, start, size);
+  return {static_cast<int64_t>(values.size()) - size, size};
 }
 
-void SparseStaging::append(const SparseRows& sparse, int64_t first, int64_t count,
-                           simd::Span* places) {
+const int32_t* SparseStaging::hold(const SparseRows& sparse, int64_t first, int64_t count,
+                                   simd::Span* places) {
   const int64_t start = index_at(sparse.starts, sparse.wide_starts, first);
   const int64_t size = index_at(sparse.starts, sparse.wide_starts, first + count) - start;
   for (int64_t i = 0; i < count; ++i) {
     places[i] = span_of(sparse, first + i);
-    places[i].first += static_cast<int64_t>(values.size()) - start;
+    places[i].first -= start;
   }
-  (sparse.wide_columns ? extend<int64_t, int32_t>
-                       : extend<int32_t, int32_t>)(columns, sparse.columns, start, size);
-  with_type(sparse.type,
-            [&](auto zero) { extend<decltype(zero)>(values, sparse.values, start, size); });
+  clear();
+  extend_values(values, sparse, start, size);
+  if (has_plain_columns(sparse)) return static_cast<const int32_t*>(sparse.columns) + start;
+  extend_columns(columns, sparse, start, size);
+  return columns.data();
 }
 
 simd::Span SparseStaging::append_prepared(const Layout& layout, const SparseRows& sparse,

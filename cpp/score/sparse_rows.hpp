@@ -41,8 +41,9 @@ struct SparseStaging {
   }
   // Appends one row as it is, and returns its place.
   simd::Span append(const SparseRows& sparse, int64_t row);
-  // Appends rows that follow one another, and writes their places.
-  void append(const SparseRows& sparse, int64_t first, int64_t count, simd::Span* places);
+  // Holds only these rows, which follow one another, and writes their places. Returns their
+  // columns, which are copied only if kernels cannot read them where they lie.
+  const int32_t* hold(const SparseRows& sparse, int64_t first, int64_t count, simd::Span* places);
   // Appends one row, and does to it what Layout::prepare does to a dense one.
   simd::Span append_prepared(const Layout& layout, const SparseRows& sparse, int64_t row);
 };
