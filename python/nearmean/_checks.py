@@ -8,13 +8,13 @@ import numpy as np
 
 from ._types import Floats, Seed, VectorLike
 
+# Making such a union takes longer than the rest of a check.
+INTEGER = int | np.integer
+_REAL = INTEGER | float | np.floating
+
 
 def check_count(name: str, value: object, least: int = 1, most: int = 2**31 - 1) -> int:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, int | np.integer)
-        or not least <= value <= most
-    ):
+    if isinstance(value, bool) or not isinstance(value, INTEGER) or not least <= value <= most:
         raise ValueError(f"{name} must be an integer from {least} to {most:,}, got {value!r}")
     return int(value)
 
@@ -23,7 +23,7 @@ def check_real(
     name: str, value: object, *, positive: bool = False, most: float = math.inf
 ) -> float:
     """Accept a finite number that is at least zero, or above it if ``positive``."""
-    if not isinstance(value, bool) and isinstance(value, int | float | np.integer | np.floating):
+    if not isinstance(value, bool) and isinstance(value, _REAL):
         number = float(value)
         if math.isfinite(number) and (number > 0 if positive else number >= 0) and number <= most:
             return number
@@ -52,7 +52,7 @@ def check_seed(random_state: Seed) -> int:
     """Return a seed for the core. None draws one from NumPy's global state, as in scikit-learn."""
     if random_state is None:
         return int(np.random.random() * 2**53)  # noqa: NPY002
-    if isinstance(random_state, int | np.integer):
+    if isinstance(random_state, INTEGER):
         return check_count("random_state", random_state, 0, 2**64 - 1)
     if isinstance(random_state, np.random.RandomState | np.random.Generator):
         return int(random_state.random() * 2**53)

@@ -10,12 +10,12 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from . import _core
-from ._types import Array, Floats, TableLike
+from ._checks import INTEGER
+from ._types import Array, Floats, Labels, TableLike
 
 type Kind = Literal["number", "boolean", "text", "category", "unsupported"]
 
 FEW_CELLS = 2**20  # up to here, copying columns to read them together beats a call for each
-_INTEGERS = (int, np.integer)
 _KINDS: dict[str, Kind] = {
     "b": "boolean", "i": "number", "u": "number", "f": "number", "U": "text", "S": "text",
 }  # fmt: skip
@@ -55,6 +55,13 @@ class Dictionary(NamedTuple):
         used = np.flatnonzero(self.counts())
         return self._replace(slots=self.slots[used], levels=[self.levels[i] for i in used])
 
+    def level_numbers(self) -> Labels:
+        first = self.base + int(self.slots[0])
+        offsets = np.subtract(self.raw, first, dtype=np.int32, casting="unsafe")
+        if self.slots[-1] - self.slots[0] + 1 == len(self.slots):
+            return offsets
+        return self.lookup(np.arange(len(self.levels)))[2][self.slots[0] :].take(offsets)
+
     def lookup(self, codes: Array) -> tuple[Array, int, Array]:
         """The core's form of the column, given the code of each level."""
         table = np.zeros(self._span(), np.int32)
@@ -93,7 +100,7 @@ def vector_dictionary(values: Array) -> Dictionary:
 
 
 def is_missing(value: object) -> bool:
-    if isinstance(value, float | np.floating):
+    if isinstance(value, (float, np.floating)):
         return bool(value != value)
     return value is None or type(value).__name__ in ("NAType", "NaTType")
 
@@ -109,7 +116,7 @@ def kind_of_objects(values: Array) -> Kind:
     ):
         return "unsupported"
     if types & {bool, np.bool_} and all(
-        isinstance(v, bool | np.bool_) or is_missing(v) for v in values
+        isinstance(v, (bool, np.bool_)) or is_missing(v) for v in values
     ):
         return "boolean"
     return "number"
@@ -175,7 +182,7 @@ class Columns(ABC):
         if self.labels is not None and str(key) in self.positions:
             return self.positions[str(key)]
         if (
-            isinstance(key, _INTEGERS)
+            isinstance(key, INTEGER)
             and not isinstance(key, bool)
             and -self.n_columns <= key < self.n_columns
         ):
@@ -319,7 +326,7 @@ def read_columns(
         return read_frame(X, title, keep_types)
     if isinstance(X, Columns):
         return X
-    if not isinstance(X, np.ndarray | list | tuple):
+    if not isinstance(X, (np.ndarray, list, tuple)):
         if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X):
             from ._sparse import SparseColumns, refusal
 

@@ -68,7 +68,7 @@ def encode(
     sparse: bool = False,
 ) -> _core.Table:
     categorical = not sparse and space.categorical  # listing them is slow in a wide space
-    if isinstance(X, list | tuple) and not X:
+    if isinstance(X, (list, tuple)) and not X:
         X = np.empty((0, space.n_features))
     columns = read_columns(
         X, title, keep_types=bool(categorical), sparse=sparse, owner=owner, threads=threads

@@ -85,7 +85,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store the constructor's arguments unchanged, as scikit-learn requires."""
-        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
+        del arguments["self"]
+        self.__dict__.update(arguments)
 
     def _metric(self) -> str:
         raise NotImplementedError
@@ -129,9 +130,10 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         """Replace the earlier fit. Nothing may fail after this begins."""
         centers = model.centers
         if (
-            model.metric == "hamming"
-            and isinstance(columns, ArrayColumns)
+            isinstance(columns, ArrayColumns)
             and columns.labels is None
+            and columns.matrix.dtype != centers.dtype
+            and model.metric == "hamming"
             and columns.matrix.dtype.kind in "biufU"
             and (centers.dtype != object or not any(c is None for c in centers.flat))
         ):

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable
-from contextlib import nullcontext
 from typing import Any, ClassVar
 
 from sklearn.exceptions import ConvergenceWarning
@@ -25,6 +24,13 @@ def warn_of_few_rows(occupied: int, n_clusters: int) -> None:
             ConvergenceWarning,
             stacklevel=4,
         )
+
+
+def _require_known_categories(space: _core.Space, centers: _core.Table) -> None:
+    for feature, codes in zip(space.categorical, category_codes(centers), strict=True):
+        if codes.min() < 0:
+            name = repr(space.names[feature]) if space.names else feature
+            raise ValueError(f"init has a category in column {name} that X does not have")
 
 
 class LloydClusterer(Clusterer):
@@ -77,10 +83,8 @@ class LloydClusterer(Clusterer):
         )
         if centers.n_rows != self._n_clusters():
             raise ValueError(f"init has {centers.n_rows} rows, but n_clusters={self.n_clusters}")
-        for feature, codes in zip(space.categorical, category_codes(centers), strict=True):
-            if codes.min() < 0:
-                name = repr(space.names[feature]) if space.names else feature
-                raise ValueError(f"init has a category in column {name} that X does not have")
+        if space.categorical:
+            _require_known_categories(space, centers)
         return centers
 
     def _refine(self) -> str:
@@ -99,29 +103,25 @@ class LloydClusterer(Clusterer):
     ) -> Result:
         """Run one of the core's fits with this estimator's limits, seed and progress bar."""
         max_iter = check_count("max_iter", self.max_iter)
-        tol, refine = check_real("tol", self.tol), self._refine()
-        progress: Any = nullcontext()
-        if check_verbose(self.verbose):
-            from ._progress import fit_progress
+        arguments = (
+            data.space,
+            data.table,
+            data.weights,
+            n_clusters,
+            starts,
+            centers,
+            max_iter,
+            check_real("tol", self.tol),
+            self._refine(),
+            check_seed(self.random_state) if seed is None else seed,
+            check_threads(self.n_threads),
+        )
+        if not check_verbose(self.verbose):
+            return solver(_core.Problem(*arguments, None))
+        from ._progress import fit_progress
 
-            progress = fit_progress(type(self).__name__, max(1, len(starts)), max_iter)
-        with progress as report:
-            return solver(
-                _core.Problem(
-                    data.space,
-                    data.table,
-                    data.weights,
-                    n_clusters,
-                    starts,
-                    centers,
-                    max_iter,
-                    tol,
-                    refine,
-                    check_seed(self.random_state if seed is None else seed),
-                    check_threads(self.n_threads),
-                    report,
-                )
-            )
+        with fit_progress(type(self).__name__, max(1, len(starts)), max_iter) as report:
+            return solver(_core.Problem(*arguments, report))
 
     def _adopt(self, data: Data, solution: _core.Solution, **attributes: Any) -> None:
         model, labels, inertia, costs, moved, occupied = solution

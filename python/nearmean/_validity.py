@@ -44,14 +44,15 @@ def read_labelled(
     if given.dtype.kind == "f" and np.isnan(given).any():
         raise ValueError(f"labels has NaN in row {np.isnan(given).argmax()}")
     (dictionary,) = array_dictionaries(given[:, None])
-    raw, base, lookup = dictionary.lookup(np.arange(len(dictionary.levels)))
     weights = check_sample_weight(sample_weight, table.n_rows)
-    used = np.count_nonzero(dictionary.counts(weights))
+    used = (
+        len(dictionary.levels) if weights is None else np.count_nonzero(dictionary.counts(weights))
+    )
     if used < 2 or (weights is None and used == table.n_rows):
         raise ValueError(
             f"labels has {used} cluster(s), but an index needs from 2 to n_samples - 1"
         )
-    return Labelled(space, table, lookup[raw.astype(np.intp) - base], weights, dictionary.levels)
+    return Labelled(space, table, dictionary.level_numbers(), weights, dictionary.levels)
 
 
 def sample_within_clusters(
