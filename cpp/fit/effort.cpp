@@ -1,5 +1,7 @@
 #include "fit/effort.hpp"
 
+#include <cmath>
+
 #include "fit/hartigan.hpp"
 
 namespace nearmean {
@@ -8,11 +10,27 @@ namespace {
 constexpr double kCostlyPass = 3e5;  // nanoseconds
 constexpr int64_t kLeastSample = 2048;
 
+// Normalised text and one-hot rows are not, and so have no outliers to find.
+bool are_of_uneven_length(const Source& source) {
+  constexpr int kRows = 32;
+  Staging staging;
+  double shortest = HUGE_VAL;
+  double longest = 0;
+  for (int64_t row = 0; row < source.rows(); row += ceil_div(source.rows(), kRows)) {
+    const double length =
+        Entries(source.read(row, every_row(), 1, staging), 0).norm(source.layout());
+    if (length > 0) shortest = std::min(shortest, length);
+    longest = std::max(longest, length);
+  }
+  return longest > 4 * shortest;
+}
+
 // Few centres have few swaps to try, and each iteration also rewrites the dense centres. In small
 // clusters, single-row moves gain far more.
 void suit_to_sparse_rows(Effort& effort, const Source& source, int k, double pass) {
   const double placing = 4.0 * k * source.layout().width();
-  const auto afforded = static_cast<int64_t>((8 + 1.5 * k) / (1 + placing / pass));
+  const auto afforded = static_cast<int64_t>(((are_of_uneven_length(source) ? 30 : 8) + 1.5 * k) /
+                                             (1 + placing / pass));
   effort.by_sums = has_bulky_centers(source, k);
   effort.iterations =
       std::min(effort.iterations, std::max<int64_t>(effort.by_sums ? 9 + k / 6 : afforded, 8));

@@ -32,10 +32,7 @@ SparseMoves::SparseMoves(Crew& crew, const Partition& partition)
     const Block block = block_of(crew, data_.source, partition.block_rows, number, 0);
     const simd::Rows rows = block.read();
     for (int row = 0; row < block.count; ++row) {
-      const Entries entries(rows, row);
-      norms_[block.first + row] = sum_of_squares(entries.size, [&](int i) {
-        return entries.values[i] * layout_.factor(entries.features[i]);
-      });
+      norms_[block.first + row] = Entries(rows, row).norm(layout_);
       add(block, rows, row, placing_.labels[block.first + row], 1);
     }
   }

@@ -46,13 +46,14 @@ std::vector<Seat> Stream::find_seats(const Dataset& batch, std::vector<double> w
                                      Random& random) {
   constexpr int kCandidates = 4;
   const auto count = static_cast<int>(weights.size());
+  if (count == 1) return {};
   for (int cluster = 0; cluster < count; ++cluster)
     weights[cluster] = std::max(weights[cluster] + state_.weights[cluster], least_weight_);
   Coverage coverage(crew_, batch, means_->row_costs());
   std::optional<Merges> merges;
   std::vector<char> taken(weights.size());
   std::vector<Seat> seats;
-  while (count > 1) {
+  for (;;) {
     const double before = coverage.total();
     const std::optional<int64_t> added = coverage.add_drawn(kCandidates, random);
     const double saved = before - coverage.total();

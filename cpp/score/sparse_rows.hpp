@@ -15,6 +15,11 @@ struct Entries {
         values(static_cast<const double*>(rows.values) + rows.spans[row].first),
         size(rows.spans[row].size) {}
 
+  // Its squared length, once scaled.
+  [[nodiscard]] double norm(const Layout& layout) const {
+    return sum_of_squares(size, [&](int i) { return values[i] * layout.factor(features[i]); });
+  }
+
   const int32_t* features;
   const double* values;
   int size;
