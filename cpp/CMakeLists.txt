@@ -83,6 +83,7 @@ if(NEARMEAN_FIT)
     runtime/cpu_limit.cpp
     batch/code_matrix.cpp batch/columns.cpp batch/directions.cpp batch/distances.cpp
     batch/few_mismatches.cpp batch/levels.cpp batch/matrix.cpp batch/predict.cpp batch/sketch.cpp
+    batch/sparse_order.cpp
     fit/assigner.cpp fit/bounds.cpp fit/coverage.cpp fit/dataset.cpp fit/distinct.cpp fit/effort.cpp
     fit/elimination.cpp fit/fit.cpp fit/grouping.cpp fit/hartigan.cpp fit/isodata.cpp
     fit/kernel_fit.cpp fit/kernel_sums.cpp fit/lloyd.cpp fit/mean_table.cpp fit/means.cpp
@@ -94,7 +95,7 @@ if(NEARMEAN_FIT)
     validity/additive_silhouette.cpp validity/center_indices.cpp validity/mirrored_silhouette.cpp
     validity/pairwise_silhouette.cpp validity/silhouette.cpp validity/sorted_rows.cpp)
   # Most of a file's compile time goes to the templates that it shares with the others.
-  set_target_properties(nearmean_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 18)
+  set_target_properties(nearmean_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 19)
   target_compile_features(nearmean_core PUBLIC cxx_std_17)
   target_link_libraries(nearmean_core PRIVATE Threads::Threads)
   # Two copies of libomp in one process crash on macOS and Windows, and other wheels bring one.

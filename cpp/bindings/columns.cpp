@@ -116,6 +116,7 @@ void bind_columns(py::module_& module) {
       .def(py::init<int64_t, int64_t, py::array, py::array, py::array, int>())
       .def_readonly("sparse", &BoundTable::sparse)
       .def_readonly("canonical", &BoundTable::canonical)
+      .def("sorted", &BoundTable::sorted)
       .def_property_readonly(
           "width",
           [](const BoundTable& self) { return self.table.sparse ? self.table.sparse->width : 0; })

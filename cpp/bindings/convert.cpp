@@ -2,24 +2,12 @@
 
 #include <cmath>
 
-#include "runtime/team.hpp"
+#include "batch/sparse_order.hpp"
 #include "score/model_state.hpp"
-#include "score/sparse_rows.hpp"
 #include "score/vocabulary.hpp"
 
 namespace nearmean::bindings {
 namespace {
-
-bool is_canonical(const SparseRows& sparse, int64_t rows, const Execution& execution) {
-  constexpr int64_t kTaskRows = 256;
-  const double work = 4.0 * static_cast<double>(rows) + 0.3 * static_cast<double>(sparse.entries);
-  std::atomic<bool> canonical{true};
-  Team(execution, work).run(1 + rows / kTaskRows, work, [&](int64_t task, int) {
-    if (!check_sparse(sparse, task * kTaskRows, std::min(rows, (task + 1) * kTaskRows)))
-      canonical = false;
-  });
-  return canonical;
-}
 
 std::optional<CategoryView> integer_of(PyObject* value) {
   int overflow = 0;
@@ -121,7 +109,18 @@ BoundTable::BoundTable(int64_t rows, int64_t width, py::array values, py::array 
       sparse[0].data(), strip_of(sparse[0]).type,  sparse[1].data(), sparse[1].itemsize() == 8,
       sparse[2].data(), sparse[2].itemsize() == 8, sparse[0].size(), width};
   canonical = without_gil([&] { return is_canonical(view, rows, execution_with(threads)); });
-  if (canonical) table = {rows, {}, {}, view};
+  (canonical ? table : unsorted_) = {rows, {}, {}, view};
+}
+
+std::unique_ptr<BoundTable> BoundTable::sorted(int threads) const {
+  const SparseRows& view = unsorted_.sparse.value();
+  py::array values(sparse[0].dtype(), view.entries);
+  py::array_t<int32_t> columns(view.entries);
+  without_gil([&, to_values = values.mutable_data(), to_columns = columns.mutable_data()] {
+    sort_entries(view, unsorted_.rows, to_values, to_columns, execution_with(threads));
+  });
+  return std::make_unique<BoundTable>(unsorted_.rows, view.width, values, columns, sparse[2],
+                                      threads);
 }
 
 BoundModel::BoundModel(Model fitted, bool of_sparse_rows)

@@ -38,13 +38,16 @@ struct BoundTable {
              int threads);
 
   [[nodiscard]] std::vector<Coded> coded_columns() const;
+  // For sparse rows that are not canonical. The copy is, unless a row repeats a column.
+  [[nodiscard]] std::unique_ptr<BoundTable> sorted(int threads) const;
 
   std::vector<py::array> sparse;  // values, columns and starts, or none
-  bool canonical = true;          // else the table holds no rows: sort the columns, and try again
+  bool canonical = true;          // else the table holds no rows
   std::vector<py::array> numbers;
   Table table;
 
  private:
+  Table unsorted_;
   std::vector<Coded> codes_;
   std::optional<std::pair<py::array, CodeMatrix>> matrix_;  // instead of them
 };

@@ -22,14 +22,8 @@ void extend(UnclearedVector<Out>& to, const void* from, int64_t first, int64_t c
   for (int64_t i = 0; i < count; ++i) out[i] = static_cast<Out>(value_at<In>(in + i * sizeof(In)));
 }
 
-void extend_columns(UnclearedVector<int32_t>& to, const SparseRows& sparse, int64_t first,
-                    int64_t count) {
-  (sparse.wide_columns ? extend<int64_t, int32_t> : extend<int32_t, int32_t>)(to, sparse.columns,
-                                                                              first, count);
-}
-
-void extend_values(UnclearedVector<double>& to, const SparseRows& sparse, int64_t first,
-                   int64_t count) {
+void append_values(const SparseRows& sparse, int64_t first, int64_t count,
+                   UnclearedVector<double>& to) {
   with_type(sparse.type,
             [&](auto zero) { extend<decltype(zero)>(to, sparse.values, first, count); });
 }
@@ -94,6 +88,12 @@ bool check_sparse(const SparseRows& sparse, int64_t first, int64_t last) {
   return (sparse.wide_columns ? check_rows<int64_t> : check_rows<int32_t>)(sparse, first, last);
 }
 
+void append_columns(const SparseRows& sparse, int64_t first, int64_t count,
+                    UnclearedVector<int32_t>& to) {
+  (sparse.wide_columns ? extend<int64_t, int32_t> : extend<int32_t, int32_t>)(to, sparse.columns,
+                                                                              first, count);
+}
+
 bool kernels_can_read(const SparseRows& sparse) {
   return sparse.type == Dtype::f64 && aligned<double>(sparse.values) && has_plain_columns(sparse);
 }
@@ -105,8 +105,8 @@ simd::Span span_of(const SparseRows& sparse, int64_t row) {
 
 simd::Span SparseStaging::append(const SparseRows& sparse, int64_t row) {
   const auto [start, size] = span_of(sparse, row);
-  extend_columns(columns, sparse, start, size);
-  extend_values(values, sparse, start, size);
+  append_columns(sparse, start, size, columns);
+  append_values(sparse, start, size, values);
   return {static_cast<int64_t>(values.size()) - size, size};
 }
 
@@ -119,9 +119,9 @@ const int32_t* SparseStaging::hold(const SparseRows& sparse, int64_t first, int6
     places[i].first -= start;
   }
   clear();
-  extend_values(values, sparse, start, size);
+  append_values(sparse, start, size, values);
   if (has_plain_columns(sparse)) return static_cast<const int32_t*>(sparse.columns) + start;
-  extend_columns(columns, sparse, start, size);
+  append_columns(sparse, start, size, columns);
   return columns.data();
 }
 

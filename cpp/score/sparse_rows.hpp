@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "nearmean/table.hpp"
+#include "runtime/buffer.hpp"
 #include "score/layout.hpp"
 
 namespace nearmean {
@@ -33,6 +34,10 @@ bool check_sparse(const SparseRows& sparse, int64_t first, int64_t last);
 bool kernels_can_read(const SparseRows& sparse);
 
 simd::Span span_of(const SparseRows& sparse, int64_t row);
+
+// Those of so many entries from the first.
+void append_columns(const SparseRows& sparse, int64_t first, int64_t count,
+                    UnclearedVector<int32_t>& to);
 
 // Some rows of a block, as the kernels take them.
 struct SparseStaging {

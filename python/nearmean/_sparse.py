@@ -38,11 +38,9 @@ def _as_table(matrix: Any, threads: int = 1) -> _core.Table:
         _check_coordinates(matrix)
     rows = matrix.tocsr()
     table = _compressed(rows, n_rows, n_columns, threads)
-    if table.canonical:
+    if table.canonical or (table := table.sorted(threads)).canonical:
         return table
-    # Both forget any claim that the indices are sorted. Turning twice sorts them, and is the quicker
-    # way while the entries fit in a cache.
-    rows = rows.tocsc().tocsr() if n_columns < rows.nnz < 2**21 else rows.copy()
+    rows = rows.copy()  # which forgets any claim that no column repeats
     rows.sum_duplicates()
     return _compressed(rows, n_rows, n_columns, threads)
 

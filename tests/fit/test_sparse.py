@@ -5,6 +5,7 @@ from scipy import sparse
 
 import nearmean
 from nearmean import KMeans, MiniBatchKMeans, Model
+from nearmean._sparse import SparseColumns
 
 
 def documents(n=400, d=203, seed=0):
@@ -61,10 +62,27 @@ def test_ties_among_unit_rows_break_as_for_dense_rows(metric):
     assert_array_equal(model.predict(sparse.csr_array(units)), model.predict(units))
 
 
-@pytest.mark.parametrize("width", [203, 50_000])  # they are sorted in different ways
-def test_unsorted_entries_stay_as_they_were(width):
-    X = shuffled_with_repeats(DENSE)
-    X.resize((400, width))
+@pytest.mark.parametrize("indices", [np.int32, np.int64])
+@pytest.mark.parametrize("dtype", [bool, np.int16, np.float32, np.float64])
+@pytest.mark.parametrize("width", [256, 257, 70_000, 2**24])
+def test_entries_are_sorted_as_by_scipy(width, dtype, indices):
+    rng = np.random.default_rng(0)
+    sizes = [0, *range(140), 255, 0]
+    columns = [rng.choice(width - 1, size, replace=False) for size in sizes]
+    columns = np.concatenate(
+        [rng.permutation([*row[1:], width - 1][: len(row)]) for row in columns]
+    )
+    values = rng.integers(100, size=len(columns)).astype(dtype)
+    X = sparse.csr_array((values, columns, np.cumsum([0, *sizes])), (len(sizes), width))
+    X.indices, X.indptr = X.indices.astype(indices), X.indptr.astype(indices)
+    found, expected = SparseColumns(X, "X", 2).sparse.sparse, X.sorted_indices()
+    assert_array_equal(found[0], expected.data, strict=True)
+    assert_array_equal(found[1], expected.indices)
+
+
+@pytest.mark.parametrize("repeats", [1, 2])
+def test_unsorted_entries_stay_as_they_were(repeats):
+    X = shuffled_with_repeats(DENSE, repeats)
     before = X.copy()
     assert (
         KMeans(6, random_state=0).fit(X).model_ == KMeans(6, random_state=0).fit(X.tocoo()).model_
@@ -78,10 +96,12 @@ def test_a_far_origin():
     assert KMeans(2, random_state=0).fit(X).inertia_ == 4
 
 
-def shuffled_with_repeats(dense):
+def shuffled_with_repeats(dense, repeats=2):
     rng = np.random.default_rng(0)
-    columns = [rng.permutation(np.tile(np.flatnonzero(row), 2)) for row in dense]
-    data = np.concatenate([row[listed] / 2 for row, listed in zip(dense, columns, strict=True)])
+    columns = [rng.permutation(np.tile(np.flatnonzero(row), repeats)) for row in dense]
+    data = np.concatenate(
+        [row[listed] / repeats for row, listed in zip(dense, columns, strict=True)]
+    )
     return sparse.csr_array(
         (data, np.concatenate(columns), np.cumsum([0, *map(len, columns)])), dense.shape
     )
