@@ -140,7 +140,7 @@ def from_c(case: Case) -> Rivals:
 
 
 def sparse_fit(case: Case) -> Rivals:
-    X = case.sparse
+    X = case.vectorised if case.rng.random() < 0.5 else case.sparse
     makers = {"nearmean": nearmean.KMeans, **SCIKITS}
     return each(makers, lambda make, seed: make(case.k, random_state=seed).fit(X))
 

@@ -100,5 +100,15 @@ class Case:
     @cached_property
     def sparse(self) -> Any:
         self.d = 500 + 20 * self.d
-        self.notes.append(f"{np.dtype(self.dtype)} TF-IDF")
-        return documents(self.n, self.d, 2 * self.k, self.seed).astype(self.dtype)
+        length = round(np.exp(self.rng.uniform(np.log(6), np.log(240))))
+        self.notes.append(f"{np.dtype(self.dtype)} TF-IDF of {length} words")
+        return documents(self.n, self.d, 2 * self.k, self.seed, length).astype(self.dtype)
+
+    @cached_property
+    def vectorised(self) -> Any:
+        """Its columns are unsorted, as a vectoriser's ``fit_transform`` leaves them."""
+        X = self.sparse.copy()
+        X.indices = self.rng.permutation(self.d).astype(np.int32)[X.indices]
+        X.has_sorted_indices = False
+        self.notes.append("unsorted")
+        return X

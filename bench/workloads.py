@@ -82,16 +82,18 @@ def customers(n: int, seed: int = 0) -> pd.DataFrame:
     return frame
 
 
-def documents(n: int, d: int = 30_000, topics: int = 80, seed: int = 0) -> sparse.csr_matrix:
-    """TF-IDF of 120-word texts. Half of the words follow Zipf's law, and half a topic's own."""
+def documents(
+    n: int, d: int = 30_000, topics: int = 80, seed: int = 0, length: int = 120
+) -> sparse.csr_matrix:
+    """TF-IDF of texts of one length. Half of the words follow Zipf's law, and half a topic's own."""
     from scipy import sparse
     from sklearn.feature_extraction.text import TfidfTransformer
 
     rng = np.random.default_rng(seed)
-    words = (d ** rng.random((n, 120), np.float32)).astype(np.int32) - 1
-    words[:, 60:] = (
-        words[:, 60:] + rng.integers(d, size=topics)[rng.integers(topics, size=(n, 1))]
-    ) % d
-    counts = sparse.csr_matrix((np.ones(words.size), words.ravel(), np.arange(n + 1) * 120), (n, d))
+    words = (d ** rng.random((n, length), np.float32)).astype(np.int32) - 1
+    topical = words[:, length // 2 :]
+    topical[:] = (topical + rng.integers(d, size=topics)[rng.integers(topics, size=(n, 1))]) % d
+    starts = np.arange(n + 1) * length
+    counts = sparse.csr_matrix((np.ones(words.size), words.ravel(), starts), (n, d))
     counts.sum_duplicates()
     return TfidfTransformer().fit_transform(counts)

@@ -23,7 +23,8 @@ Run refined_run(Job& job, const Dataset& data, const FitOptions& options) {
     run = best_start(job, data, rough);
     search_and_polish(job.crew, *run.lloyd, effort, job.random);
   } else {
-    std::unique_ptr<Sample> sample = draw_sample(job.crew, data, effort.sample_rows, job.random);
+    std::unique_ptr<Sample> sample =
+        draw_sample(job.crew, data, effort.sample_rows, Care::quick, job.random);
     const std::vector<Centers> finalists =
         search(job.crew, *best_start(job, sample->data(), rough).lloyd, effort, job.random);
     sample.reset();

@@ -42,7 +42,7 @@ Course in_whole_passes(Job& job, const FitOptions& options) {
 Course in_batches(Job& job, const FitOptions& options, BatchOptions batches) {
   const std::unique_ptr<Sample> start =
       starts_on_a_sample(job, options)
-          ? draw_sample(job.crew, job.data, start_rows(options), job.random)
+          ? draw_sample(job.crew, job.data, start_rows(options), Care::quick, job.random)
           : nullptr;
   const double whole_weight = weighted_sum(job.crew, job.data, nullptr);
   // A seeded centre that no batch has fed is not dead: its rows are rare, and often the costliest.

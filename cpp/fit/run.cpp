@@ -20,7 +20,7 @@ Centers drawn_start(Job& job, const Dataset& data, const FitOptions& options, In
        std::min({data.unfolded_rows() / 16, data.rows() / 4, int64_t{4096} * options.clusters})});
   if (init != Init::kmeans_plusplus || options.clusters == 1 || data.unfolded_rows() < 8 * size)
     return seeds(data);
-  const std::unique_ptr<Sample> sample = draw_sample(job.crew, data, size, job.random);
+  const std::unique_ptr<Sample> sample = draw_sample(job.crew, data, size, care, job.random);
   Centers best;
   double least = HUGE_VAL;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {

@@ -76,6 +76,17 @@ RowList greedy_seeds(Crew& crew, const Dataset& data, int count, Greed greed, Ra
   return seeds;
 }
 
+Buffer<double> squared_lengths(Crew& crew, const Source& sparse) {
+  Buffer<double> lengths(sparse.rows());
+  for_each_block(crew, sparse, sparse.scoring_rows(1), sparse.row_work(0) / 2,
+                 [&](const Block& block) {
+                   const simd::Rows rows = block.read();
+                   for (int row = 0; row < block.count; ++row)
+                     lengths[block.first + row] = Entries(rows, row).norm(sparse.layout());
+                 });
+  return lengths;
+}
+
 RowList in_original(const Sample& sample, RowList rows) {
   for (int64_t& row : rows) row = sample.original_row(row);
   return rows;
@@ -96,7 +107,7 @@ RowList kmeans_plusplus_seeds(Crew& crew, const Dataset& data, int count, Care c
       std::clamp<int64_t>(data.rows() / 16, least, std::max<int64_t>(8192, int64_t{128} * count));
   if (data.rows() <= 2 * size) return greedy_seeds(crew, data, count, greed, random);
 
-  std::unique_ptr<Sample> sample = draw_sample(crew, data, size, random);
+  std::unique_ptr<Sample> sample = draw_sample(crew, data, size, care, random);
   RowList seeds = in_original(*sample, greedy_seeds(crew, sample->data(), count, greed, random));
   while (size_of(seeds) < count) {  // the sample had too few distinct rows
     const Centers known = data.source.read_centers(seeds);
@@ -159,7 +170,12 @@ RowList choose_seeds(Crew& crew, const Dataset& data, Init init, int count, Care
   return seeds;
 }
 
-std::unique_ptr<Sample> draw_sample(Crew& crew, const Dataset& data, int64_t size, Random& random) {
+std::unique_ptr<Sample> draw_sample(Crew& crew, const Dataset& data, int64_t size, Care care,
+                                    Random& random) {
+  // A wide sparse row shares little with any seed, so its cost is much like its length.
+  if (care != Care::full && has_bulky_centers(data.source, Sample::kRegions))
+    return std::make_unique<Sample>(crew, data, squared_lengths(crew, data.source).data(), size,
+                                    random.fork());
   const Sample uniform = data.weights == nullptr
                              ? Sample(crew, data, kRoughRows, random)
                              : Sample(crew, data, nullptr, kRoughRows, random.fork());

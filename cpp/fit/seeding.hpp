@@ -17,8 +17,10 @@ enum class Care : uint8_t { landmarks, hasty, quick, full };
 std::vector<int64_t> choose_seeds(Crew& crew, const Dataset& data, Init init, int count, Care care,
                                   Random& random);
 
-// A sample of about `size` rows, drawn by weight and by cost at a few rough seeds.
-std::unique_ptr<Sample> draw_sample(Crew& crew, const Dataset& data, int64_t size, Random& random);
+// A sample of about `size` rows, drawn by weight and by cost at a few rough seeds. With full care,
+// sparse rows draw the sample that dense ones would.
+std::unique_ptr<Sample> draw_sample(Crew& crew, const Dataset& data, int64_t size, Care care,
+                                    Random& random);
 
 // The given centres, and as many rows after them as make `count`.
 Centers complete_seeds(Crew& crew, const Dataset& data, Centers given, int count, Random& random);
