@@ -44,6 +44,20 @@ bool are_few(const Layout& layout, int targets, bool single) {
                                                               : 2 * most);
 }
 
+// Whether an eighth or so of the pairs of targets cost less than this share of their norms.
+bool often_close(const Layout& layout, const Frame& frame, const Centers& targets, double share) {
+  const int pairs = std::min(targets.count / 2, 24);
+  int close = 0;
+  for (int i = 0; i < pairs; ++i) {
+    const auto first = static_cast<int>(int64_t{i} * (targets.count - 1) / pairs);
+    const int second = (first + 1 + i * i) % targets.count;
+    const double cost = layout.cost(targets.as_rows(), first, targets, second);
+    close += static_cast<int>(cost > 0 && cost * frame.view().cost_unit <
+                                              share * frame.norm_of(targets.values_of(first)));
+  }
+  return close > pairs / 12;
+}
+
 // The targets are centres, other rows, or the rows themselves.
 enum class Against : uint8_t { centers, others, themselves };
 
@@ -116,20 +130,27 @@ Targets::Targets(const Layout& layout, const Centers& centers, DistanceOptions o
   view_.response = options.response;
   view_.scale = options.scale;
   if (options.for_matrix && are_few(layout, centers.count, options.single)) return;
-  const simd::FrameView frame = frame_.emplace(layout, centers, 0).view();
-  const bool counts = frame_->lossless() && frame.cost_unit == 1;
+  const Frame centred(layout, centers, 0);
+  const simd::FrameView frame = centred.view();
+  const bool counts = centred.lossless() && frame.cost_unit == 1;
   const bool single =
       counts || (options.single && (!options.single_rows || frame.shift32 != nullptr) &&
                  std::abs(std::ilogb(frame.cost_unit)) < 100 &&
                  std::abs(std::ilogb(options.scale / frame.cost_unit)) < 100);
   if (layout.geometry.words > 0 && !counts && !(single && options.summed)) return;
   // The share of a row's norm below which a cost may have lost more than a few digits.
-  const double trusted = frame.form == simd::Form::dot       ? (single ? 0x1p-4 : 0x1p-10)
-                         : frame.form == simd::Form::squares ? (single ? 0x1p-11 : 0x1p-24)
-                                                             : (single ? 0x1p-6 : 0x1p-12);
-  view_.frame = frame;
+  const double trusted = (frame.form == simd::Form::dot       ? (single ? 0x1p-4 : 0x1p-10)
+                          : frame.form == simd::Form::squares ? (single ? 0x1p-11 : 0x1p-24)
+                                                              : (single ? 0x1p-6 : 0x1p-12)) /
+                         (options.summed ? 4 : 1);
+  // Differences of the data's own values lose none.
+  const bool as_given =
+      layout.geometry.factors == nullptr &&
+      (!single || (options.single_rows && layout.space.single)) &&
+      (frame.form != simd::Form::dot || often_close(layout, centred, centers, trusted));
+  view_.frame = (as_given ? frame_.emplace(centred.unshifted()) : frame_.emplace(centred)).view();
   view_.single = single;
-  view_.trusted = options.summed ? trusted / 4 : trusted;
+  view_.trusted = as_given ? 0 : trusted;
   const int64_t doubles = ceil_div(centers.count, lanes()) * layout.kernels.lanes;
   view_.panels = panels_.reserve(doubles * layout.width());
   view_.bias = bias_.reserve(doubles);

@@ -32,8 +32,12 @@ DirectionScreen::DirectionScreen(const Layout& layout, const simd::ScreenView& s
   // doubt.
   const float error = 1.25F * static_cast<float>(dims + 12) * 0x1p-24F +
                       (integers ? 2.01F * integer_error(dims) : 0);
-  // Rows are not centred, so within a narrow cone too many would be near ties.
-  if (300 * error * unit > longest || !has_unit_centers(screen.centers, dims)) return;
+  // Rows are not centred, so among close centres too many would be near ties.
+  const std::vector<Gap> gaps = probe_gaps(layout, screen.centers);
+  const auto too_close = [&](Gap gap) { return gap.cost * unit < 100 * error * longest; };
+  if (4 * std::count_if(gaps.begin(), gaps.end(), too_close) > gaps.end() - gaps.begin() ||
+      !has_unit_centers(screen.centers, dims))
+    return;
 
   const auto padded = static_cast<size_t>(dims) + simd::kMaxLanes;
   zeros_ = ones_ = AlignedVector<double>(padded);

@@ -15,6 +15,7 @@ namespace {
 constexpr int kSpanExponent = 20;
 constexpr int kSpareExponent = 50;
 constexpr int kGainExponent = 120;
+constexpr float kRounding = 0x1p-24F;
 
 float to_single(double value) {
   return static_cast<float>(std::clamp<double>(value, -FLT_MAX, FLT_MAX));
@@ -33,6 +34,11 @@ double choose_unit(const Layout& layout, double span) {
   return std::ldexp(1, exponent);
 }
 
+// As a share of a row's length. The unit is a power of two, and so rounds nothing.
+float framing_error(const Layout& layout) {
+  return (layout.geometry.factors == nullptr ? 2.0F : 4.0F) * kRounding;
+}
+
 // The error of integers grows with the number of features.
 bool takes_integers(const Layout& layout) {
   return layout.kernels.fast_integers && layout.geometry.dims <= 8192;
@@ -47,6 +53,20 @@ simd::Form choose_form(const Layout& layout, int screened) {
 }
 
 }  // namespace
+
+std::vector<Gap> probe_gaps(const Layout& layout, const simd::CenterView& centers) {
+  const int probes = int64_t{centers.count} * layout.width() <= 8192 ? 11 : 5;
+  const simd::Rows rows{centers.values, layout.geometry.dims, false, centers.words, nullptr, 0};
+  std::vector<Gap> gaps(static_cast<size_t>(std::min(probes, centers.count)));
+  std::vector<double> costs(static_cast<size_t>(centers.count));
+  for (size_t i = 0; i < gaps.size(); ++i) {
+    gaps[i] = {static_cast<int>((2 * i + 1) * costs.size() / (2 * gaps.size())), HUGE_VAL};
+    layout.kernels.row_costs(layout.geometry, rows, gaps[i].center, centers, costs.data());
+    for (const double cost : costs)
+      gaps[i].cost = cost > 0 ? std::min(gaps[i].cost, cost) : gaps[i].cost;
+  }
+  return gaps;
+}
 
 Frame::Frame(const Layout& layout, const Centers& points, int screened)
     : layout_(layout), form_(choose_form(layout, screened)) {
@@ -85,13 +105,13 @@ Frame::Frame(const Layout& layout, double span)
       cost_unit_(std::pow(choose_unit(layout, span), 2)) {}
 
 // With u = 2^-24, a row y and a centre at distance D: rounding both into the frame moves D by at
-// most 5u|y| + uD. A sum of m terms is off by mu times the sum of their magnitudes, which for the
-// dot form is at most (2|y| + D)^2 <= 5|y|^2 + 5D^2. For the squares form,
-// 2D * 5u|y| <= 2^-14 D^2 + 2^-29 |y|^2. The margins are doubled to cover their own rounding.
+// most r|y| + uD, where r is 4u, or 2u without factors. A sum of m terms is off by mu times the sum
+// of their magnitudes, which for the dot form is at most (2|y| + D)^2 <= 5|y|^2 + 5D^2. For the
+// squares form, 2D * r|y| <= tD^2 + r^2 |y|^2 / t with any t, and the best t is r|y| / D. The
+// margins of sums are doubled to cover their own rounding.
 // Integers move each vector by at most e = sqrt(dims) / 2 steps, so the cost by about
 // 4e|y||c|, with e as a share of the length. That is at most e(6|y|^2 + 2D^2).
 simd::FrameView Frame::view(float largest_norm) const {
-  constexpr float kRounding = 0x1p-24F;
   const int dims = layout_.geometry.dims;
   const float sum_error = static_cast<float>(layout_.width() + 12) * kRounding;
   simd::FrameView view{form_,
@@ -106,8 +126,9 @@ simd::FrameView Frame::view(float largest_norm) const {
                        0x1p-90F,
                        0};
   if (form_ == simd::Form::squares) {
-    view.slack = 0x1p-28F;
-    view.margin += 0x1p-13F;
+    const float error = framing_error(layout_);
+    view.slack = error * error * (1 + 1 / balance_) * (1.03F + 2 * sum_error);
+    view.margin += balance_;
   } else if (form_ != simd::Form::absolute) {
     view.slack = 5 * sum_error * (1 + 16 * sum_error);
     view.margin *= 5;
@@ -189,31 +210,39 @@ Frame Frame::direct() const {
   return plain;
 }
 
+Frame Frame::unshifted() const {
+  Frame plain = direct();
+  std::fill(plain.shift_.begin(), plain.shift_.end(), 0);
+  std::fill(plain.shift32_.begin(), plain.shift32_.end(), 0);
+  return plain;
+}
+
+double Frame::norm_of(const double* point) const {
+  return sum_of_squares(layout_.geometry.dims,
+                        [&](int j) { return (point[j] - shift_[j]) * gain_[j]; });
+}
+
 Frame Frame::suited_to(const Centers& centers) const {
   Frame suited = *this;
-  if ((form_ != simd::Form::dot && form_ != simd::Form::integer) || centers.count < 2 || !screens())
-    return suited;
-  // For a few centres: the cost at the nearest other one, as a share of the norm.
-  constexpr int kProbes = 5;
-  const int probes = std::min(kProbes, centers.count);
-  double gaps[kProbes];
-  std::vector<double> costs(static_cast<size_t>(centers.count));
-  for (int i = 0; i < probes; ++i) {
-    const auto probe = static_cast<int>(int64_t{2 * i + 1} * centers.count / (int64_t{2} * probes));
-    layout_.kernels.row_costs(layout_.geometry, centers.as_rows(), probe, centers.view(),
-                              costs.data());
-    double gap = HUGE_VAL;
-    for (const double cost : costs) gap = cost > 0 ? std::min(gap, cost) : gap;
-    double norm = 1;
-    for (int j = 0; j < centers.dims; ++j)
-      norm += std::pow((centers.values_of(probe)[j] - shift_[j]) * gain_[j], 2);
-    gaps[i] = norm < HUGE_VAL ? gap * cost_unit_ / norm : 0;
+  const bool sparse = shift_.empty();
+  if (sparse || form_ == simd::Form::absolute || centers.count < 2 || !screens()) return suited;
+  std::vector<double> shares;  // of the norms
+  for (const auto [center, cost] : probe_gaps(layout_, centers.view())) {
+    const double norm = 1 + norm_of(centers.values_of(center));
+    shares.push_back(norm < HUGE_VAL ? cost * cost_unit_ / norm : 0);
   }
-  std::nth_element(gaps, gaps + probes / 2, gaps + probes);
-  suited.clumped_ = gaps[probes / 2] < 0.01;
-  const auto too_coarse = [&] { return suited.view().slack > gaps[probes / 2] / 40; };
-  if (form_ == simd::Form::integer && too_coarse()) suited.form_ = simd::Form::dot;
-  if (suited.form_ == simd::Form::dot && too_coarse()) suited.form_ = simd::Form::squares;
+  std::sort(shares.begin(), shares.end());
+  const double typical = shares[shares.size() / 2];
+  suited.clumped_ = form_ != simd::Form::squares && typical < 0.01;
+  // Products that fail for a quarter of the rows lose more than they save on the others.
+  const double coarsest = std::min(typical / 40, shares[(shares.size() + 1) / 6] / 4);
+  if (form_ == simd::Form::integer && view().slack > coarsest) suited.form_ = simd::Form::dot;
+  if (suited.form_ == simd::Form::dot && suited.view().slack > coarsest)
+    suited.form_ = simd::Form::squares;
+  const auto best_for = [&](double share, double most) {
+    return static_cast<float>(std::min(framing_error(layout_) / std::sqrt(share), most));
+  };
+  suited.balance_ = std::max({balance_, best_for(shares[0], 0x1p-8), best_for(typical, 0x1p-4)});
   return suited;
 }
 

@@ -14,6 +14,13 @@ inline float integer_error(int dims) {
   return std::sqrt(static_cast<float>(dims)) * (0.51F / simd::kIntegerNorm);
 }
 
+// A few of the centres, each with its cost at the nearest one that differs from it.
+struct Gap {
+  int center;
+  double cost;
+};
+std::vector<Gap> probe_gaps(const Layout& layout, const simd::CenterView& centers);
+
 class Frame {
  public:
   // Centred on `points`, which should be typical of the rows. A poor frame is slow, never wrong.
@@ -37,7 +44,9 @@ class Frame {
   [[nodiscard]] Frame in_products() const;
   // The same frame, by direct differences.
   [[nodiscard]] Frame direct() const;
-  // The same frame, with a slower and finer form if this one cannot tell the centres apart.
+  // By direct differences, and from the data's own origin. It rounds nothing but for factors.
+  [[nodiscard]] Frame unshifted() const;
+  // The same frame, with a slower form or a wider margin if this one cannot tell the centres apart.
   [[nodiscard]] Frame suited_to(const Centers& centers) const;
 
   // A limit on the centres' norms, if they are all alike, gives a tighter error.
@@ -48,6 +57,8 @@ class Frame {
   [[nodiscard]] bool screens() const { return view().margin < 0.125F; }
   // Whether suited_to found the centres in tight clumps, far apart.
   [[nodiscard]] bool clumped() const { return clumped_; }
+  // The squared length of a point in the frame.
+  [[nodiscard]] double norm_of(const double* point) const;
   // A true cost as a radius in the frame, rounded up.
   [[nodiscard]] float radius(double cost) const;
 
@@ -59,6 +70,7 @@ class Frame {
   AlignedVector<float> shift32_;
   AlignedVector<float> gain32_;
   double cost_unit_ = 1;
+  float balance_ = 0x1p-14F;  // of the squares form's error, between the cost and the row's norm
   bool fits_single_ = true;
   bool lossless_ = false;
   bool clumped_ = false;

@@ -46,7 +46,7 @@ CenterTable checked(const Space& space, CenterTable centers) {
 
 Frame frame_for(const Layout& layout, const Centers& centers, bool boxed) {
   const Frame frame(layout, centers, centers.count);
-  if (boxed) return frame.direct();
+  if (boxed) return frame.direct().suited_to(centers);
   if (narrow_bytes_pay(layout, centers.count)) return frame.in_floats().suited_to(centers);
   // These centres stay where they are, so it is known whether products can tell them apart.
   return (layout.geometry.dims > 1 ? frame.in_products() : frame).suited_to(centers);

@@ -228,11 +228,10 @@ class Contest {
     bool wins = interval.in_doubt(splat(cost), held, 1) == 0;
     if (!wins && interval.in_doubt(held, splat(cost), 1) != 0) {
       stage_values(screen_.geometry, rows_, row);
-      Nearest nearest;
-      const int both[] = {out_.labels[row], center};
-      for (const int each : both)
-        nearest.offer(exact_cost(screen_.geometry, rows_, row, screen_.centers, each), each);
-      wins = nearest.center == center;
+      Shortlist both(screen_, rows_, row);
+      both.add(out_.labels[row]);
+      both.add(center);
+      wins = both.nearest().center == center;
     }
     const Floats lost = interval.lower(wins ? held : splat(cost));
     bound_rival(row, wins ? room_.standings[row].position : rival,

@@ -165,19 +165,24 @@ NEARMEAN_INLINE void stage_values(const Geometry& geometry, const Rows& rows, in
   });
 }
 
-NEARMEAN_OUTLINE void row_costs(const Geometry& geometry, const Rows& rows, int row,
-                                const CenterView& centers, double* costs) {
+// At the listed centres, or at the first ones if the list is null.
+NEARMEAN_OUTLINE void listed_costs(const Geometry& geometry, const Rows& rows, int row,
+                                   const CenterView& centers, const int32_t* listed, int count,
+                                   double* costs) {
   with_exact_cost(geometry, rows, centers, [&](const auto& cost) {
-    for (int center = 0; center < centers.count; ++center) costs[center] = cost(row, center);
+    for (int i = 0; i < count; ++i) costs[i] = cost(row, listed == nullptr ? i : listed[i]);
   });
 }
 
+void row_costs(const Geometry& geometry, const Rows& rows, int row, const CenterView& centers,
+               double* costs) {
+  listed_costs(geometry, rows, row, centers, nullptr, centers.count, costs);
+}
+
 NEARMEAN_INLINE double exact_cost(const Geometry& geometry, const Rows& rows, int row,
-                                  const CenterView& centers, int64_t center) {
-  const CenterView one{centers.values + center * geometry.dims,
-                       centers.words + center * geometry.words, 1};
+                                  const CenterView& centers, int32_t center) {
   double cost = 0;
-  row_costs(geometry, rows, row, one, &cost);
+  listed_costs(geometry, rows, row, centers, &center, 1, &cost);
   return cost;
 }
 
@@ -194,6 +199,41 @@ struct Nearest {
       center = other;
     }
   }
+};
+
+// The centres that a screen leaves for one row. They are scored together, since choosing the cost
+// function takes longer than a short row's cost.
+class Shortlist {
+ public:
+  NEARMEAN_INLINE Shortlist(const ScreenView& screen, const Rows& rows, int row)
+      : screen_(screen), rows_(rows), row_(row) {}
+
+  NEARMEAN_INLINE void add(int center) {
+    if (size_ == kMost) nearest();
+    centers_[size_++] = center;
+  }
+  // The centre, if only one was added. Else -1.
+  [[nodiscard]] NEARMEAN_INLINE int sole() const {
+    return size_ == 1 && nearest_.center < 0 ? centers_[0] : -1;
+  }
+  NEARMEAN_OUTLINE Nearest nearest() {
+    double costs[kMost];
+    listed_costs(screen_.geometry, rows_, row_, screen_.centers, centers_, size_, costs);
+    Nearest found = nearest_;
+    for (int i = 0; i < size_; ++i) found.offer(costs[i], centers_[i]);
+    size_ = 0;
+    return nearest_ = found;
+  }
+
+ private:
+  static constexpr int kMost = 64;
+
+  const ScreenView& screen_;
+  const Rows& rows_;
+  const int row_;
+  int size_ = 0;
+  int32_t centers_[kMost];
+  Nearest nearest_;
 };
 
 int nearest(const Geometry& geometry, const Rows& rows, int row, const CenterView& centers) {

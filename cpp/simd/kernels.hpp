@@ -331,7 +331,7 @@ struct Kernels {
   // The assignment rule itself: float64 direct differences, in the same order on every target.
   void (*own_costs)(const ScreenView&, const Rows&, const int32_t* labels, double* costs);
   void (*row_costs)(const Geometry&, const Rows&, int row, const CenterView&, double* costs);
-  double (*exact_cost)(const Geometry&, const Rows&, int row, const CenterView&, int64_t center);
+  double (*exact_cost)(const Geometry&, const Rows&, int row, const CenterView&, int32_t center);
 
   // Writes rows first..first + count of these columns, and may spill one vector past them. The
   // count is at least kMaxLanes.

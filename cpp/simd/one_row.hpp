@@ -38,11 +38,7 @@ int nearest_packed(const ScreenView& screen, const Rows& rows, int row, const fl
   const Interval<F> interval(screen.frame, splat(norm));
   float costs[kRun];
   float upper = kInfinity;
-  Nearest winner;
-  int unscored = -1;
-  const auto score = [&](int center) {
-    winner.offer(exact_cost(screen.geometry, rows, row, screen.centers, center), center);
-  };
+  Shortlist shortlist(screen, rows, row);
   for (int first = 0; first < screen.centers.count; first += kRun) {
     const int count = lesser(kRun, screen.centers.count - first);
     screen_row<F>(screen, packed, first, count, costs);
@@ -51,15 +47,10 @@ int nearest_packed(const ScreenView& screen, const Rows& rows, int row, const fl
     upper = lesser(upper, interval.upper(least_lane(least))[0]);
     for (int i = 0; i < count; i += kLanes) {
       const uint32_t close = lane_bits(load(costs + i) <= interval.most_screened(splat(upper)));
-      for_each_bit(close, [&](int lane) {
-        if (unscored >= 0) score(unscored);
-        unscored = screen.center_at[first + i + lane];
-      });
+      for_each_bit(close, [&](int lane) { shortlist.add(screen.center_at[first + i + lane]); });
     }
   }
-  if (winner.center < 0) return unscored;
-  score(unscored);
-  return winner.center;
+  return shortlist.sole() >= 0 ? shortlist.sole() : shortlist.nearest().center;
 }
 
 NEARMEAN_OUTLINE int nearest_by_screen(const ScreenView& screen, const Rows& rows, int row) {

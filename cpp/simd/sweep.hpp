@@ -56,7 +56,7 @@ struct SweptRows {
   NEARMEAN_OUTLINE Settled settle(int lane, float upper) const {
     const float limit = interval.most_screened(splat(upper))[lane];
     stage_values(screen.geometry, rows, index[lane]);
-    Nearest winner;
+    Shortlist shortlist(screen, rows, index[lane]);
     Floats others = splat(kInfinity);
     const int count = entries;
     const int span = by_tiles() ? kTileItems : 1;
@@ -69,15 +69,12 @@ struct SweptRows {
       for_each_bit(~lane_bits(beyond) & first_bits(lesser(kLanes, count - first)),
                    [&](int i) NEARMEAN_LAMBDA {
                      const int start = (first + i) * span;
-                     for (int position = start;
-                          position < lesser(start + span, screen.centers.count); ++position) {
-                       const int center = screen.center_at[position];
-                       winner.offer(
-                           exact_cost(screen.geometry, rows, index[lane], screen.centers, center),
-                           center);
-                     }
+                     const int end = lesser(start + span, screen.centers.count);
+                     for (int position = start; position < end; ++position)
+                       shortlist.add(screen.center_at[position]);
                    });
     }
+    const Nearest winner = shortlist.nearest();
     return {winner.center < 0 ? -1 : screen.position_of[winner.center],
             exact_radius(screen.frame, winner.cost, true),
             lesser(exact_radius(screen.frame, winner.second, false),
