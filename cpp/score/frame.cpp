@@ -59,11 +59,15 @@ std::vector<Gap> probe_gaps(const Layout& layout, const simd::CenterView& center
   const simd::Rows rows{centers.values, layout.geometry.dims, false, centers.words, nullptr, 0};
   std::vector<Gap> gaps(static_cast<size_t>(std::min(probes, centers.count)));
   std::vector<double> costs(static_cast<size_t>(centers.count));
+  // Among many wide centres, scoring a few exactly costs less than a finer screen of all.
+  const int64_t dims = layout.geometry.dims;
+  const int64_t spared = dims < 64 ? 0 : centers.count * (dims - 32) / (32 * dims);
   for (size_t i = 0; i < gaps.size(); ++i) {
-    gaps[i] = {static_cast<int>((2 * i + 1) * costs.size() / (2 * gaps.size())), HUGE_VAL};
-    layout.kernels.row_costs(layout.geometry, rows, gaps[i].center, centers, costs.data());
-    for (const double cost : costs)
-      gaps[i].cost = cost > 0 ? std::min(gaps[i].cost, cost) : gaps[i].cost;
+    const auto center = static_cast<int>((2 * i + 1) * costs.size() / (2 * gaps.size()));
+    layout.kernels.row_costs(layout.geometry, rows, center, centers, costs.data());
+    for (double& cost : costs) cost = cost > 0 ? cost : HUGE_VAL;
+    std::partial_sort(costs.begin(), costs.begin() + spared + 1, costs.end());
+    gaps[i] = {center, costs[spared]};
   }
   return gaps;
 }

@@ -14,7 +14,7 @@ inline float integer_error(int dims) {
   return std::sqrt(static_cast<float>(dims)) * (0.51F / simd::kIntegerNorm);
 }
 
-// A few of the centres, each with its cost at the nearest one that differs from it.
+// A few of the centres, each with its cost at the nearest one that a screen must tell from it.
 struct Gap {
   int center;
   double cost;
