@@ -10,6 +10,7 @@ import polars as pl
 from embeddings import embeddings
 from workloads import categories, documents, mixture
 
+KINDS = {"clusters": 0.35, "noise": 0.22, "duplicates": 0.18, "embeddings": 0.15, "far groups": 0.1}
 FORMS = {
     "C order": np.ascontiguousarray,
     "F order": np.asfortranarray,
@@ -27,9 +28,7 @@ class Case:
 
     def __init__(self, rng: np.random.Generator, most_work: float, most_rows: float) -> None:
         self.rng = rng
-        self.kind = rng.choice(
-            ["clusters", "noise", "duplicates", "embeddings"], p=[0.4, 0.25, 0.2, 0.15]
-        )
+        self.kind = rng.choice(list(KINDS), p=list(KINDS.values()))
         real = self.kind == "embeddings"
         spans = np.log([
             (100, min(most_rows, len(embeddings())) if real else most_rows),
@@ -63,6 +62,9 @@ class Case:
         if self.kind == "noise":
             return rng.random((n, d), self.dtype)
         rows = mixture(n, d, 2 * k, self.dtype, self.seed)
+        if self.kind == "far groups":
+            places = 10 ** rng.uniform(1, 3.5) * rng.standard_normal((5, d))
+            rows += places.astype(self.dtype)[rng.integers(5, size=n)]
         if self.kind == "duplicates":
             rows[k:] = rows[rng.integers(max(4 * k, n // 50), size=n - k)]
         return rows
