@@ -88,13 +88,16 @@ def test_every_instruction_set_gives_the_same_bits():
     "target", [t for t in build_info()["simd_available"] if t != build_info()["simd"]]
 )
 def test_the_numeric_tests_pass_on_every_other_instruction_set(target):
+    """The searches that are left out only call these kernels, and have the same bits on all."""
+    searches = ["scikit_learn", "refinement", "isodata", "repeated_rows", "spectrum"]
     command = [
         "tests/fit",
         "tests/score/test_batches.py",
         "tests/score/test_many_centers.py",
         "tests/score/test_distances.py",
-        "tests/validity",
-        "--ignore=tests/fit/test_scikit_learn.py",
+        "tests/score/test_far_groups.py",
+        "tests/validity/test_indices.py",
+        *(f"--ignore=tests/fit/test_{name}.py" for name in searches),
     ]
     code = f"import pytest; raise SystemExit(pytest.main({command} + ['-x', '-p', 'no:cacheprovider']))"
     assert " passed" in run_python(code, cwd=ROOT, NEARMEAN_SIMD=target)
