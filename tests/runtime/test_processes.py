@@ -88,7 +88,7 @@ def test_every_instruction_set_gives_the_same_bits():
     "target", [t for t in build_info()["simd_available"] if t != build_info()["simd"]]
 )
 def test_the_numeric_tests_pass_on_every_other_instruction_set(target):
-    """The searches that are left out only call these kernels, and have the same bits on all."""
+    """To save time, the searches that only build on these kernels are left out."""
     searches = ["scikit_learn", "refinement", "isodata", "repeated_rows", "spectrum"]
     command = [
         "tests/fit",
