@@ -151,3 +151,12 @@ def test_a_row_that_dwarfs_the_rest_spoils_nothing(length, heavy):
     )
     assert len(set(fitted.labels_)) == 6
     assert fitted.inertia_ < plain.inertia_
+
+
+@pytest.mark.parametrize("k", [2, 4])
+def test_a_few_centres_find_the_outliers_among_counts(k):
+    """A short search ends 13% high or more on this table. On others, the default can still miss."""
+    rng = np.random.default_rng(1)
+    X = sparse.csr_array(np.ceil(rng.pareto(1.5, (6000, 300))) * (rng.random((6000, 300)) < 0.03))
+    least = KMeans(k, refine="none", n_init=30, random_state=0).fit(X).inertia_
+    assert max(KMeans(k, random_state=seed).fit(X).inertia_ for seed in range(10)) < 1.01 * least

@@ -138,3 +138,13 @@ def test_bad_input_is_named(index, d):
             index(X, np.arange(20) % 2, metric)
     with pytest.raises(ValueError, match="metric"):
         index(X, np.arange(20) % 2, "l3")
+
+
+@pytest.mark.parametrize(
+    ("values", "dtype"),
+    [([-1, 0, 1], "i1"), ([-1, 5, 127], "i1"), ([3, 7, 254], "u1"), ([2, 3, 4], "u8")],
+)
+def test_labels_may_start_anywhere_and_have_gaps(values, dtype):
+    X, truth = blobs(200, 3, 3)
+    score = calinski_harabasz_score(X, np.array(values, dtype)[truth])
+    assert score == pytest.approx(metrics.calinski_harabasz_score(X, truth))
